@@ -1,0 +1,1 @@
+"""Who may come in: agents, their keys and tokens, and people."""

@@ -1,0 +1,1 @@
+"""The audit log: record, seal, export and verify."""

@@ -1,0 +1,1 @@
+"""The way of a write: staging, decisions, execution and recovery."""

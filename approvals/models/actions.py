@@ -1,0 +1,238 @@
+from functools import cached_property
+from typing import Any
+
+import pgtrigger
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.db.models import Q
+
+from approvals.models.agents import Agent, Customer
+from approvals.models.controls import ConfigVersion
+from approvals.models.people import User
+from approvals.models.triggers import erasable_only, kept
+from approvals.money import Money
+from approvals.states import DONE, MOVES, OPEN, UNSENT, Effect, State
+
+_NEVER_CHANGED = [
+    *("id", "agent", "scope", "key_digest", "customer", "owner", "staged_by", "config"),
+    *("tool", "effect", "connector", "target", "public_arguments", "pinned", "digest"),
+    *("amount", "currency", "exponent", "title", "fingerprint", "amends", "undo_of", "created_at"),
+]
+
+
+class Attention(models.TextChoices):
+    """Why an action needs a person, beyond an ordinary decision."""
+
+    UNKNOWN = "unknown", "Outcome unknown"
+    FAILED = "failed", "Failed"
+    STALLED = "stalled", "Stalled"
+    REVERSED = "reversed", "The provider changed its answer"
+    ESCALATED = "escalated", "Escalated"
+
+
+class Action(models.Model):
+    """One write that was asked for. Only `lifecycle.transitions` changes its state."""
+
+    id = models.TextField(primary_key=True)
+    agent = models.ForeignKey(Agent, models.PROTECT, related_name="actions", db_index=False)
+    # The customer of the token that staged it; empty for a plain key.
+    scope = models.TextField(default="")
+    # Of agent, scope and idempotency key. Unlike the id, it outlives a change of the secret key.
+    key_digest = models.TextField(unique=True)
+    # Whose payment it is, by the provider's word.
+    customer = models.ForeignKey(
+        Customer, models.PROTECT, null=True, related_name="actions", db_index=False
+    )
+    # The agent's owner at the time.
+    owner = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", db_index=False)
+    # The person behind an amendment or an undo.
+    staged_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", db_index=False)
+    config = models.ForeignKey(ConfigVersion, models.PROTECT, related_name="+", db_index=False)
+    amends = models.OneToOneField("self", models.PROTECT, null=True, related_name="superseded_by")
+    undo_of = models.ForeignKey("self", models.PROTECT, null=True, related_name="undos")
+    created_at = models.DateTimeField()
+
+    # The payload. Its sensitive arguments and recipient are in `ActionPersonal`.
+    tool = models.TextField()
+    effect = models.TextField()
+    connector = models.TextField()
+    target = models.TextField()
+    public_arguments = models.JSONField()
+    pinned = models.JSONField(default=dict)
+    digest = models.TextField()
+    amount = models.BigIntegerField(null=True)
+    currency = models.TextField(default="")
+    exponent = models.SmallIntegerField(null=True)
+    title = models.TextField()
+    # Equal for actions that would do the same thing.
+    fingerprint = models.TextField()
+
+    state = models.TextField()
+    updated_at = models.DateTimeField()
+    # The provider's facts: at staging, and as last read.
+    staged_facts = models.JSONField(default=dict)
+    facts = models.JSONField(default=dict)
+    facts_at = models.DateTimeField()
+    provider_url = models.TextField(default="")
+    # [{code, message, action_id?}]
+    warnings = models.JSONField(default=list)
+
+    # What policy asks of it. These only ever get stricter.
+    # [{name, version, error?}]
+    rules = models.JSONField(default=list)
+    approvals_needed = models.SmallIntegerField()
+    required_roles = ArrayField(models.TextField(), default=list)
+    # "amount" and "second_factor"
+    confirm = ArrayField(models.TextField(), default=list)
+    bulk = models.BooleanField(default=False)
+    queue = models.TextField(default="")
+    hold = models.DurationField(null=True)
+    expires_at = models.DateTimeField()
+    escalate_at = models.DateTimeField(null=True)
+
+    assignee = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", db_index=False)
+    assigned_until = models.DateTimeField(null=True)
+    # The last approval or the rejection.
+    decided_by = models.ForeignKey(
+        User, models.PROTECT, null=True, related_name="+", db_index=False
+    )
+    decided_at = models.DateTimeField(null=True)
+    reason_code = models.TextField(default="")
+
+    # The end of its cancel window.
+    run_after = models.DateTimeField(null=True)
+    # When the server next acts: a send, a look-up, or the end of a worker's lease.
+    due_at = models.DateTimeField(null=True)
+    paused_at = models.DateTimeField(null=True)
+    # How long pauses have stretched its deadlines.
+    paused_for = models.DurationField(null=True)
+    attempt_count = models.IntegerField(default=0)
+    # The start of the first attempt that may have reached the provider.
+    first_sent_at = models.DateTimeField(null=True)
+    finished_at = models.DateTimeField(null=True)
+    attention = models.TextField(choices=Attention.choices, default="")
+
+    reference = models.TextField(default="")
+    result = models.JSONField(null=True)
+    # {code, message}: why it failed, was cancelled, is unknown or is being held up.
+    error = models.JSONField(null=True)
+    # {tool, arguments, expect}, if the provider said how to take it back.
+    undo = models.JSONField(null=True)
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(
+                name="irreversible_needs_a_person",
+                condition=Q(effect=Effect.REVERSIBLE.value) | Q(approvals_needed__gte=1),
+            ),
+            models.CheckConstraint(name="amount_is_positive", condition=Q(amount__gt=0)),
+        ]
+        indexes = [
+            models.Index(fields=["created_at", "id"], name="action_by_time"),
+            models.Index(fields=["state", "created_at", "id"], name="action_by_state"),
+            models.Index(fields=["agent", "created_at", "id"], name="action_by_agent"),
+            models.Index(fields=["customer", "created_at", "id"], name="action_by_customer"),
+            models.Index(fields=["tool", "created_at", "id"], name="action_by_tool"),
+            models.Index(fields=["amount", "created_at"], name="action_by_amount"),
+            models.Index(fields=["target"], name="action_by_target"),
+            models.Index(
+                fields=["reference"], name="action_by_reference", condition=~Q(reference="")
+            ),
+            models.Index(
+                fields=["finished_at", "id"],
+                name="action_by_finish",
+                condition=Q(finished_at__isnull=False),
+            ),
+            models.Index(fields=["due_at"], name="action_due", condition=Q(due_at__isnull=False)),
+            models.Index(
+                fields=["expires_at"],
+                name="action_expiring",
+                condition=Q(state__in=[state.value for state in UNSENT]),
+            ),
+            models.Index(
+                fields=["escalate_at"],
+                name="action_escalating",
+                condition=Q(escalate_at__isnull=False),
+            ),
+            models.Index(
+                fields=["created_at", "id"], name="action_attention", condition=~Q(attention="")
+            ),
+        ]
+        triggers = [
+            *kept(),
+            pgtrigger.ReadOnly(name="payload_is_fixed", fields=_NEVER_CHANGED),
+            pgtrigger.FSM(
+                name="lawful_moves",
+                field="state",
+                transitions=[
+                    (old.value, new.value) for old in MOVES for new in sorted(MOVES[old])
+                ],
+            ),
+            pgtrigger.Trigger(
+                name="runs_only_with_approvals",
+                when=pgtrigger.Before,
+                operation=pgtrigger.Update,
+                condition=pgtrigger.Q(old__state="approved", new__state="executing"),
+                func="""
+                    IF NEW.approvals_needed > (
+                        SELECT count(*) FROM approvals_approval
+                        WHERE action_id = NEW.id AND digest = NEW.digest AND voided_at IS NULL
+                    ) THEN
+                        RAISE EXCEPTION 'action % lacks its approvals', NEW.id;
+                    END IF;
+                    RETURN NEW;
+                """,
+            ),
+        ]
+
+    @property
+    def money(self) -> Money | None:
+        if self.amount is None or self.exponent is None:
+            return None
+        return Money(self.amount, self.currency, self.exponent)
+
+    @property
+    def done(self) -> bool:
+        return self.state in DONE
+
+    @property
+    def is_open(self) -> bool:
+        return self.state in OPEN
+
+    @property
+    def irreversible(self) -> bool:
+        return self.effect == Effect.IRREVERSIBLE
+
+    @cached_property
+    def personal_part(self) -> "ActionPersonal | None":
+        """None once the customer is erased. For lists, use `select_related("personal")`."""
+        return getattr(self, "personal", None)
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        personal = self.personal_part
+        return {**self.public_arguments, **(personal.arguments if personal else {})}
+
+    @property
+    def case(self) -> dict[str, Any]:
+        """{summary, evidence, claims}, or empty if there was none or it is erased."""
+        return self.personal_part.case if self.personal_part else {}
+
+    @property
+    def recipient(self) -> str:
+        return self.personal_part.recipient if self.personal_part else ""
+
+    def is_in(self, *states: State) -> bool:
+        return self.state in states
+
+
+class ActionPersonal(models.Model):
+    action = models.OneToOneField(Action, models.PROTECT, primary_key=True, related_name="personal")
+    # Without it, the action's digest says nothing about what was erased.
+    salt = models.TextField()
+    arguments = models.JSONField(default=dict)
+    recipient = models.TextField(default="")
+    case = models.JSONField(default=dict)
+
+    class Meta:
+        triggers = erasable_only()

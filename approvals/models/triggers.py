@@ -1,0 +1,34 @@
+"""Triggers that keep what is recorded from changing, whoever writes the SQL."""
+
+import pgtrigger
+
+# Set for one transaction by an erasure, after it has recorded its event.
+ERASING = "secondkey.erasing"
+
+
+def _no_truncate() -> pgtrigger.Trigger:
+    return pgtrigger.Protect(
+        name="no_truncate", operation=pgtrigger.Truncate, level=pgtrigger.Statement
+    )
+
+
+def kept() -> list[pgtrigger.Trigger]:
+    return [pgtrigger.Protect(name="no_delete", operation=pgtrigger.Delete), _no_truncate()]
+
+
+def append_only() -> list[pgtrigger.Trigger]:
+    return [pgtrigger.Protect(name="no_update", operation=pgtrigger.Update), *kept()]
+
+
+def erasable_only() -> list[pgtrigger.Trigger]:
+    """Never changed, and deleted only by an erasure."""
+    outside_erasure = f"coalesce(current_setting('{ERASING}', true), '') = ''"
+    return [
+        pgtrigger.Protect(name="no_update", operation=pgtrigger.Update),
+        pgtrigger.Protect(
+            name="erasure_only",
+            operation=pgtrigger.Delete,
+            condition=pgtrigger.Condition(outside_erasure),
+        ),
+        _no_truncate(),
+    ]

@@ -1,0 +1,1 @@
+"""Configuration and rules. Evaluation is a pure function."""

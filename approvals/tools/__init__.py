@@ -1,0 +1,1 @@
+"""What a tool is. Built-in tools and users' own are instances of one definition."""

@@ -1,0 +1,91 @@
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+from jsonschema import Draft202012Validator
+
+from approvals.money import Money
+from approvals.states import Effect
+
+PLACEHOLDER = re.compile(r"\{(\w+)\}")
+
+# required: only tokens see the tool. optional: keys and tokens do. none: only plain keys do.
+CustomerScope = Literal["required", "optional", "none"]
+
+
+@dataclass(frozen=True)
+class MoneyFields:
+    """Where a write's amount stands: among its arguments, or else among the provider's facts."""
+
+    amount: str = "amount"
+    currency: str = "currency"
+
+
+@dataclass(frozen=True, eq=False)
+class Tool:
+    name: str
+    effect: Effect
+    description: str
+    # JSON Schemas. A read returns only the properties that `result` declares.
+    arguments: dict[str, Any]
+    result: dict[str, Any] | None = None
+    # The argument that names what is touched. Its prefix picks the connector.
+    target: str | None = None
+    money: MoneyFields | None = None
+    # Arguments, facts and result fields that are personal: erasable, and redacted on the way out.
+    sensitive: frozenset[str] = frozenset()
+    customer: CustomerScope = "none"
+    # Sentences with {placeholders} for `money` and arguments. `consequence` may also use facts.
+    title: str = ""
+    consequence: str = ""
+    # Whether an open action holds its amount against its payment.
+    reserves: bool = False
+    # Id prefix to connector name; the empty prefix takes every id.
+    routes: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def label(self) -> str:
+        return self.name.replace("_", " ").capitalize()
+
+    @property
+    def is_write(self) -> bool:
+        return self.effect != Effect.READ
+
+    @property
+    def amount_is_argument(self) -> bool:
+        return bool(self.money and self.money.amount in self.arguments.get("properties", {}))
+
+    @cached_property
+    def validator(self) -> Draft202012Validator:
+        return Draft202012Validator(
+            self.arguments, format_checker=Draft202012Validator.FORMAT_CHECKER
+        )
+
+    def connector_for(self, target: str) -> str | None:
+        prefixes = [prefix for prefix in self.routes if target.startswith(prefix)]
+        return self.routes[max(prefixes, key=len)] if prefixes else None
+
+    def title_for(self, arguments: Mapping[str, Any], money: Money | None) -> str:
+        """The write in words, with nothing personal, since titles go into notifications."""
+        public = {name: value for name, value in arguments.items() if name not in self.sensitive}
+        target = public.get(self.target or "")
+        plain = " ".join(
+            filter(None, [self.label, money and f"of {money}", target and f"for {target}"])
+        )
+        return _fill(self.title, {**public, "money": money}) or plain
+
+    def consequence_for(
+        self, arguments: Mapping[str, Any], facts: Mapping[str, Any], money: Money | None
+    ) -> str:
+        """What the approve button says."""
+        values = {**facts, **arguments, "money": money}
+        return _fill(self.consequence, values) or self.title_for(arguments, money)
+
+
+def _fill(sentence: str, values: Mapping[str, Any]) -> str:
+    """The sentence with its values, or nothing if one is missing."""
+    if any(values.get(name) in (None, "") for name in PLACEHOLDER.findall(sentence)):
+        return ""
+    return PLACEHOLDER.sub(lambda found: str(values[found[1]])[:120], sentence)
