@@ -1,0 +1,186 @@
+"""Changes to people, made at once. The console goes through `second_admin`, which may hold them."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from allauth.mfa.models import Authenticator
+from allauth.socialaccount.models import SocialAccount
+from django.contrib.auth.password_validation import validate_password
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.utils import timezone
+
+from approvals.actors import SHELL, Actor
+from approvals.audit.record import record
+from approvals.errors import Conflict, Invalid, NotFound
+from approvals.lifecycle.locks import change_controls
+from approvals.models import Role, User
+from approvals.models.signin import AccessRequest, SignInLink
+
+# ASCII only, so that no name can pass for another in the audit log.
+NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.@+-]{0,149}")
+MOST_SUBJECT = 191  # the width of allauth's column
+IDENTITY_PROVIDER = Actor("provider", "single sign-on")
+
+Limits = dict[str, dict[str, int]]
+# None is the shell.
+By = User | Actor | None
+
+
+def add_person(
+    name: str,
+    *,
+    roles: Iterable[str],
+    password: str | None,
+    by: By,
+    email: str = "",
+    full_name: str = "",
+) -> User:
+    """With no password, the person gets in by a link or by single sign-on."""
+    name = name.strip()
+    if not NAME.fullmatch(name):
+        raise Invalid(
+            "invalid_name",
+            f"{name[:200]!r} cannot be a user name. Use up to 150 letters (a to z), digits and "
+            "@ . + - _, starting with a letter or digit.",
+        )
+    person = User(username=name, roles=role_list(roles), email=email, first_name=full_name[:150])
+    if password is not None:
+        _check_password(password, person)
+    person.set_password(password)
+    with transaction.atomic():
+        change_controls()
+        if User.objects.filter(username__iexact=name).exists():
+            raise Conflict("name_taken", f"There is already a person named {name}.")
+        person.save()
+        record_about(person, "person.created", by=by, **standing(person))
+    return person
+
+
+def update_person(
+    name: str,
+    *,
+    by: By,
+    roles: Iterable[str] | None = None,
+    limits: Limits | None = None,
+    active: bool | None = None,
+    **detail: Any,
+) -> User:
+    """Change what is given. Requests made before the change no longer apply."""
+    with transaction.atomic():
+        change_controls()
+        person = find_person(name)
+        before = standing(person)
+        person.roles = person.roles if roles is None else role_list(roles)
+        person.limits = person.limits if limits is None else limits
+        person.is_active = person.is_active if active is None else active
+        if standing(person) == before:
+            return person
+        person.save(update_fields=["roles", "limits", "is_active"])
+        record_about(person, "person.updated", by=by, **standing(person), **detail)
+        close_requests_about(person, by=by)
+        if not person.is_active:
+            SignInLink.objects.filter(person=person).update(expires_at=timezone.now())
+    return person
+
+
+def set_password(name: str, password: str, *, by: By) -> None:
+    """Also ends the person's sessions, which are tied to the old password."""
+    person = find_person(name)
+    refuse_single_sign_on(person)
+    _check_password(password, person)
+    person.set_password(password)
+    with transaction.atomic():
+        change_controls()
+        person.save(update_fields=["password"])
+        if by is None:
+            SignInLink.objects.filter(person=person).delete()
+        record_about(person, "person.password_set", by=by)
+
+
+@transaction.atomic
+def reset_second_factor(name: str, *, by: By) -> None:
+    person = find_person(name)
+    removed, _ = Authenticator.objects.filter(user=person).delete()
+    if removed:
+        record_about(person, "person.second_factor_reset", by=by)
+
+
+@transaction.atomic
+def link_single_sign_on(name: str, subject: str, *, by: By) -> None:
+    """From now on the provider says who this is, and their password stops working."""
+    change_controls()
+    person, subject = find_person(name), subject.strip()
+    if not (subject.isprintable() and 0 < len(subject) <= MOST_SUBJECT):
+        raise Invalid("invalid_subject", f"A subject is 1 to {MOST_SUBJECT} plain characters.")
+    if SocialAccount.objects.filter(uid=subject).exclude(user=person).exists():
+        raise Conflict("subject_taken", "That subject already signs in as another person.")
+    SocialAccount.objects.update_or_create(user=person, provider="sso", defaults={"uid": subject})
+    SignInLink.objects.filter(person=person).delete()
+    person.set_unusable_password()
+    person.save(update_fields=["password"])
+    close_requests_about(person, by=by)
+    record_about(person, "person.single_sign_on_linked", by=by, subject=subject)
+
+
+def find_person(name: str) -> User:
+    name = name.strip()
+    person = User.objects.filter(username__iexact=name).first() if NAME.fullmatch(name) else None
+    if not person:
+        raise NotFound("no_such_person", f"There is no person named {name[:200]!r}.")
+    return person
+
+
+def uses_single_sign_on(person: User) -> bool:
+    return bool(SocialAccount.objects.filter(user=person).exists())
+
+
+def refuse_single_sign_on(person: User) -> None:
+    if uses_single_sign_on(person):
+        raise Conflict(
+            "single_sign_on",
+            f"{person.username} uses single sign-on. Change their password and groups there.",
+        )
+
+
+def standing(person: User) -> dict[str, Any]:
+    return {"roles": list(person.roles), "limits": person.limits, "active": person.is_active}
+
+
+def role_list(roles: Iterable[str]) -> list[str]:
+    wanted = {role.strip().lower() for role in roles}
+    if unknown := wanted - set(Role.values):
+        raise Invalid(
+            "unknown_role", f"{min(unknown)!r} is not a role. Use {', '.join(Role.values)}."
+        )
+    return [role for role in Role.values if role in wanted]
+
+
+def close_requests_about(person: User, *, by: By) -> None:
+    """End what waits about this person, and what they asked for if they are no admin any more."""
+    stale = AccessRequest.objects.waiting().filter(person=person)
+    if not person.has_role(Role.ADMIN):
+        stale |= AccessRequest.objects.waiting().filter(asked_by=person)
+    for request in stale.select_related("person"):
+        close_request(request, "overtaken", by=by)
+
+
+def close_request(request: AccessRequest, outcome: str, *, by: By) -> None:
+    request.closed_at = timezone.now()
+    request.save(update_fields=["closed_at"])
+    record_about(request.person, f"access.{outcome}", by=by, request=request.pk)
+
+
+def record_about(person: User, type: str, *, by: By, **detail: Any) -> None:
+    actor = by.actor if isinstance(by, User) else by or SHELL
+    record(type, actor=actor, target=person.username, detail={"person": person.username, **detail})
+
+
+def _check_password(password: str, person: User) -> None:
+    if not password.isprintable():
+        raise Invalid("weak_password", "The password has a character that cannot be typed.")
+    try:
+        validate_password(password, person)
+    except ValidationError as error:
+        raise Invalid("weak_password", " ".join(error.messages)) from None

@@ -1,0 +1,37 @@
+"""Whether the person at the keyboard has just shown an authenticator app's code or a passkey."""
+
+import time
+from urllib.parse import urlencode
+
+from allauth.account.authentication import get_authentication_records
+from allauth.mfa.models import Authenticator
+from django.http import HttpRequest
+from django.urls import reverse
+
+RECENT_SECONDS = 300
+# A recovery code lets someone back in, but is no proof that they hold their device.
+DEVICES = (Authenticator.Type.TOTP, Authenticator.Type.WEBAUTHN)
+
+
+def confirmed_recently(request: HttpRequest) -> bool:
+    return any(
+        step["method"] == "mfa"
+        and step["type"] in DEVICES
+        and time.time() - step["at"] < RECENT_SECONDS
+        for step in get_authentication_records(request, request.user)
+    )
+
+
+def devices_of(request: HttpRequest) -> set[str]:
+    held = Authenticator.objects.filter(user_id=request.user.pk, type__in=DEVICES)
+    return set(held.values_list("type", flat=True))
+
+
+def confirm_url(request: HttpRequest, next_url: str) -> str:
+    """Where to confirm and come back. Someone with no second factor is sent to add one."""
+    devices = devices_of(request)
+    if not devices:
+        return reverse("mfa_index")
+    by_code = Authenticator.Type.TOTP in devices
+    page = reverse("mfa_reauthenticate" if by_code else "mfa_reauthenticate_webauthn")
+    return f"{page}?{urlencode({'next': next_url})}"
