@@ -1,0 +1,35 @@
+"""Under a flood, a channel gets one digest in place of many messages."""
+
+from django.db.models import F
+
+from approvals.clock import database_now
+from approvals.models.outbox import Delivery, Receiver
+from approvals.outbox import receivers
+from approvals.policy.delivery import NotificationSettings
+
+
+def next_message(
+    receiver: Receiver, settings: NotificationSettings, due: list[Delivery]
+) -> list[Delivery]:
+    """What goes out next as one message. Nothing, if all of `due` was put off for a digest."""
+    if tests := [delivery for delivery in due if delivery.is_test]:
+        return tests[:1]
+    now = database_now()
+    row = receivers.held(receiver)
+    row.exclude(window_ends_at__gt=now).update(
+        window_ends_at=now + settings.digest_every, sent_in_window=0
+    )
+    receiver.refresh_from_db(fields=["window_ends_at", "sent_in_window"])
+    allowed = settings.digest_after - receiver.sent_in_window
+    if allowed <= 0:
+        ids = [delivery.id for delivery in due]
+        Delivery.objects.filter(id__in=ids).update(due_at=receiver.window_ends_at)
+        return []
+    return due[:1] if len(due) <= allowed else due
+
+
+def count_sent(receiver: Receiver, settings: NotificationSettings, message: list[Delivery]) -> None:
+    """A digest means that the flood is on, so it uses up the window."""
+    if not message[0].is_test:
+        used = 1 if len(message) == 1 else settings.digest_after
+        receivers.held(receiver).update(sent_in_window=F("sent_in_window") + used)

@@ -1,0 +1,116 @@
+"""Email and chat, through Apprise.
+
+A message is made only of what the server knows: the tool, the amount, the agent's name and the
+queue. Even an action's title may quote what an agent wrote, so it stays behind the sign-in.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from apprise import Apprise, AppriseAsset, NotifyFormat, NotifyType
+from django.conf import settings as site
+from django.db import connection
+
+from approvals.models import Action
+from approvals.models.outbox import Delivery
+from approvals.outbox.receivers import Undelivered, secret
+from approvals.policy.delivery import NotificationSettings
+from approvals.redaction import redact_text, storable_text
+from approvals.states import OPEN, WAITING, State
+
+LISTED_IN_A_DIGEST = 10
+
+
+class News(NamedTuple):
+    headline: str
+    advice: str
+    # The states in which it is still worth telling.
+    true_in: Sequence[State]
+    urgent: bool = True
+
+
+# In the order that a digest lists them.
+NEWS = {
+    "reversed": News(
+        "Provider changed its answer", "The provider has taken back its earlier answer.", [*State]
+    ),
+    "unknown": News(
+        "Outcome unknown",
+        "It may have happened. Do not repeat it by hand before it is settled.",
+        [State.UNKNOWN, State.EXECUTING],
+    ),
+    "failed": News("Failed", "It was not carried out.", [State.FAILED]),
+    "stalled": News("Stalled", "It should have moved on by now.", OPEN),
+    "escalated": News("Escalated", "It has waited too long for a decision.", WAITING),
+    "answered": News("Question answered", "It waits for a decision again.", [State.PENDING], False),
+    "new": News("To review", "It waits for a decision.", [State.PENDING], False),
+}
+
+
+def still_true(delivery: Delivery) -> bool:
+    return delivery.action is None or delivery.action.state in NEWS[delivery.event].true_in
+
+
+def send(settings: NotificationSettings, deliveries: Sequence[Delivery]) -> None:
+    asset = AppriseAsset(
+        app_id="Secondkey",
+        app_desc="Secondkey",
+        app_url=site.PUBLIC_URL,
+        http_redirects=False,
+        image_url_mask="",
+        image_url_logo="",
+    )
+    service = Apprise.instantiate(secret(settings.url_env), asset=asset)
+    if service is None:
+        raise Undelivered(f"{settings.url_env} does not hold an Apprise URL.", down=True)
+    timeout = settings.timeout.total_seconds()
+    service.socket_connect_timeout = service.socket_read_timeout = timeout
+    title, body = compose(deliveries)
+    urgent = any(NEWS[each.event].urgent for each in deliveries if not each.is_test)
+    tone = NotifyType.WARNING if urgent else NotifyType.INFO
+    # A slow receiver must not hold one of the pool's connections.
+    connection.close()
+    with Apprise([service], asset=asset).notify(
+        body, title, tone, NotifyFormat.TEXT, timeout=timeout
+    ) as result:
+        if not result:
+            said = next((entry.message for entry in result.logs()), "It was not accepted.")
+            raise Undelivered(storable_text(redact_text(said))[:200], down=True)
+
+
+def compose(deliveries: Sequence[Delivery]) -> tuple[str, str]:
+    """The title and the body."""
+    told = [(NEWS[each.event], each.action) for each in deliveries if each.action]
+    if not told:
+        return "Secondkey: test message", f"This channel works.\n\n{site.PUBLIC_URL}/"
+    if len(told) > 1:
+        return _digest(told)
+    news, action = told[0]
+    lines = [f"{_what(action)}, from {action.agent_id}.", news.advice]
+    if action.queue:
+        lines.append(f"Queue: {' '.join(action.queue.split())}")
+    return f"{news.headline}: {_what(action)}", "\n".join([*lines, "", _link(action)])
+
+
+def _digest(told: list[tuple[News, Action]]) -> tuple[str, str]:
+    order = list(NEWS.values())
+    told = sorted(told, key=lambda item: order.index(item[0]))
+    counts = Counter(news.headline for news, _ in told)
+    parts = ["\n".join(f"{headline}: {count}" for headline, count in counts.items())]
+    parts += [
+        f"{news.headline}: {_what(action)}, from {action.agent_id}\n{_link(action)}"
+        for news, action in told[:LISTED_IN_A_DIGEST]
+    ]
+    if len(told) > LISTED_IN_A_DIGEST:
+        parts.append(f"And {len(told) - LISTED_IN_A_DIGEST} more:\n{site.PUBLIC_URL}/")
+    return f"Secondkey: {len(told)} things need a person", "\n\n".join(parts)
+
+
+def _what(action: Action) -> str:
+    tool = action.tool.replace("_", " ").capitalize()
+    return f"{tool} ({action.money})" if action.money else tool
+
+
+def _link(action: Action) -> str:
+    return f"{site.PUBLIC_URL}/actions/{action.id}/"

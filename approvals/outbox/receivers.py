@@ -1,0 +1,72 @@
+"""Which receivers have messages due, and the lease that lets one worker send to each."""
+
+import os
+from datetime import timedelta
+from uuid import uuid4
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models.functions import Now
+
+from approvals.models.outbox import Delivery, Kind, Receiver
+from approvals.policy.config import Config
+from approvals.policy.delivery import NotificationSettings, WebhookSettings
+
+Settings = WebhookSettings | NotificationSettings
+
+CLAIM_LEASE = timedelta(seconds=20)
+NO_LONGER_WANTED = "The configuration no longer asks for it."
+
+
+class Undelivered(Exception):
+    """A message did not arrive. `problem` is shown to people and holds nothing of the reply."""
+
+    def __init__(self, problem: str, *, down: bool, retry_after: timedelta | None = None) -> None:
+        super().__init__(problem)
+        self.problem = problem
+        # The receiver as a whole is in trouble, so other messages would fare no better.
+        self.down = down
+        self.retry_after = retry_after
+
+
+def secret(name: str) -> str:
+    if value := os.environ.get(name, "").strip():
+        return value
+    raise Undelivered(f"The environment variable {name} is not set on the worker.", down=True)
+
+
+def configured(config: Config) -> dict[str, Settings]:
+    return {
+        **{Receiver.key_of(Kind.WEBHOOK, name): it for name, it in config.webhooks.items()},
+        **{
+            Receiver.key_of(Kind.NOTIFICATION, name): it
+            for name, it in config.notifications.items()
+        },
+    }
+
+
+def due_for(key: str | OuterRef) -> QuerySet[Delivery]:
+    return Delivery.objects.filter(receiver=key, state=Delivery.State.WAITING, due_at__lte=Now())
+
+
+def ready() -> QuerySet[Receiver]:
+    free = Q(busy_until=None) | Q(busy_until__lte=Now())
+    return Receiver.objects.filter(free, Exists(due_for(OuterRef("key"))))
+
+
+def claim(key: str) -> Receiver | None:
+    lease = uuid4()
+    ready().filter(key=key).update(lease=lease, busy_until=Now() + CLAIM_LEASE, woken_at=None)
+    return Receiver.objects.filter(key=key, lease=lease).first()
+
+
+def held(receiver: Receiver) -> QuerySet[Receiver]:
+    """The row, unless the lease lapsed and another worker took it."""
+    return Receiver.objects.filter(key=receiver.key, lease=receiver.lease)
+
+
+def renew(receiver: Receiver, timeout: timedelta) -> bool:
+    return bool(held(receiver).update(busy_until=Now() + timeout + CLAIM_LEASE))
+
+
+def release(receiver: Receiver, rest: timedelta) -> None:
+    held(receiver).update(lease=None, busy_until=Now() + rest)

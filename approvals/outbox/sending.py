@@ -1,0 +1,63 @@
+"""One worker's turn at one receiver."""
+
+import logging
+import time
+from collections.abc import Callable, Sequence
+from datetime import timedelta
+from functools import partial
+
+from approvals.models.outbox import Delivery, Receiver
+from approvals.outbox import digests, notifications, receivers, results, webhooks
+from approvals.outbox.announce import follows
+from approvals.outbox.receivers import Settings, Undelivered
+from approvals.policy.active import active
+from approvals.policy.delivery import WebhookSettings
+
+logger = logging.getLogger(__name__)
+
+MOST_IN_A_DIGEST = 1000
+
+
+def serve(receiver: Receiver, ends: float) -> None:
+    """Send what is due, oldest first, until nothing is, the receiver is down or time is up."""
+    rest = timedelta()
+    while not rest and time.monotonic() < ends:
+        # Read for every message, so that a corrected or withdrawn address counts at once.
+        settings = receivers.configured(active()).get(receiver.key)
+        most = 1 if isinstance(settings, WebhookSettings) else MOST_IN_A_DIGEST
+        rows = receivers.due_for(receiver.key).select_related("action").order_by("due_at", "id")
+        due = list(rows[:most])
+        if not due or (settings and not receivers.renew(receiver, settings.timeout)):
+            break
+        unwanted = [each.id for each in due if not _wanted(settings, each)]
+        if unwanted or not settings:
+            results.drop(Delivery.objects.filter(id__in=unwanted), receivers.NO_LONGER_WANTED)
+        elif isinstance(settings, WebhookSettings):
+            rest = _attempt(receiver, due, partial(webhooks.send, settings, due[0]))
+        elif stale := [each for each in due if not notifications.still_true(each)]:
+            results.skip(stale)
+        elif message := digests.next_message(receiver, settings, due):
+            rest = _attempt(receiver, message, partial(notifications.send, settings, message))
+            if not receiver.failures_in_a_row:
+                digests.count_sent(receiver, settings, message)
+    receivers.release(receiver, rest)
+
+
+def _wanted(settings: Settings | None, delivery: Delivery) -> bool:
+    return settings is not None and (delivery.action is None or follows(settings, delivery.action))
+
+
+def _attempt(
+    receiver: Receiver, deliveries: Sequence[Delivery], send: Callable[[], None]
+) -> timedelta:
+    try:
+        send()
+    except Undelivered as failure:
+        return results.failed(receiver, deliveries, failure)
+    except Exception:
+        # Counted as a failure, so that one message cannot block those behind it unseen.
+        logger.exception("Could not send to %s", receiver.key)
+        fault = Undelivered("Secondkey could not send it. The worker's log says why.", down=False)
+        return results.failed(receiver, deliveries, fault)
+    results.delivered(receiver, deliveries)
+    return timedelta()
