@@ -1,0 +1,62 @@
+"""What every page needs before its view runs."""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+from urllib.parse import unquote
+from zoneinfo import available_timezones
+
+from django.http import HttpRequest
+from django.http.response import HttpResponseBase
+from django.utils import timezone
+
+from approvals.redaction import is_storable, storable_text
+from console.access import AGENT_PATHS
+from console.views.errors import error_page
+
+Handler = Callable[[HttpRequest], HttpResponseBase]
+
+ZONE_COOKIE = "zone"
+_zones = cache(available_timezones)
+
+
+def refuse_unstorable_input(respond: Handler) -> Handler:
+    """PostgreSQL cannot hold NUL or a lone surrogate, so no view is handed one."""
+
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        if not request.path_info.startswith(AGENT_PATHS):
+            for place, text in _inputs(request):
+                if not is_storable(text):
+                    return error_page(
+                        request,
+                        400,
+                        "That holds a character we cannot store",
+                        f"{storable_text(place)[:100]} holds an invisible character, such as NUL, "
+                        "which usually comes from pasting. Nothing was changed. "
+                        "Remove it, or type the text again.",
+                    )
+        return respond(request)
+
+    return middleware
+
+
+def _inputs(request: HttpRequest) -> Iterator[tuple[str, str]]:
+    yield "The address", request.path_info
+    for name, value in request.COOKIES.items():
+        yield f"The cookie “{name}”", value
+    for fields in (request.GET, request.POST):
+        for name, values in fields.lists():
+            yield f"The field “{name}”", "".join([name, *values])
+
+
+def use_own_time_zone(respond: Handler) -> Handler:
+    """Times follow the person's chosen zone, or else their browser's."""
+
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        if request.path_info.startswith(AGENT_PATHS):
+            return respond(request)
+        chosen = getattr(request.user, "time_zone", "")
+        browsers = unquote(request.COOKIES.get(ZONE_COOKIE, ""))
+        with timezone.override(next((z for z in (chosen, browsers) if z in _zones()), "UTC")):
+            return respond(request)
+
+    return middleware

@@ -1,0 +1,128 @@
+// What every page does: polling, notices, relative times, theme and single-key shortcuts.
+
+const root = document.documentElement;
+const YEAR = 365 * 24 * 60 * 60;
+
+function remember(name, value) {
+  document.cookie = `${name}=${encodeURIComponent(value)}; path=/; max-age=${YEAR}; samesite=lax`;
+}
+remember("zone", Intl.DateTimeFormat().resolvedOptions().timeZone);
+
+export function toast(text, tone = "danger") {
+  const notice = Object.assign(document.createElement("div"), {
+    className: `notice ${tone}`,
+    textContent: text,
+  });
+  document.getElementById("toasts")?.replaceChildren(notice);
+  setTimeout(() => notice.remove(), tone === "danger" ? 15000 : 3000);
+}
+
+// Polling: <div data-poll="SECONDS" hx-get="..." hx-trigger="poll">. A hidden tab asks nothing.
+
+const polledAt = new WeakMap();
+
+function poll() {
+  if (document.hidden) return;
+  for (const element of document.querySelectorAll("[data-poll]:not(.htmx-request)")) {
+    const now = performance.now();
+    if (!polledAt.has(element)) polledAt.set(element, now);
+    if (now - polledAt.get(element) < element.dataset.poll * 1000) continue;
+    polledAt.set(element, now);
+    element.dispatchEvent(new Event("poll"));
+  }
+}
+setInterval(poll, 250);
+
+const isBackground = (event) => event.detail.requestConfig?.headers["X-Background"] === "1";
+
+document.addEventListener("htmx:configRequest", ({ detail }) => {
+  if (detail.triggeringEvent?.type === "poll") detail.headers["X-Background"] = "1";
+});
+
+const lastReply = new WeakMap();
+
+document.addEventListener("htmx:beforeSwap", (event) => {
+  const { xhr, target } = event.detail;
+  if (new URL(xhr.responseURL).pathname.startsWith("/accounts/")) {
+    // Sent to sign in or to confirm: that takes the whole page.
+    event.detail.shouldSwap = false;
+    location.reload();
+  } else if (isBackground(event) && xhr.status === 200) {
+    // An unchanged reply would only cost the reader their selection.
+    if (lastReply.get(target) === xhr.response) event.detail.shouldSwap = false;
+    lastReply.set(target, xhr.response);
+  }
+});
+
+document.addEventListener("htmx:afterRequest", (event) => {
+  const { xhr } = event.detail;
+  const down = xhr.status === 0 || (xhr.status >= 500 && isBackground(event));
+  document.getElementById("offline")?.toggleAttribute("hidden", !down);
+  if (isBackground(event) || (xhr.status > 0 && xhr.status < 400)) return;
+  const explained = xhr.getResponseHeader("Content-Type")?.startsWith("text/plain");
+  toast(explained ? xhr.responseText : "That may not have gone through. Reload the page to check.");
+});
+
+// Relative times, on the server's clock. The wording matches the `ago` filter.
+
+const clockError = root.dataset.now * 1000 - Date.now();
+const UNITS = [["d", 86400, 2], ["h", 3600, 1], ["min", 60, 1], ["s", 1, 0]];
+
+setInterval(() => {
+  for (const time of document.querySelectorAll("time[data-relative]")) {
+    const past = (Date.now() + clockError - Date.parse(time.dateTime)) / 1000;
+    const [unit, size] = UNITS.find(([, size, least]) => Math.abs(past) >= size * least);
+    const span = `${Math.floor(Math.abs(past) / size)} ${unit}`;
+    const text = past < -2 ? `in ${span}` : past < 60 ? "just now" : `${span} ago`;
+    if (time.textContent !== text) time.textContent = text;
+  }
+}, 1000);
+
+document.addEventListener("click", async ({ target }) => {
+  const opener = target.closest("[data-open]");
+  if (opener) document.getElementById(opener.dataset.open).showModal();
+  if (target.closest("[data-print]")) print();
+  if (target.closest("[data-switch-theme]")) {
+    const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+    const theme = (root.dataset.theme ?? system) === "dark" ? "light" : "dark";
+    root.dataset.theme = theme;
+    remember("theme", theme === system ? "" : theme);
+  }
+  const copier = target.closest("[data-copy]");
+  if (copier) {
+    await navigator.clipboard.writeText(copier.dataset.copy);
+    toast("Copied", "success");
+  }
+});
+
+document.addEventListener("change", ({ target }) => {
+  if (target.matches("[data-submit-on-change]")) target.form.requestSubmit();
+});
+
+// Shortcuts: data-key="x" clicks that element, or focuses it if it takes text.
+
+const keysEnabled = document.getElementById("keys-enabled");
+if (keysEnabled) {
+  keysEnabled.checked = localStorage.getItem("keys") !== "off";
+  keysEnabled.addEventListener("change", () => {
+    localStorage.setItem("keys", keysEnabled.checked ? "on" : "off");
+  });
+}
+
+const TAKES_TEXT = "textarea, select, input:not([type=checkbox], [type=radio])";
+
+export function isShortcut(event) {
+  const modified = event.ctrlKey || event.metaKey || event.altKey || event.isComposing;
+  const busy = event.target.matches(TAKES_TEXT) || document.querySelector("dialog[open]");
+  return Boolean(keysEnabled?.checked) && !modified && !busy;
+}
+
+document.addEventListener("keydown", (event) => {
+  if (event.key === "Escape" && event.target.matches(TAKES_TEXT)) event.target.blur();
+  if (!isShortcut(event) || event.repeat) return;
+  const element = document.querySelector(`[data-key~="${CSS.escape(event.key)}"]:not([hidden])`);
+  if (!element) return;
+  event.preventDefault();
+  if (element.matches(TAKES_TEXT)) element.focus();
+  else element.click();
+});

@@ -1,0 +1,93 @@
+"""The frame around every page: navigation, and notices that concern everyone."""
+
+from dataclasses import dataclass
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import NoReverseMatch, resolve, reverse
+from django.views.decorators.http import require_safe
+
+from approvals.models import Pause, User
+from approvals.models.outbox import TROUBLED, Delivery
+from console.access import may_open, signed_in
+
+_SECTIONS = {
+    "": [("Queue", "review:queue", "inbox")],
+    "Oversight": [
+        ("Insights", "insights:index", "chart"),
+        ("Controls", "controls:index", "sliders"),
+        ("Audit log", "audit:explorer", "log"),
+        ("Reconciliation", "reconciliation:index", "compare"),
+        ("Deliveries", "deliveries:index", "send"),
+    ],
+    "Administration": [
+        ("Get started", "manage:start", "flag"),
+        ("Agents", "manage:agents", "agent"),
+        ("People", "manage:people", "people"),
+        ("Configuration", "manage:configuration", "file"),
+        ("Health", "manage:health", "pulse"),
+    ],
+}
+
+
+@dataclass
+class Link:
+    label: str
+    url: str
+    icon: str
+    current: bool = False
+
+
+def url_for(person: User, route: str, *arguments: str) -> str:
+    """The route's address, or nothing if this person would be turned away there."""
+    try:
+        url = reverse(route, args=arguments)
+    except NoReverseMatch:
+        return ""
+    return url if may_open(person, resolve(url).func) else ""
+
+
+def navigation(person: User, path: str) -> list[tuple[str, list[Link]]]:
+    sections = {
+        heading: [
+            Link(label, url, icon)
+            for label, route, icon in links
+            if (url := url_for(person, route))
+        ]
+        for heading, links in _SECTIONS.items()
+    }
+    above = [
+        link
+        for links in sections.values()
+        for link in links
+        if (
+            path == "/" or path.startswith("/actions/")
+            if link.url == "/"
+            else path.startswith(link.url)
+        )
+    ]
+    if above:
+        max(above, key=lambda link: len(link.url)).current = True
+    return [(heading, links) for heading, links in sections.items() if links]
+
+
+def standing_notices(person: User) -> dict[str, Any]:
+    if not person.roles:
+        return {}
+    return {
+        "pauses": Pause.objects.in_force().order_by("started_at"),
+        "health": find_spec("approvals.health") and import_module("approvals.health").status(),
+        "undelivered": Delivery.objects.filter(TROUBLED).exists(),
+        "deliveries_url": url_for(person, "deliveries:index"),
+        "controls_url": url_for(person, "controls:index"),
+        "health_url": url_for(person, "manage:health"),
+    }
+
+
+@signed_in
+@require_safe
+def notices(request: HttpRequest) -> HttpResponse:
+    return render(request, "components/notices_fragment.html")
