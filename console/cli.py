@@ -1,0 +1,53 @@
+"""The `secondkey` command: Django's commands, with secrets and servers ready for those in need."""
+
+import os
+import signal
+import sys
+from contextlib import ExitStack
+
+import django
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import execute_from_command_line, get_commands
+from django.db import connections
+
+from console.stack import schema
+from console.stack.errors import StackError
+from console.stack.folder import DataFolder
+from console.stack.servers import private_servers
+
+# These touch no data folder, so they also run on an auditor's or a developer's machine.
+SELF_CONTAINED = {"help", "version", "makemigrations", "audit verify", "config check"}
+# These need the secrets and no server, or start the servers themselves.
+WITHOUT_SERVERS = {"check", "audit key"}
+# These deal with the tables themselves.
+WITHOUT_TABLES = {"migrate", "showmigrations", "sqlmigrate", "dbshell"}
+
+
+def main() -> None:
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "console.site.settings")
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    try:
+        run(sys.argv[1:])
+    except (StackError, ImproperlyConfigured) as error:
+        sys.exit(str(error))
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
+
+
+def run(arguments: list[str]) -> None:
+    names = {" ".join(arguments[:1]), " ".join(arguments[:2])}
+    self_contained = not arguments or names & SELF_CONTAINED or {"-h", "--help"} & {*arguments}
+    folder = DataFolder.from_environment()
+    if not self_contained:
+        folder.generate_secrets()
+    django.setup()
+    with ExitStack() as stack:
+        if "makemigrations" in names:
+            del connections["default"].settings_dict["OPTIONS"]["pool"]  # fail to connect at once
+        if not self_contained and not names & WITHOUT_SERVERS and arguments[0] in get_commands():
+            for server in private_servers(folder):
+                stack.enter_context(server.in_use())
+            stack.callback(connections["default"].close_pool)  # type: ignore[attr-defined]
+            if not names & WITHOUT_TABLES:
+                schema.prepare(upgrade=not os.environ.get("DATABASE_URL"))
+        execute_from_command_line(["secondkey", *arguments])

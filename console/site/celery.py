@@ -1,0 +1,41 @@
+"""The Celery app. A message is only a nudge: the scheduler sends again whatever is still due."""
+
+from urllib.parse import parse_qs, urlsplit
+
+from celery import Celery
+from django.conf import settings
+
+
+def broker_url(redis_url: str) -> str:
+    """The same server as kombu spells it."""
+    url = urlsplit(redis_url)
+    query = parse_qs(url.query)
+    if url.scheme == "unix":
+        return f"redis+socket://{url.netloc}{url.path}?virtual_host={query.get('db', ['0'])[0]}"
+    if url.scheme == "rediss" and "ssl_cert_reqs" not in query:
+        # Unlike redis-py, kombu does not check the server's certificate unless asked to.
+        return f"{redis_url}{'&' if query else '?'}ssl_cert_reqs=required"
+    return redis_url
+
+
+app = Celery("secondkey")
+app.conf.update(
+    broker_url=broker_url(settings.REDIS_URL),
+    imports=["approvals.tasks"],
+    task_default_queue="background",
+    task_ignore_result=True,
+    # Staging and deciding go on while Redis is down, so publishing must give up at once.
+    task_publish_retry=False,
+    broker_connection_timeout=1,
+    broker_transport_options={"socket_connect_timeout": 1, "socket_timeout": 1, "max_retries": 0},
+    broker_pool_limit=64,
+    # A worker, though, waits for Redis as long as it takes.
+    broker_connection_retry_on_startup=True,
+    broker_connection_max_retries=None,
+    broker_channel_error_retry=True,
+    worker_prefetch_multiplier=1,
+    worker_enable_remote_control=False,
+    worker_hijack_root_logger=False,
+    worker_redirect_stdouts=False,
+)
+app.set_default()

@@ -1,0 +1,63 @@
+"""PostgreSQL and Valkey from conda-forge, fetched once for all data folders of a machine."""
+
+import asyncio
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import platformdirs
+
+from console.stack.errors import StackError
+from console.stack.folder import is_root
+from console.stack.locks import locked
+
+POSTGRESQL_MAJOR = 17  # a data folder can only be opened by the major version that made it
+PACKAGES = [f"postgresql {POSTGRESQL_MAJOR}.*", "valkey-server >=8,<10"]
+
+
+def program(name: str) -> Path:
+    """The path of a server or client program, which is downloaded on first use."""
+    # Root's home is closed to the unprivileged account that runs the servers.
+    default = "/var/cache/secondkey" if is_root() else platformdirs.user_cache_dir("secondkey")
+    cache = Path(os.environ.get("SECONDKEY_CACHE_DIR") or default).expanduser().resolve()
+    prefix = cache / f"servers-{POSTGRESQL_MAJOR}"
+    if not (prefix / "complete").exists():
+        _install(prefix)
+    return prefix / "bin" / name
+
+
+def _install(prefix: Path) -> None:
+    umask = os.umask(0o022)
+    try:
+        prefix.parent.mkdir(parents=True, exist_ok=True)
+        with locked(prefix.parent / "install.lock"):
+            if (prefix / "complete").exists():
+                return
+            print("Downloading PostgreSQL and Valkey (Redis), once...", file=sys.stderr)
+            shutil.rmtree(prefix, ignore_errors=True)
+            asyncio.run(_download(prefix))
+            (prefix / "complete").touch()
+    except Exception as error:  # py-rattler's errors share no narrower base
+        raise StackError(
+            f"Could not install PostgreSQL and Valkey from conda-forge into {prefix}: {error}\n"
+            "Try again, or set DATABASE_URL and REDIS_URL to servers of your own."
+        ) from error
+    finally:
+        os.umask(umask)
+
+
+async def _download(prefix: Path) -> None:
+    import rattler  # large, and needed once in a machine's life
+
+    downloads = prefix.parent / "downloads"
+    records = await rattler.solve(
+        ["conda-forge"],
+        PACKAGES,
+        gateway=rattler.Gateway(cache_dir=downloads / "index"),
+        virtual_packages=rattler.VirtualPackage.detect(),
+    )
+    await rattler.install(
+        records, prefix, cache_dir=downloads / "packages", show_progress=sys.stderr.isatty()
+    )
+    shutil.rmtree(downloads)

@@ -1,0 +1,66 @@
+"""Real servers for the tests. Loaded with `-p`, so that it runs before Django reads its settings."""
+
+import os
+import signal
+from contextlib import ExitStack
+
+import pytest
+import redis
+from django.core.management import call_command
+from django.db import connection
+
+from console.stack.folder import DataFolder
+from console.stack.servers import Postgres, Redis
+from tests.harness import isolation
+from tests.harness.database import empty_tables
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config):
+    stack = ExitStack()
+    early_config.add_cleanup(stack.close)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as after Ctrl-C
+    folder = stack.enter_context(isolation.own_data_folder())
+    for name in os.environ.keys() - isolation.without_secondkey(os.environ).keys():
+        del os.environ[name]
+    os.environ["SECONDKEY_DATA_DIR"] = str(folder.path)
+    folder.generate_secrets()
+
+
+@pytest.fixture(scope="session")
+def data_folder():
+    return DataFolder.from_environment()
+
+
+@pytest.fixture(scope="session")
+def postgres_server(data_folder):
+    """This run's PostgreSQL. A test may `stop()` it, and must `start()` it again."""
+    server = Postgres(data_folder, durable=False)
+    with server.in_use():
+        yield server
+
+
+@pytest.fixture(scope="session")
+def redis_server(data_folder):
+    """This run's Redis. A test may `stop()` it; the next test finds it running and empty."""
+    server = Redis(data_folder)
+    with server.in_use():
+        yield server
+
+
+@pytest.fixture(autouse=True)
+def _empty_redis(redis_server, data_folder):
+    redis_server.revive()
+    with redis.Redis.from_url(data_folder.redis_url) as client:
+        client.flushall()
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(postgres_server, django_test_environment, django_db_blocker):
+    with django_db_blocker.unblock():
+        call_command("migrate", verbosity=0, run_syncdb=True, skip_checks=True)
+    connection.ops.execute_sql_flush = empty_tables
+    yield
+    with django_db_blocker.unblock():
+        connection.close()
+        connection.close_pool()
