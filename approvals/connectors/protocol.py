@@ -7,6 +7,9 @@ from typing import Any, Literal, Protocol
 
 Status = Literal["succeeded", "submitted", "failed"]
 
+# Rows in a page of a read, unless its `limit` says otherwise.
+DEFAULT_ROWS = 5
+
 
 @dataclass(frozen=True)
 class Call:
@@ -19,6 +22,13 @@ class Call:
     recipient: str | None = None
     # `Checked.pinned` as it was approved.
     pinned: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def key(self) -> str:
+        """The idempotency key. No write goes out without one."""
+        if not self.action_id:
+            raise ValueError("a write needs an action id")
+        return self.action_id
 
 
 @dataclass(frozen=True)
@@ -77,8 +87,17 @@ class Refused(ConnectorError):
         self.message = message
 
 
+def not_found(target: str) -> Refused:
+    """One answer for what does not exist and for what is another customer's."""
+    return Refused("not_found", f"There is no {target}.")
+
+
 class Unavailable(ConnectorError):
     """`check`, `read`, `lookup` or `effects` got no usable answer. It proves nothing."""
+
+
+class CannotList(Unavailable):
+    """`effects`: this provider keeps no list to reconcile with."""
 
 
 class NotSent(ConnectorError):

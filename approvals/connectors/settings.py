@@ -1,13 +1,56 @@
 """The `[connectors.NAME]` tables of the configuration file."""
 
 from datetime import timedelta
+from email.errors import HeaderParseError
+from email.policy import SMTP
+from pathlib import Path
 from typing import Annotated, ClassVar, Literal
+from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from approvals.durations import Duration
 
+
+def _base_url(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("must start with https:// or http:// and name a host")
+    if "@" in parts.netloc:
+        raise ValueError("must not hold a user name or password, since this file is recorded")
+    if "?" in url or "#" in url:
+        raise ValueError("must end with its path, with no ? or #")
+    if not url.isascii() or not url.isprintable() or " " in url:
+        raise ValueError("must be plain ASCII with no spaces: percent-encode the rest")
+    return url.rstrip("/")
+
+
+def _folder(folder: str) -> str:
+    if not Path(folder).is_absolute() or not folder.isprintable():
+        raise ValueError("must be a full path, such as /srv/documents, the same on every machine")
+    return folder
+
+
+def one_mailbox(text: str) -> str:
+    """The bare address in `a@example.com` or `Name <a@example.com>`."""
+    try:
+        header = SMTP.header_factory("From", text)
+        (mailbox,) = header.addresses
+    except (ValueError, IndexError, AttributeError, HeaderParseError):
+        pass
+    else:
+        if mailbox.domain and not header.defects and text.isprintable():
+            return str(mailbox.addr_spec)
+    raise ValueError("must be one email address, such as help@example.com")
+
+
+def _sender(sender: str) -> str:
+    one_mailbox(sender)
+    return sender
+
+
 EnvName = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+BaseUrl = Annotated[str, AfterValidator(_base_url)]
 
 
 class _Shared(BaseModel):
@@ -43,7 +86,7 @@ class StripeSettings(_Shared):
 
     kind: Literal["stripe"]
     api_key_env: EnvName
-    base_url: str | None = None
+    base_url: BaseUrl | None = None
     webhook_secret_env: EnvName | None = None
 
     @property
@@ -54,7 +97,7 @@ class StripeSettings(_Shared):
 
 class HttpSettings(_Shared):
     kind: Literal["http"]
-    base_url: str
+    base_url: BaseUrl
     secret_env: EnvName
     idempotency_window: Duration | None = None
 
@@ -63,9 +106,9 @@ class DocumentsSettings(_Shared):
     serves = frozenset({"find_documents", "send_document"})
 
     kind: Literal["documents"]
-    folder: str
+    folder: Annotated[str, AfterValidator(_folder)]
     smtp_url_env: EnvName
-    sender: str
+    sender: Annotated[str, AfterValidator(_sender)]
 
     @property
     def idempotency_window(self) -> None:

@@ -1,0 +1,1 @@
+"""What `secondkey demo` runs: a small back office, a configuration and sample cases."""

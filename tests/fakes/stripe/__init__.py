@@ -1,0 +1,3 @@
+from tests.fakes.stripe.fake import StripeFake
+
+__all__ = ["StripeFake"]
