@@ -1,0 +1,201 @@
+"""An action as agents and webhooks see it: redacted, with no reviewer's name or internal note."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import Any
+
+from django.db.models import prefetch_related_objects
+from django.utils import timezone
+from pydantic import BaseModel, Field
+
+from approvals.models import Action, Pause, Remark
+from approvals.policy.active import version
+from approvals.redaction import REDACTED, redact
+from approvals.states import IN_FLIGHT, UNSENT, State
+
+_SHARED_REMARKS = (Remark.Kind.REJECTION, Remark.Kind.QUESTION, Remark.Kind.ANSWER)
+_PAST_APPROVAL = (State.APPROVED, *IN_FLIGHT, State.SUCCEEDED, State.FAILED)
+
+
+class Notice(BaseModel):
+    code: str
+    message: str
+
+
+class Decision(BaseModel):
+    outcome: str = Field(description="approved, rejected or amended")
+    reason: str | None
+    reason_code: str | None
+    decided_at: datetime
+
+
+class Question(BaseModel):
+    question: str
+    asked_at: datetime
+    answer: str | None = None
+    answered_at: datetime | None = None
+
+
+class ActionView(BaseModel):
+    id: str
+    tool: str
+    arguments: dict[str, Any]
+    title: str
+    state: str = Field(description="Only succeeded means that it happened.")
+    done: bool = Field(description="True once there is nothing more to wait for.")
+    next: str = Field(description="What to do now.")
+    warnings: list[Notice]
+    result: dict[str, Any] | None
+    error: Notice | None
+    decision: Decision | None
+    questions: list[Question]
+    superseded_by: str | None = Field(description="The action that a reviewer put in its place.")
+    amends: str | None
+    undo_of: str | None
+    created_at: datetime
+    updated_at: datetime
+    expires_at: datetime
+
+
+def view_of(action: Action) -> ActionView:
+    return views_of([action])[0]
+
+
+def views_of(actions: Iterable[Action]) -> list[ActionView]:
+    """The number of queries does not grow with the number of actions."""
+    actions = list(actions)
+    prefetch_related_objects(actions, "personal")
+    prefetch_related_objects([a for a in actions if a.is_in(State.SUPERSEDED)], "superseded_by")
+    remarks = defaultdict(list)
+    if touched := [action for action in actions if action.updated_at != action.created_at]:
+        for remark in Remark.objects.filter(action__in=touched, kind__in=_SHARED_REMARKS):
+            remarks[remark.action_id].append(remark)
+    unsent = any(action.is_in(*UNSENT) for action in actions)
+    pauses = set(Pause.objects.in_force().values_list("scope", "name")) if unsent else set()
+    return [_view(action, remarks[action.id], _is_paused(action, pauses)) for action in actions]
+
+
+def _is_paused(action: Action, pauses: set[tuple[str, str]]) -> bool:
+    scope = Pause.Scope
+    covering = {(scope.ALL, ""), (scope.AGENT, action.agent_id), (scope.TOOL, action.tool)}
+    return not pauses.isdisjoint(covering)
+
+
+def _view(action: Action, remarks: list[Remark], paused: bool) -> ActionView:
+    personal = action.personal_part.arguments if action.personal_part else {}
+    successor = getattr(action, "superseded_by", None) if action.is_in(State.SUPERSEDED) else None
+    return ActionView(
+        id=action.id,
+        tool=action.tool,
+        arguments={**redact(action.public_arguments), **dict.fromkeys(personal, REDACTED)},
+        title=redact(action.title),
+        state=action.state,
+        done=action.done,
+        next=_next_step(action, paused, successor),
+        warnings=[_notice(warning) for warning in action.warnings],
+        result=_result(action),
+        error=_notice(action.error) if action.error else None,
+        decision=_decision(action, remarks),
+        questions=_questions(remarks),
+        superseded_by=successor.id if successor else None,
+        amends=action.amends_id,
+        undo_of=action.undo_of_id,
+        created_at=action.created_at,
+        updated_at=action.updated_at,
+        expires_at=action.expires_at,
+    )
+
+
+def _notice(entry: dict[str, Any]) -> Notice:
+    return Notice(code=entry["code"], message=redact(entry["message"]))
+
+
+def _result(action: Action) -> dict[str, Any] | None:
+    if not action.is_in(State.SUBMITTED, State.SUCCEEDED):
+        return None
+    sensitive = version(action.config_id).tools[action.tool].sensitive if action.result else ()
+    reference = {"reference": action.reference} if action.reference else {}
+    return {**redact(action.result or {}, sensitive), **reference}
+
+
+def _decision(action: Action, remarks: list[Remark]) -> Decision | None:
+    at = action.decided_at or action.updated_at
+    if action.is_in(State.REJECTED):
+        reasons = [remark.text for remark in remarks if remark.kind == Remark.Kind.REJECTION]
+        reason = redact(reasons[-1]) if reasons else None
+        code = action.reason_code or None
+        return Decision(outcome="rejected", reason=reason, reason_code=code, decided_at=at)
+    if action.is_in(State.SUPERSEDED):
+        at = action.finished_at or action.updated_at
+        return Decision(outcome="amended", reason=None, reason_code=None, decided_at=at)
+    if action.is_in(*_PAST_APPROVAL) and action.approvals_needed:
+        return Decision(outcome="approved", reason=None, reason_code=None, decided_at=at)
+    return None
+
+
+def _questions(remarks: list[Remark]) -> list[Question]:
+    thread: list[Question] = []
+    for remark in remarks:
+        if remark.kind == Remark.Kind.QUESTION:
+            thread.append(Question(question=redact(remark.text), asked_at=remark.created_at))
+        elif remark.kind == Remark.Kind.ANSWER:
+            for question in thread:
+                if question.answer is None:
+                    question.answer, question.answered_at = redact(remark.text), remark.created_at
+    return thread
+
+
+_NEXT = {
+    State.NEEDS_INFO: "A reviewer asked a question: answer the last one in `questions`.",
+    State.EXECUTING: "It is being sent now: wait for the outcome.",
+    State.UNKNOWN: (
+        "It may or may not have happened, and Secondkey is finding out: "
+        "wait, promise nothing, and do not stage it again."
+    ),
+    State.SUBMITTED: (
+        "The provider has accepted it and has not finished: "
+        "say that it is under way, not that it is done, and check again later."
+    ),
+    State.SUCCEEDED: "It is done: you may say so.",
+    State.FAILED: (
+        "It did not happen: read `error`, and stage it again under a new key "
+        "only if the cause is gone."
+    ),
+    State.CANCELLED: "It was cancelled and nothing was sent: `error` says why.",
+    State.REJECTED: (
+        "A reviewer rejected it and nothing was sent: read `decision`, "
+        "and do not stage the same request again."
+    ),
+    State.EXPIRED: (
+        "It ran out of time and nothing was sent: "
+        "stage it again under a new key if it is still wanted."
+    ),
+    State.SUPERSEDED: "A reviewer replaced it and nothing was sent: follow `superseded_by`.",
+}
+
+
+def _next_step(action: Action, paused: bool, successor: Action | None) -> str:
+    if successor:
+        return (
+            f"A reviewer replaced it with “{redact(successor.title)}”: "
+            f"follow action {successor.id}, since this one will never run."
+        )
+    if action.is_in(State.PENDING, State.APPROVED):
+        return f"{_hold_up(action, paused)}: wait, and do not stage it again or say it is done."
+    return _NEXT[State(action.state)]
+
+
+def _hold_up(action: Action, paused: bool) -> str:
+    if action.is_in(State.PENDING):
+        needed = action.approvals_needed
+        who = "a person's approval" if needed == 1 else f"the approval of {needed} people"
+        return f"It needs {who}" + (", and an operator has paused sending" if paused else "")
+    if paused:
+        return "It will be sent once an operator ends the pause"
+    if action.run_after and action.run_after > timezone.now():
+        until = action.run_after.astimezone(UTC).isoformat(timespec="seconds")
+        return f"It is approved and can still be cancelled until {until}"
+    if action.error:
+        return "It is held up for the reason in `error`, and will be tried again"
+    return "It will be sent shortly"

@@ -1,0 +1,126 @@
+"""Read tools: scope, bound, redact, record."""
+
+from collections.abc import Callable
+from typing import Any
+
+from jsonschema import Draft202012Validator
+from jsonschema.exceptions import best_match
+
+from approvals import providers
+from approvals.audit.record import record
+from approvals.calls import refusals_recorded, worth_keeping
+from approvals.connectors.protocol import Call, Refused, Unavailable
+from approvals.errors import Invalid, Refusal
+from approvals.policy.config import Config
+from approvals.policy.menu import Caller, granted_tool
+from approvals.redaction import redact, storable_text
+from approvals.tools import results
+from approvals.tools.arguments import normalise
+from approvals.tools.definition import Tool
+from approvals.tools.reads import DEFAULT_FIELDS, LOOKUP_TRANSACTION, problem_with
+
+Json = dict[str, Any]
+# Gives a reply that is confined to the caller and fits the tool's result, or raises a Refusal.
+Source = Callable[[Config, Caller, Tool, Json], Json]
+
+MOST_CURSOR = 500
+
+
+def read(config: Config, caller: Caller, name: str, raw: Any, *, source: Source) -> Json:
+    with refusals_recorded(caller, "read", raw, tool=name):
+        tool = granted_tool(config, caller, name)
+        if tool.is_write:
+            raise Invalid("not_a_read", f"{name} is a write: stage it instead of reading it.")
+        arguments = normalise(tool, raw)
+        if problem := problem_with(tool, arguments):
+            raise Invalid("filter_too_wide", problem)
+    try:
+        reply = source(config, caller, tool, arguments)
+    except Refusal as refusal:
+        _record(caller, tool, arguments, {}, refusal.code, {"message": refusal.message})
+        raise
+    result = _for_the_agent(tool, arguments, reply)
+    _record(caller, tool, arguments, reply, "ok", {"result": result})
+    return result
+
+
+def ask_connector(config: Config, caller: Caller, tool: Tool, arguments: Json) -> Json:
+    name = _connector_name(tool, arguments)
+    try:
+        with providers.provider(config, name) as connector:
+            reply = connector.read(Call(tool.name, arguments, caller.customer))
+        _confine(caller, tool, reply)
+        _validate(tool, reply)
+    except Refused as refusal:
+        if refusal.code == "not_found":
+            raise providers.no_such_target(tool, _target(tool, arguments)) from None
+        raise Invalid(storable_text(refusal.code)[:64], providers.provider_words(refusal)) from None
+    except Unavailable as error:
+        raise providers.unavailable(name, error) from None
+    return reply
+
+
+def _connector_name(tool: Tool, arguments: Json) -> str:
+    if tool.target:
+        return providers.connector_name(tool, arguments)
+    names = sorted(set(tool.routes.values()))
+    if len(names) == 1:
+        return names[0]
+    if "transaction_id" in arguments and (name := tool.connector_for(arguments["transaction_id"])):
+        return name
+    if arguments.get("source") in names:
+        return str(arguments["source"])
+    raise Invalid("source_needed", f"Say which system to ask: set source to {' or '.join(names)}.")
+
+
+def _confine(caller: Caller, tool: Tool, reply: Json) -> None:
+    """The connector was told the customer. This does not rely on it having listened."""
+    owner = reply.get("customer") or None
+    may_be_nobodys = tool.target is None or tool.customer == "required"
+    if caller.customer not in (None, owner) and not (owner is None and may_be_nobodys):
+        raise Refused("not_found", "No such record.")
+
+
+def _validate(tool: Tool, reply: Json) -> None:
+    if tool.result is not None:
+        errors = Draft202012Validator(tool.result).iter_errors(results.declared(reply, tool.result))
+        if error := best_match(errors):
+            # The library's message would quote the value, which may be a sensitive one.
+            raise Unavailable(
+                f"its result breaks the rule `{error.validator}` at {error.json_path}"
+            )
+
+
+def _for_the_agent(tool: Tool, arguments: Json, reply: Json) -> Json:
+    fields: Json = results.declared(reply, tool.result)
+    if tool.name == LOOKUP_TRANSACTION.name:
+        wanted = {"transaction_id", "note", *(arguments.get("fields") or DEFAULT_FIELDS)}
+        fields = {name: value for name, value in fields.items() if name in wanted}
+    result: Json = redact(fields, tool.sensitive)
+    cursor = fields.get(results.CURSOR)
+    if isinstance(cursor, str) and len(cursor) <= MOST_CURSOR:
+        # It has to come back as it is, even if part of it looks like a phone number.
+        result[results.CURSOR] = storable_text(cursor)
+    return results.bounded(result, tool)
+
+
+def _target(tool: Tool, values: Json) -> str:
+    target = values.get(tool.target or "transaction_id")
+    return target if isinstance(target, str) else ""
+
+
+def _record(
+    caller: Caller, tool: Tool, arguments: Json, reply: Json, outcome: str, answer: Json
+) -> None:
+    owner = reply.get("customer")
+    record(
+        "call.read",
+        actor=caller.actor,
+        agent=caller.agent.name,
+        tool=tool.name,
+        # The provider's own name for it, which is the one that actions are kept under.
+        target=_target(tool, reply) or _target(tool, arguments),
+        customer=caller.customer or (owner if isinstance(owner, str) else ""),
+        detail={"operation": "read", "outcome": outcome},
+        personal={"arguments": worth_keeping(arguments), **answer},
+    )

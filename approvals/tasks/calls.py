@@ -1,0 +1,8 @@
+from celery import shared_task
+
+from approvals.calls import record_refused_counts
+
+
+@shared_task(name="secondkey.count_refused_calls")
+def count_refused_calls() -> None:
+    record_refused_counts()

@@ -1,0 +1,125 @@
+"""What of a connector's reply an agent gets: the declared fields, in under 4 KB."""
+
+import json
+from collections.abc import Collection
+from typing import Any
+
+from approvals.tools.catalogue import BUILT_IN
+from approvals.tools.definition import Tool
+from approvals.tools.schemas import Schema
+
+MOST_BYTES = 4000
+CURSOR = "next_cursor"
+TRUNCATED = "truncated"
+
+_ALL = 10**9
+_FEWEST_FIELDS = 25
+# Characters in a text and rows in a list, from the mildest cut on. 300 leaves every id whole.
+_CUTS = [
+    *((characters, _ALL) for characters in (3000, 1000, 300)),
+    *((300, rows) for rows in (300, 100, 50, 30, 20, 15, *range(10, 0, -1))),
+    (60, 1),
+    (20, 0),
+]
+
+
+def declared(value: Any, schema: Any) -> Any:
+    """Without what `schema` does not declare, or the nulls that it does not require."""
+    if not isinstance(schema, dict):
+        return value
+    if isinstance(value, list):
+        return [declared(item, schema.get("items")) for item in value]
+    if isinstance(value, dict) and "properties" in schema:
+        return {
+            name: declared(value[name], field)
+            for name, field in schema["properties"].items()
+            if name in value and (value[name] is not None or name in schema.get("required", []))
+        }
+    return value
+
+
+def bounded(result: dict[str, Any], tool: Tool) -> dict[str, Any]:
+    """Redact first: a cut could leave most of a card number, which no pattern would then find."""
+    if _fits(result):
+        return result
+    for characters, rows in _CUTS:
+        shorter: dict[str, Any] = _cut(result, characters, rows)
+        lost = {
+            name: len(value)
+            for name, value in result.items()
+            if isinstance(value, list) and len(value) > rows
+        }
+        # After lost rows, the cursor would skip them.
+        shorter.pop(CURSOR, None)
+        if CURSOR in result and not lost:
+            shorter[CURSOR] = result[CURSOR]
+        shorter[TRUNCATED] = _explanation(tool, characters, rows, lost)
+        if _fits(shorter):
+            return shorter
+    return {TRUNCATED: f"None of the result fits in 4 KB. {_advice(tool, 0)}"}
+
+
+def published(tool: Tool) -> Schema:
+    """The schema of a read's result once it is redacted and cut."""
+    # A user's system may give an id as a number too long for JSON, which then arrives as text.
+    shape = _shape(tool.result or {}, tool.sensitive, numbers_as_text=tool.name not in BUILT_IN)
+    note = {"type": "string", "description": "Only if it was cut: how to get the rest."}
+    return shape | {"type": "object", "properties": shape.get("properties", {}) | {TRUNCATED: note}}
+
+
+def encoded(result: dict[str, Any]) -> str:
+    return json.dumps(result, ensure_ascii=False, separators=(",", ":"))
+
+
+def _fits(result: dict[str, Any]) -> bool:
+    return len(encoded(result).encode()) <= MOST_BYTES
+
+
+def _cut(value: Any, characters: int, rows: int) -> Any:
+    if isinstance(value, dict):
+        fields = list(value.items())[: max(rows, _FEWEST_FIELDS)]
+        return {name: _cut(item, characters, rows) for name, item in fields}
+    if isinstance(value, list):
+        return [_cut(item, characters, rows) for item in value[:rows]]
+    if isinstance(value, str) and len(value) > characters:
+        return f"{value[:characters]}…"
+    return value
+
+
+def _explanation(tool: Tool, characters: int, rows: int, lost: dict[str, int]) -> str:
+    limits = f"texts end at {characters} characters"
+    if rows < _ALL:
+        limits += f", lists at {rows} rows, objects at {max(rows, _FEWEST_FIELDS)} fields"
+    counts = "".join(f" {name} had {count} rows." for name, count in list(lost.items())[:3])
+    return f"Cut to fit 4 KB: {limits}.{counts} {_advice(tool, rows if lost else 1)}"
+
+
+def _advice(tool: Tool, rows: int) -> str:
+    arguments = tool.arguments.get("properties", {})
+    if "limit" in arguments:
+        then = ", then go on with next_cursor" if "cursor" in arguments else ""
+        return f"Ask again with limit={max(rows, 1)}{then}."
+    if "fields" in arguments:
+        return "Ask again for fewer fields."
+    if filters := [name for name in arguments if name != tool.target]:
+        return f"Narrow it with {', '.join(filters[:8])}."
+    return "This tool cannot be narrowed: a person can see the rest in its own system."
+
+
+def _shape(schema: Any, sensitive: Collection[str], *, numbers_as_text: bool) -> Schema:
+    if not isinstance(schema, dict):
+        return {}
+    shape = {key: schema[key] for key in ("type", "description") if key in schema}
+    kinds = shape["type"] if isinstance(shape.get("type"), list) else [shape.get("type")]
+    if numbers_as_text and {"integer", "number"} & set(kinds) and "string" not in kinds:
+        shape["type"] = [*kinds, "string"]
+    if "items" in schema:
+        shape["items"] = _shape(schema["items"], sensitive, numbers_as_text=numbers_as_text)
+    if "properties" in schema:
+        shape["properties"] = {
+            name: {"type": "string", "description": "Always redacted."}
+            if name in sensitive
+            else _shape(field, sensitive, numbers_as_text=numbers_as_text)
+            for name, field in schema["properties"].items()
+        }
+    return shape
