@@ -9,3 +9,4 @@ class ConsoleConfig(AppConfig):
     def ready(self) -> None:
         # The domain sends tasks by name through Celery's default app, so every process needs ours.
         import_module("console.site.celery")
+        import_module("console.site.checks")

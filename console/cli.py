@@ -10,17 +10,18 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line, get_commands
 from django.db import connections
 
+from approvals.errors import Refusal
 from console.stack import schema
 from console.stack.errors import StackError
-from console.stack.folder import DataFolder
+from console.stack.folder import SECRET_FILES, DataFolder
 from console.stack.servers import private_servers
 
 # These touch no data folder, so they also run on an auditor's or a developer's machine.
 SELF_CONTAINED = {"help", "version", "makemigrations", "audit verify", "config check"}
 # These need the secrets and no server, or start the servers themselves.
-WITHOUT_SERVERS = {"check", "audit key"}
+WITHOUT_SERVERS = {"check", "audit key", "up", "demo"}
 # These deal with the tables themselves.
-WITHOUT_TABLES = {"migrate", "showmigrations", "sqlmigrate", "dbshell"}
+WITHOUT_TABLES = {"migrate", "showmigrations", "sqlmigrate", "dbshell", "restore"}
 
 
 def main() -> None:
@@ -28,7 +29,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     try:
         run(sys.argv[1:])
-    except (StackError, ImproperlyConfigured) as error:
+    except (StackError, Refusal, ImproperlyConfigured) as error:
         sys.exit(str(error))
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
@@ -37,6 +38,8 @@ def main() -> None:
 def run(arguments: list[str]) -> None:
     names = {" ".join(arguments[:1]), " ".join(arguments[:2])}
     self_contained = not arguments or names & SELF_CONTAINED or {"-h", "--help"} & {*arguments}
+    if "demo" in names:
+        use_demo_folder()
     folder = DataFolder.from_environment()
     if not self_contained:
         folder.generate_secrets()
@@ -47,7 +50,19 @@ def run(arguments: list[str]) -> None:
         if not self_contained and not names & WITHOUT_SERVERS and arguments[0] in get_commands():
             for server in private_servers(folder):
                 stack.enter_context(server.in_use())
-            stack.callback(connections["default"].close_pool)  # type: ignore[attr-defined]
+            stack.callback(schema.disconnect)
             if not names & WITHOUT_TABLES:
                 schema.prepare(upgrade=not os.environ.get("DATABASE_URL"))
         execute_from_command_line(["secondkey", *arguments])
+
+
+def use_demo_folder() -> None:
+    """Sample accounts must never land in a real install, whatever the environment points at."""
+    os.environ["SECONDKEY_DATA_DIR"] = str(DataFolder.from_environment().path / "demo")
+    for variable in ("DATABASE_URL", "REDIS_URL", *SECRET_FILES):
+        os.environ.pop(variable, None)
+    os.environ.setdefault("SECONDKEY_LOG_LEVEL", "warning")  # keep the sign-ins on the screen
+
+
+if __name__ == "__main__":
+    main()

@@ -1,9 +1,11 @@
 """The Celery app. A message is only a nudge: the scheduler sends again whatever is still due."""
 
+from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
-from celery import Celery
+from celery import Celery, signals
 from django.conf import settings
+from django.db import connections
 
 
 def broker_url(redis_url: str) -> str:
@@ -18,7 +20,8 @@ def broker_url(redis_url: str) -> str:
     return redis_url
 
 
-app = Celery("secondkey")
+# Celery's Django fixup would put the working folder first on the import path.
+app = Celery("secondkey", fixups=[])
 app.conf.update(
     broker_url=broker_url(settings.REDIS_URL),
     imports=["approvals.tasks"],
@@ -35,7 +38,17 @@ app.conf.update(
     broker_channel_error_retry=True,
     worker_prefetch_multiplier=1,
     worker_enable_remote_control=False,
-    worker_hijack_root_logger=False,
     worker_redirect_stdouts=False,
 )
 app.set_default()
+
+
+@signals.task_postrun.connect
+def _return_connection(task: Any, **_: Any) -> None:
+    if not task.request.is_eager:
+        connections.close_all()
+
+
+@signals.setup_logging.connect
+def _keep_our_logging(**_: Any) -> None:
+    """Celery sets up logging of its own unless this signal has a receiver."""

@@ -72,11 +72,12 @@ def database(folder: DataFolder) -> dict[str, Any]:
         "with special characters percent-encoded."
     )
     try:
-        config: dict[str, Any] = dict(dj_database_url.parse(url, conn_health_checks=True))
+        config: dict[str, Any] = dict(dj_database_url.parse(url))
     except ValueError:
         raise problem from None
     if config["ENGINE"] != "django.db.backends.postgresql" or not config["NAME"]:
         raise problem
+    config["ENGINE"] = "console.site.database"
     if url == folder.database_url:
         config["PORT"] = 5432  # part of the socket's name, which PGPORT must not change
     pool = {
@@ -87,7 +88,9 @@ def database(folder: DataFolder) -> dict[str, Any]:
         # Retries back off without limit. Giving up early lets the next request try afresh.
         "reconnect_timeout": 2,
     }
-    config["OPTIONS"] = {"connect_timeout": 5, **config.get("OPTIONS", {}), "pool": pool}
+    # After a failover the old server may vanish without a word.
+    patience = {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 15_000}
+    config["OPTIONS"] = {**patience, **config.get("OPTIONS", {}), "pool": pool}
     return config
 
 

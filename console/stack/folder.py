@@ -44,6 +44,10 @@ class DataFolder:
     def redis_url(self) -> str:
         return f"unix://{self.sockets}/redis.sock"
 
+    @property
+    def up_lock(self) -> Path:
+        return self.path / "run" / "up.lock"
+
     def create(self) -> None:
         try:
             self.path.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""Real servers for the tests. Loaded with `-p`, so that it runs before Django reads its settings."""
+"""Real servers for the tests. Loaded with `-p`, to run before Django reads its settings."""
 
 import os
 import signal

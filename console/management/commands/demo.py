@@ -1,0 +1,55 @@
+import os
+import shlex
+import socket
+from contextlib import suppress
+
+from django.conf import settings
+from django_typer.management import TyperCommand
+
+from console.demo import layout
+from console.demo.seed import seed
+from console.site.environment import DEFAULT_PORT
+from console.stack import one_machine, ports
+from console.stack.errors import StackError
+from console.stack.folder import DataFolder
+from console.stack.options import Port
+
+
+class Command(TyperCommand):
+    help = "Try Secondkey with a sample back office and sample cases, in a data folder of its own."
+    requires_system_checks = []
+
+    def handle(self, port: Port = DEFAULT_PORT) -> None:
+        host = "127.0.0.1"  # the sign-ins are printed, so the demo stays on this machine
+        with one_machine.running(host, port) as (supervisor, port):
+            office_port, mail_port = (_usual_port(name, port) for name in ("office", "mail"))
+            demo = layout.prepare(settings.DATA_DIR, office_port, mail_port)
+            os.environ.update(demo.environment)
+            one_machine.progress("Starting the sample back office...")
+            for name, command in demo.programs.items():
+                supervisor.start(f"sample {name}", command)
+            supervisor.wait_until(lambda: _is_listening(office_port))
+            one_machine.progress("Filling the queue...")
+            welcome = seed(demo, settings.PUBLIC_URL)
+            one_machine.start_all(supervisor, host, port)
+            folder = shlex.quote(str(settings.DATA_DIR))
+            print(f"\n{welcome}\n\nOther commands reach the demo with SECONDKEY_DATA_DIR={folder}")
+            print("Press Ctrl-C to stop. The data is kept for the next run.", flush=True)
+            supervisor.keep_running()
+
+
+def _usual_port(name: str, web_port: int) -> int:
+    """The port of the last run if it is free, because a new one changes the configuration."""
+    folder = DataFolder.from_environment()
+    port = web_port
+    with suppress(StackError):
+        port = ports.free_port(port=int(folder.read(f"{name}-port") or 0))
+    while port == web_port:
+        port = ports.free_port()
+    folder.write(f"{name}-port", str(port))
+    return port
+
+
+def _is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0

@@ -1,0 +1,56 @@
+from pathlib import Path
+from typing import Annotated
+
+from django.conf import settings
+from django_typer.management import TyperCommand
+from typer import Option
+
+from approvals import configuration
+from approvals.actors import SHELL
+from approvals.models import Agent, ConfigVersion, User
+from console.site.environment import DEFAULT_PORT
+from console.stack import one_machine
+from console.stack.errors import StackError
+from console.stack.options import Host, Port
+
+
+class Command(TyperCommand):
+    help = "Run all of Secondkey on this machine, until Ctrl-C or SIGTERM."
+
+    def handle(
+        self,
+        config: Annotated[Path | None, Option(help="A configuration file to put in force.")] = None,
+        host: Host = "127.0.0.1",
+        port: Port = DEFAULT_PORT,
+    ) -> None:
+        if config:
+            text = configuration.read_file(config)
+            configuration.check(text, str(config))  # before anything slow
+        with one_machine.running(host, port) as (supervisor, port):
+            if config:
+                _apply(text, config)
+            next_steps = _next_steps()
+            one_machine.start_all(supervisor, host, port)
+            lines = [f"Secondkey is running at {settings.PUBLIC_URL}", *next_steps]
+            print("", *lines, f"Its data is in {settings.DATA_DIR}. Ctrl-C stops it.", sep="\n")
+            self.stdout.flush()
+            supervisor.keep_running()
+
+
+def _apply(text: str, file: Path) -> None:
+    if later := configuration.was_replaced(text):
+        raise StackError(
+            f"{file} was replaced by version {later.number}, applied by {later.applied_by} on "
+            f"{later.applied_at:%Y-%m-%d}. A restart must not undo that. Leave out --config to "
+            f"keep that version, or go back with `secondkey config apply {file}`."
+        )
+    configuration.apply(text, by=SHELL, file_name=str(file))
+
+
+def _next_steps() -> list[str]:
+    steps = {
+        User: "Add the first person: secondkey user add NAME --role admin",
+        ConfigVersion: "Allow some tools:     secondkey config apply FILE",
+        Agent: "Add an agent:         secondkey agent add NAME --grant TOOL",
+    }
+    return [f"  {step}" for model, step in steps.items() if not model.objects.exists()]

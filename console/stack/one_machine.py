@@ -1,0 +1,81 @@
+"""All of Secondkey on one machine: the steps that `up` and `demo` share."""
+
+import fcntl
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from http.client import HTTPConnection, HTTPException
+
+from django.conf import settings
+from django.db import connection
+
+from console.stack import ports, schema
+from console.stack.errors import StackError
+from console.stack.folder import DataFolder
+from console.stack.locks import locked
+from console.stack.servers import private_servers
+from console.stack.supervisor import Supervisor, secondkey
+
+QUEUES = ("actions", "background")
+
+
+def progress(step: str) -> None:
+    print(step, file=sys.stderr, flush=True)
+
+
+@contextmanager
+def running(host: str, port: int) -> Iterator[tuple[Supervisor, int]]:
+    """The servers, with the tables up to date, and the port that the web server may take."""
+    folder = DataFolder.from_environment()
+    folder.create()
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(locked(folder.up_lock, fcntl.LOCK_EX | fcntl.LOCK_NB))
+        except BlockingIOError:
+            raise StackError(
+                f"Secondkey is already running on {folder.path}, at {folder.read('address')}."
+            ) from None
+        port = ports.free_port(host, port)
+        # Children and later commands read the address from the folder, to make links.
+        settings.PUBLIC_URL = (
+            settings.PUBLIC_URL
+            if os.environ.get("SECONDKEY_PUBLIC_URL")
+            else ports.local_address(host, port)
+        )
+        folder.write("address", settings.PUBLIC_URL)
+        servers = private_servers(folder)
+        for server in servers:
+            progress(f"Starting the private {server.name} server...")
+            stack.enter_context(server.in_use())
+        stack.callback(schema.disconnect)
+        progress("Bringing the database up to date...")
+        schema.prepare(upgrade=True)
+        supervisor = stack.enter_context(Supervisor(servers))
+        yield supervisor, port
+
+
+def start_workers(supervisor: Supervisor, *options: str) -> None:
+    for queue in QUEUES:
+        supervisor.start(f"{queue} worker", secondkey("worker", "--queue", queue, *options))
+
+
+def start_all(supervisor: Supervisor, host: str, port: int) -> None:
+    """Return when the web server is ready."""
+    progress("Starting the web server, the workers and the scheduler...")
+    connection.close()
+    supervisor.start("web server", secondkey("web", "--host", host, "--port", str(port)))
+    start_workers(supervisor)
+    supervisor.start("scheduler", secondkey("scheduler"))
+    supervisor.wait_until(lambda: _is_ready(ports.local_address(host, port)))
+
+
+def _is_ready(address: str) -> bool:
+    server = HTTPConnection(address.removeprefix("http://"), timeout=5)
+    try:
+        server.request("GET", "/readyz")
+        return server.getresponse().status == 200
+    except (OSError, HTTPException):
+        return False
+    finally:
+        server.close()

@@ -1,0 +1,85 @@
+"""Runs child processes in the foreground: restarts one that dies, and leaves none behind."""
+
+import logging
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NoReturn, Self
+
+from console.stack.errors import StackError
+from console.stack.servers import Server
+
+logger = logging.getLogger(__name__)
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+GRACE_SECONDS = 60  # for requests and provider calls under way
+RESTART_SECONDS = 3  # the least time between two starts of one child
+
+
+def secondkey(*arguments: str) -> list[str]:
+    return [sys.executable, "-P", "-m", "console.cli", *arguments]
+
+
+@dataclass
+class Child:
+    command: Sequence[str]
+    process: subprocess.Popen[bytes]
+    started: float
+
+
+class Supervisor:
+    def __init__(self, servers: Sequence[Server] = ()) -> None:
+        self.servers = servers
+        self.children: dict[str, Child] = {}
+
+    def __enter__(self) -> Self:
+        for number in STOP_SIGNALS:
+            if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+                signal.signal(number, lambda number, frame: sys.exit(0))
+        # Its input closes when we are gone, even by SIGKILL. It then stops its process group,
+        # which the children join.
+        self._guard = subprocess.Popen(
+            ["/bin/sh", "-c", "read _; kill -TERM 0"], stdin=subprocess.PIPE, process_group=0
+        )
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        for number in STOP_SIGNALS:
+            signal.signal(number, signal.SIG_IGN)
+        for child in self.children.values():
+            child.process.terminate()
+        deadline = time.monotonic() + GRACE_SECONDS
+        for child in self.children.values():
+            with suppress(subprocess.TimeoutExpired):
+                child.process.wait(deadline - time.monotonic())
+            child.process.kill()
+            child.process.wait()
+        self._guard.communicate()
+
+    def start(self, name: str, command: Sequence[str]) -> None:
+        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, process_group=self._guard.pid)
+        self.children[name] = Child(command, process, time.monotonic())
+
+    def wait_until(self, ready: Callable[[], bool]) -> None:
+        """Wait out the start. A child that dies this early would die again, so that is an error."""
+        while not ready():
+            for name, child in self.children.items():
+                if child.process.poll() is not None:
+                    raise StackError(f"The {name} did not start. Its last words are above.")
+            time.sleep(0.1)
+
+    def keep_running(self) -> NoReturn:
+        while True:
+            time.sleep(0.25)
+            for server in self.servers:
+                if server.revive():
+                    logger.error("The %s server had stopped, and was started again", server.name)
+            for name, child in self.children.items():
+                status = child.process.poll()
+                if status is not None and time.monotonic() > child.started + RESTART_SECONDS:
+                    logger.error("The %s stopped with status %s. Starting it again", name, status)
+                    self.start(name, child.command)

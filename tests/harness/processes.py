@@ -1,0 +1,124 @@
+"""Fixtures for the product's own processes, on this run's database and Redis.
+
+They take seconds to start, so they stay up from one test to the next. Workers act unasked, so the
+tests that want them run last, and any other test stops them.
+"""
+
+import os
+import signal
+from importlib import import_module
+
+import httpx
+import pytest
+
+from console.stack import ports
+from tests.harness import commands
+from tests.harness.commands import Running
+
+
+def environment(**extra):
+    secrets = import_module("tests.factories").SECRETS  # needs Django, which loads after plugins
+    return {**os.environ, **secrets, **extra}
+
+
+class Group:
+    """Processes that start and stop together."""
+
+    def __init__(self, logs, commands):
+        self.logs, self.commands = logs, commands
+        self.running = {}
+        self.extra = {}
+
+    def start(self, **extra):
+        """Start them if need be. Other environment variables than last time mean a restart."""
+        if extra != self.extra or any(r.process.poll() is not None for r in self.running.values()):
+            self.stop()
+        self.extra = extra
+        if not self.running:
+            for name, (arguments, _) in self.commands.items():
+                log = self.logs / f"{name}.log"
+                self.running[name] = Running(*arguments, env=environment(**extra), log=log)
+            for name, (_, greeting) in self.commands.items():
+                self.running[name].wait_for(greeting)
+
+    def stop(self):
+        while self.running:
+            self.running.popitem()[1].stop(signal.SIGKILL)
+
+    @property
+    def output(self):
+        return "".join(running.output for running in self.running.values())
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: "worker" in item.fixturenames)
+
+
+@pytest.fixture(scope="session")
+def _workers(tmp_path_factory):
+    return Group(
+        tmp_path_factory.mktemp("workers"),
+        {
+            "actions": (["worker", "--queue", "actions"], "Serving"),
+            "background": (["worker", "--queue", "background"], "Serving"),
+            "scheduler": (["scheduler"], "Scheduling"),
+        },
+    )
+
+
+@pytest.fixture(autouse=True)
+def _no_worker_unasked(request, _workers):
+    if "worker" not in request.fixturenames:
+        _workers.stop()
+
+
+@pytest.fixture(scope="session")
+def _stopped_before_the_servers(django_db_setup, redis_server):
+    groups = set()
+    yield groups.add
+    for group in groups:
+        group.stop()
+
+
+def _use(group):
+    group.start()
+    seen = {name: len(running.output) for name, running in group.running.items()}
+    yield
+    for name, running in group.running.items():  # pytest shows this if the test failed
+        print(running.output[seen.get(name, 0) :], end="")
+
+
+@pytest.fixture
+def worker(transactional_db, _workers, _stopped_before_the_servers):
+    """A worker for each queue, and the scheduler."""
+    _stopped_before_the_servers(_workers)
+    for _ in _use(_workers):
+        yield _workers
+
+
+@pytest.fixture(scope="session")
+def _web_server(tmp_path_factory):
+    port = ports.free_port()
+    group = Group(tmp_path_factory.mktemp("web"), {"web": (["web", "--port", port], "Listening")})
+    group.url = f"http://127.0.0.1:{port}"
+    return group
+
+
+@pytest.fixture
+def web(transactional_db, _web_server, _stopped_before_the_servers):
+    """The real web server, at `web.url`."""
+    _stopped_before_the_servers(_web_server)
+    for _ in _use(_web_server):
+        httpx.get(f"{_web_server.url}/readyz", timeout=commands.PATIENCE).raise_for_status()
+        yield _web_server
+
+
+@pytest.fixture
+def secondkey(transactional_db):
+    """Runs a command to its end on the test database, and returns the completed process."""
+
+    def run(*arguments, env=None, **options):
+        return commands.run(*arguments, env=environment(**env or {}), **options)
+
+    return run
