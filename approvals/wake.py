@@ -2,15 +2,21 @@
 
 import logging
 import time
+from functools import cache
 from typing import Literal
 
 from celery import current_app
+from django.conf import settings
 from django.db import transaction
+from redis import Redis, RedisError
+from redis.backoff import NoBackoff
+from redis.retry import Retry
 
 logger = logging.getLogger(__name__)
 
 Queue = Literal["actions", "background"]
 
+_BACKED_UP = 1000
 _QUIET_SECONDS = 3
 _quiet_until = 0.0
 
@@ -18,6 +24,22 @@ _quiet_until = 0.0
 def wake(task: str, *args: str | int, queue: Queue) -> None:
     """Enqueue a task once the current transaction, if any, has committed. Never raises."""
     transaction.on_commit(lambda: _send(task, args, queue))
+
+
+def is_backed_up(queue: Queue) -> bool:
+    """True while no worker is taking messages, when more of them would only fill Redis."""
+    try:
+        return int(redis_client().llen(queue)) > _BACKED_UP
+    except RedisError:
+        return True
+
+
+@cache
+def redis_client() -> Redis:
+    """For counts that may be lost. It gives up quickly."""
+    return Redis.from_url(
+        settings.REDIS_URL, socket_timeout=1, socket_connect_timeout=1, retry=Retry(NoBackoff(), 1)
+    )
 
 
 def _send(task: str, args: tuple[str | int, ...], queue: Queue) -> None:

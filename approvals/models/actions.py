@@ -104,8 +104,8 @@ class Action(models.Model):
     # When the server next acts: a send, a look-up, or the end of a worker's lease.
     due_at = models.DateTimeField(null=True)
     paused_at = models.DateTimeField(null=True)
-    # How long pauses have stretched its deadlines.
-    paused_for = models.DurationField(null=True)
+    # How far pauses and its cancel window have pushed its deadlines back.
+    stretched_by = models.DurationField(null=True)
     attempt_count = models.IntegerField(default=0)
     # The start of the first attempt that may have reached the provider.
     first_sent_at = models.DateTimeField(null=True)
@@ -134,7 +134,7 @@ class Action(models.Model):
             models.Index(fields=["customer", "created_at", "id"], name="action_by_customer"),
             models.Index(fields=["tool", "created_at", "id"], name="action_by_tool"),
             models.Index(fields=["amount", "created_at"], name="action_by_amount"),
-            models.Index(fields=["target"], name="action_by_target"),
+            models.Index(fields=["target", "fingerprint"], name="action_by_target"),
             models.Index(
                 fields=["reference"], name="action_by_reference", condition=~Q(reference="")
             ),
@@ -164,9 +164,7 @@ class Action(models.Model):
             pgtrigger.FSM(
                 name="lawful_moves",
                 field="state",
-                transitions=[
-                    (old.value, new.value) for old in MOVES for new in sorted(MOVES[old])
-                ],
+                transitions=[(old.value, new.value) for old in MOVES for new in sorted(MOVES[old])],
             ),
             pgtrigger.Trigger(
                 name="runs_only_with_approvals",

@@ -3,7 +3,15 @@
 from datetime import timedelta
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, HttpUrl, field_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    HttpUrl,
+    StringConstraints,
+    field_validator,
+)
 
 from approvals.connectors.settings import EnvName
 from approvals.durations import Duration
@@ -15,6 +23,9 @@ def _event_name(value: object) -> object:
     return value.strip().lower().removeprefix("action.") if isinstance(value, str) else value
 
 
+_one_or_more = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+
+Name = Annotated[str, StringConstraints(to_lower=True)]
 # The state that an action has entered.
 WebhookEvent = Annotated[
     Literal[
@@ -37,14 +48,15 @@ NotificationEvent = Annotated[
     BeforeValidator(_event_name),
 ]
 # Left out, a filter takes everything. An empty one would take nothing, which nobody means.
-Filter = Annotated[tuple[str, ...], Field(min_length=1)] | None
+Labels = Annotated[tuple[str, ...], _one_or_more, Field(min_length=1)] | None
+Names = Annotated[tuple[Name, ...], _one_or_more, Field(min_length=1)] | None
 
 
 class _Shared(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
 
-    agents: Filter = None
-    tools: Filter = None
+    agents: Names = None
+    tools: Names = None
     timeout: Duration = timedelta(seconds=10)
 
     @field_validator("timeout")
@@ -68,7 +80,7 @@ class WebhookSettings(_Shared):
     secret_env: EnvName
     # While a secret is being replaced, messages are signed with both.
     previous_secret_env: EnvName | None = None
-    events: Annotated[tuple[WebhookEvent, ...], Field(min_length=1)] = (
+    events: Annotated[tuple[WebhookEvent, ...], _one_or_more, Field(min_length=1)] = (
         "needs_info",
         "rejected",
         "expired",
@@ -99,14 +111,14 @@ class WebhookSettings(_Shared):
 class NotificationSettings(_Shared):
     # An Apprise URL holds its own credentials, so it never stands in the file.
     url_env: EnvName
-    events: Annotated[tuple[NotificationEvent, ...], Field(min_length=1)] = (
+    events: Annotated[tuple[NotificationEvent, ...], _one_or_more, Field(min_length=1)] = (
         "new",
         "escalated",
         "unknown",
         "stalled",
         "reversed",
     )
-    queues: Filter = None
+    queues: Labels = None
     # At most this many messages go out in one `digest_every`. The rest are gathered into one.
     digest_after: Annotated[int, Field(gt=0, le=1000, strict=True)] = 5
     digest_every: Duration = timedelta(minutes=5)

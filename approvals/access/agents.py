@@ -1,0 +1,151 @@
+"""Agents and their keys. `by=None` is the command line."""
+
+import re
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from approvals.access.tokens import KEY_PREFIX, new_secret
+from approvals.actors import SHELL
+from approvals.audit.record import record
+from approvals.errors import Conflict, Invalid, NotFound
+from approvals.lifecycle import locks
+from approvals.lifecycle.enforcement import enforce, recheck_all
+from approvals.models import Agent, AgentKey, User
+from approvals.redaction import storable_text
+from approvals.states import UNSENT
+
+_NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,63}")
+_TOOL = re.compile(r"[a-z][a-z0-9_]{0,47}")
+
+
+def create_agent(
+    name: str,
+    *,
+    grants: Iterable[str],
+    owner: User | None = None,
+    per_customer: bool = False,
+    by: User | None,
+) -> tuple[Agent, str]:
+    """The agent and its key, which is not stored and cannot be shown again."""
+    name = name.strip().lower()
+    if not _NAME.fullmatch(name):
+        raise Invalid(
+            "invalid_name",
+            "An agent's name has up to 64 letters, digits, dots, hyphens and underscores, "
+            "like support-bot.",
+        )
+    with transaction.atomic():
+        locks.change_controls()
+        if Agent.objects.filter(name=name).exists():
+            raise Conflict("name_taken", f"There is or was an agent named {name}. Choose another.")
+        agent = Agent.objects.create(
+            name=name, grants=_tool_names(grants), owner=owner, per_customer=per_customer
+        )
+        _record_standing("agent.created", agent, by)
+        return agent, _issue_key(agent, by)
+
+
+def update_agent(name: str, *, grants: Iterable[str], owner: User | None, by: User | None) -> Agent:
+    """Taking a grant away cancels what is waiting under it."""
+    with transaction.atomic():
+        locks.change_controls()
+        agent = _living(name)
+        agent.grants, agent.owner = _tool_names(grants), owner
+        agent.save(update_fields=["grants", "owner"])
+        _record_standing("agent.updated", agent, by)
+    recheck_all(agent.actions.all())
+    return agent
+
+
+def rotate_key(name: str, *, overlap: timedelta, by: User | None) -> str:
+    """A new key. The earlier ones work for `overlap` longer."""
+    with transaction.atomic():
+        locks.change_controls()
+        agent = _living(name)
+        ends_at = timezone.now() + overlap
+        outliving = agent.keys.filter(Q(expires_at=None) | Q(expires_at__gt=ends_at))
+        for key in outliving:
+            _end_key(key, ends_at, by)
+        return _issue_key(agent, by)
+
+
+def revoke_key(key_id: int, *, by: User | None) -> None:
+    """Its tokens end with it."""
+    with transaction.atomic():
+        key = AgentKey.objects.select_for_update(no_key=True).filter(id=key_id).first()
+        if key is None:
+            raise NotFound("not_found", "There is no such key.")
+        if key.expires_at is None or key.expires_at > timezone.now():
+            _end_key(key, timezone.now(), by)
+
+
+def revoke_agent(name: str, *, by: User | None) -> Agent:
+    """End its keys and tokens, and cancel what it has waiting."""
+    with transaction.atomic():
+        controls = locks.change_controls()
+        agent = _living(name)
+        agent.revoked_at = controls.now
+        agent.save(update_fields=["revoked_at"])
+        record("agent.revoked", actor=by.actor if by else SHELL, agent=agent.name)
+        for action_id in agent.actions.filter(state__in=UNSENT).values_list("id", flat=True):
+            enforce(locks.lock_action(action_id), controls)
+    return agent
+
+
+def _living(name: str) -> Agent:
+    name = storable_text(name).strip().lower()
+    agent = Agent.objects.filter(name=name).first()
+    if agent is None:
+        raise NotFound("not_found", f"There is no agent named {name[:80]!r}.")
+    if agent.revoked_at:
+        raise Conflict("agent_revoked", f"{name} has been revoked. Create a new agent instead.")
+    return agent
+
+
+def _tool_names(grants: Iterable[str]) -> list[str]:
+    """A grant may come before its tool is configured. It gives nothing until then."""
+    names = {name.strip().lower() for grant in grants for name in grant.split(",")} - {""}
+    for name in names:
+        if not _TOOL.fullmatch(name):
+            raise Invalid("invalid_grant", f"{storable_text(name)[:80]!r} is not a tool's name.")
+    return sorted(names)
+
+
+def _issue_key(agent: Agent, by: User | None) -> str:
+    secret, digest = new_secret(KEY_PREFIX)
+    key = AgentKey.objects.create(agent=agent, digest=digest, hint=secret[-4:], issued_by=by)
+    record(
+        "agent.key_issued",
+        actor=by.actor if by else SHELL,
+        agent=agent.name,
+        detail={"key_hint": key.hint, "issued_by": by.username if by else None},
+    )
+    return secret
+
+
+def _end_key(key: AgentKey, at: datetime, by: User | None) -> None:
+    key.expires_at = at
+    key.save(update_fields=["expires_at"])
+    record(
+        "agent.key_revoked",
+        actor=by.actor if by else SHELL,
+        agent=key.agent_id,
+        detail={"key_hint": key.hint, "ends_at": at.isoformat()},
+    )
+
+
+def _record_standing(type: str, agent: Agent, by: User | None) -> None:
+    record(
+        type,
+        actor=by.actor if by else SHELL,
+        agent=agent.name,
+        detail={
+            "grants": agent.grants,
+            "owner": agent.owner.username if agent.owner else None,
+            "per_customer": agent.per_customer,
+        },
+    )

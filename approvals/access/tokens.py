@@ -1,0 +1,141 @@
+"""From a bearer secret to a caller. Only digests of keys and tokens are stored."""
+
+import hashlib
+import secrets
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+
+from django.core.exceptions import ValidationError
+from django.core.validators import validate_email
+from django.db import transaction
+from django.utils import timezone
+
+from approvals.audit.record import record
+from approvals.errors import Forbidden, Invalid, Refusal, Unauthenticated
+from approvals.lifecycle.refusals import record_refused_call
+from approvals.models import AgentKey, Customer, CustomerToken
+from approvals.policy.menu import Caller
+from approvals.providers import MOST_ID
+from approvals.redaction import storable_text
+
+KEY_PREFIX = "sk2k_"
+TOKEN_PREFIX = "sk2t_"
+DEFAULT_TTL_SECONDS = 900
+MOST_TTL_SECONDS = 24 * 3600
+_LAST_SEEN_STEP = timedelta(minutes=1)
+
+
+def new_secret(prefix: str) -> tuple[str, str]:
+    """A secret and its digest. At 192 random bits, a fast hash is enough."""
+    secret = prefix + secrets.token_hex(24)
+    return secret, _digest(secret)
+
+
+def authenticate(secret: str) -> Caller:
+    secret, now = secret.strip(), timezone.now()
+    caller = _by_token(secret, now) if secret.startswith(TOKEN_PREFIX) else _by_key(secret)
+    key = caller.key
+    if caller.agent.revoked_at or (key.expires_at and key.expires_at <= now):
+        raise Unauthenticated("invalid_key", "This key has been revoked. Ask an admin for one.")
+    if key.last_seen_at is None or now - key.last_seen_at > _LAST_SEEN_STEP:
+        AgentKey.objects.filter(id=key.pk).update(last_seen_at=now)
+    return caller
+
+
+def mint(
+    caller: Caller,
+    *,
+    customer: str,
+    email: str = "",
+    tools: Iterable[str] | None = None,
+    ttl_seconds: int | None = None,
+) -> tuple[str, datetime]:
+    """A short-lived token that is confined to one customer."""
+    customer, email = customer.strip(), (email or "").strip()
+    names = None if tools is None else sorted(set(tools))
+    ttl = DEFAULT_TTL_SECONDS if ttl_seconds is None else ttl_seconds
+    try:
+        _check_mint(caller, customer, email, names, ttl)
+    except Refusal as refusal:
+        record_refused_call(caller, "mint_token", refusal, arguments={"tools": names})
+        raise
+    secret, digest = new_secret(TOKEN_PREFIX)
+    expires_at = timezone.now() + timedelta(seconds=ttl)
+    with transaction.atomic():
+        Customer.objects.bulk_create([Customer(id=customer)], ignore_conflicts=True)
+        CustomerToken.objects.create(
+            digest=digest,
+            key=caller.key,
+            customer_id=customer,
+            email=email,
+            tools=names,
+            expires_at=expires_at,
+        )
+        record(
+            "token.minted",
+            actor=caller.actor,
+            agent=caller.agent.name,
+            customer=customer,
+            detail={"tools": names, "expires_at": expires_at.isoformat()},
+            personal={"email": email} if email else None,
+        )
+    return secret, expires_at
+
+
+def forget_expired_tokens() -> None:
+    """Kept for a day, so that their holders are told that they expired."""
+    CustomerToken.objects.filter(expires_at__lt=timezone.now() - timedelta(days=1)).delete()
+
+
+def _by_key(secret: str) -> Caller:
+    try:
+        key = AgentKey.objects.select_related("agent").get(digest=_digest(secret))
+    except AgentKey.DoesNotExist:
+        raise _unknown() from None
+    return Caller(key.agent, key)
+
+
+def _by_token(secret: str, now: datetime) -> Caller:
+    try:
+        token = CustomerToken.objects.select_related("key__agent").get(digest=_digest(secret))
+    except CustomerToken.DoesNotExist:
+        raise _unknown() from None
+    if token.expires_at <= now:
+        raise Unauthenticated("token_expired", "This token has expired. Mint a new one.")
+    tools = None if token.tools is None else frozenset(token.tools)
+    return Caller(token.key.agent, token.key, token.customer_id, token.email, tools)
+
+
+def _unknown() -> Unauthenticated:
+    return Unauthenticated(
+        "invalid_key", "This key is not known. Send it whole, as Authorization: Bearer KEY."
+    )
+
+
+def _check_mint(
+    caller: Caller, customer: str, email: str, tools: list[str] | None, ttl: int
+) -> None:
+    if not caller.is_host:
+        raise Forbidden("cannot_mint", "Only the key of a per-customer agent mints tokens.")
+    if not 0 < len(customer) <= MOST_ID or storable_text(customer) != customer:
+        raise Invalid(
+            "invalid_arguments",
+            f"customer: give the provider's id for the customer, in 1 to {MOST_ID} ordinary "
+            "characters, and never a card number.",
+        )
+    if email:
+        try:
+            validate_email(email)
+        except ValidationError:
+            raise Invalid("invalid_arguments", "email: must be one email address.") from None
+    if not 1 <= ttl <= MOST_TTL_SECONDS:
+        raise Invalid("invalid_arguments", f"ttl_seconds: must be from 1 to {MOST_TTL_SECONDS}.")
+    for name in set(tools or ()) - set(caller.agent.grants):
+        raise Forbidden(
+            "not_granted",
+            f"A token can only narrow your grants: you lack {storable_text(name)[:80]}.",
+        )
+
+
+def _digest(secret: str) -> str:
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

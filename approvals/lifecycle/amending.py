@@ -1,0 +1,120 @@
+"""A reviewer lowers an amount. That is a new action, checked again from the start."""
+
+from django.db import transaction
+
+from approvals import providers
+from approvals.errors import Conflict, Invalid
+from approvals.lifecycle import locks, payload
+from approvals.lifecycle.admission import admit, lock_budgets
+from approvals.lifecycle.decisions import decider, open_for_decision
+from approvals.lifecycle.enforcement import void
+from approvals.lifecycle.refusals import refusable, typed_text
+from approvals.lifecycle.transitions import enter, remark, transition
+from approvals.models import Action, Remark, User
+from approvals.money import Money
+from approvals.policy.active import active
+from approvals.policy.config import Config
+from approvals.states import State
+from approvals.tools.arguments import normalise
+from approvals.tools.definition import Tool
+
+
+def read_back(action: Action, typed: str) -> Money:
+    """What the typed amount will be taken to mean. Show it before calling `amend`."""
+    current = _amount(action)
+    try:
+        money = Money.parse(typed[:100], current.currency)
+    except ValueError as error:
+        raise Invalid("invalid_amount", f"{error}.") from None
+    _require_lower(money.amount, current)
+    return money
+
+
+def amend(action_id: str, *, by: User, digest: str, amount: int, reason: str = "") -> Action:
+    with refusable("amend", action_id, by):
+        reason = typed_text(reason, "reason")
+        with transaction.atomic():
+            controls = locks.hold_controls()
+            original = locks.lock_action(action_id)
+            by = decider(by)
+            open_for_decision(original, controls, digest)
+        action, tool = _lowered(original, amount, controls.config)
+        action.staged_by = by
+        with transaction.atomic():
+            controls = locks.hold_controls(locks.target_lock(action))
+            lock_budgets(action, controls)
+            original = locks.lock_action(action_id)
+            for approval in open_for_decision(original, controls, digest):
+                void(approval, "amended", controls)
+            remark(original, Remark.Kind.AMENDMENT, reason, by, controls.now)
+            transition(
+                original,
+                State.SUPERSEDED,
+                "action.superseded",
+                controls,
+                actor=by.actor,
+                detail={"superseded_by": action.id, "new_amount": amount},
+                personal={"reason": reason} if reason else None,
+                decided_by=by,
+                decided_at=controls.now,
+            )
+            # Lowering an amount is no way around what the original needed.
+            for name in ("approvals_needed", "required_roles", "confirm", "hold"):
+                setattr(action, name, getattr(original, name))
+            action.amends = original
+            admit(action, tool, controls)
+            action.owner_id = original.owner_id or action.owner_id
+            enter(action, controls, actor=by.actor)
+    return action
+
+
+def can_amend(action: Action, config: Config | None = None) -> bool:
+    tool = (config or active()).tools.get(action.tool)
+    return bool(tool and tool.amount_is_argument and action.money and not action.undo_of_id)
+
+
+def _lowered(original: Action, amount: int, config: Config) -> tuple[Action, Tool]:
+    tool = config.tools[original.tool]
+    if not tool.money or not can_amend(original, config):
+        raise _no_amount()
+    _require_lower(amount, _amount(original))
+    arguments = normalise(tool, original.arguments | {tool.money.amount: amount})
+    connector, checked = providers.checked(
+        config,
+        tool,
+        arguments,
+        customer=original.scope or None,
+        recipient=original.recipient or None,
+    )
+    action = payload.draft(
+        id=payload.amendment_id(original.id),
+        key_digest=payload.key_digest(original.agent_id, original.scope, original.id, "amend"),
+        agent=original.agent,
+        scope=original.scope,
+        tool=tool,
+        connector=connector,
+        arguments=arguments,
+        checked=checked,
+        case=original.case,
+        recipient=original.recipient,
+    )
+    return action, tool
+
+
+def _amount(action: Action) -> Money:
+    if action.money is None:
+        raise _no_amount()
+    return action.money
+
+
+def _no_amount() -> Conflict:
+    return Conflict("not_amendable", "This action has no amount that can be changed.")
+
+
+def _require_lower(amount: int, current: Money) -> None:
+    if not 0 < amount < current.amount:
+        raise Invalid(
+            "invalid_amount",
+            f"The new amount must be more than zero and less than {current}. "
+            "For more, reject it and let the agent ask again.",
+        )

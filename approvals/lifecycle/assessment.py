@@ -1,0 +1,128 @@
+"""Gather what policy needs to know about an action, and work out what it asks of it."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db.models import Q
+
+from approvals.lifecycle.locks import Controls
+from approvals.models import Action
+from approvals.policy import warnings
+from approvals.policy.authority import DAY
+from approvals.policy.rules import DEFAULT_EXPIRY, Subject, Verdict, evaluate
+from approvals.states import HOLDING, OPEN, WAITING, Effect, State
+from approvals.tools.definition import Tool
+
+_SIBLING_COLUMNS = (
+    *("state", "fingerprint", "amount", "currency", "exponent"),
+    *("reference", "created_at", "first_sent_at", "finished_at"),
+)
+_RECENT = timedelta(days=90)
+
+
+@dataclass(frozen=True)
+class Assessment:
+    verdict: Verdict
+    warnings: list[warnings.Warning]
+
+
+def siblings_of(action: Action, tool: Tool, now: datetime) -> list[Action]:
+    """The other actions of this tool that bear on it, oldest first."""
+    others = Action.objects.filter(
+        target=action.target, tool=action.tool, connector=action.connector
+    ).exclude(id=action.id)
+    if not (action.money and action.target):
+        others = others.filter(fingerprint=action.fingerprint)
+    if not tool.reserves:
+        others = others.filter(Q(finished_at=None) | Q(finished_at__gt=now - _RECENT))
+    return sorted(others.only(*_SIBLING_COLUMNS), key=lambda other: other.created_at)
+
+
+def assess(action: Action, tool: Tool, siblings: list[Action], controls: Controls) -> Assessment:
+    found = _warnings(action, tool, siblings, controls.now)
+    subject = Subject(
+        tool=action.tool,
+        irreversible=action.irreversible or tool.effect == Effect.IRREVERSIBLE,
+        agent=action.agent_id,
+        customer=action.customer_id or "",
+        arguments=action.arguments,
+        facts=action.facts,
+        warnings=[warning["code"] for warning in found],
+        # An undo is a person's request, and has no case to hold evidence.
+        has_evidence=bool(action.case.get("evidence") or action.undo_of_id),
+        currency=action.currency,
+        total=_total(action, siblings, controls.now),
+    )
+    return Assessment(evaluate(controls.config, subject), found)
+
+
+def tightened(action: Action, verdict: Verdict) -> dict[str, Any]:
+    """The action's requirement columns, each as strict as it was or as the verdict asks."""
+    is_new = action._state.adding
+    start = action.created_at + (action.stretched_by or timedelta())
+    known = {rule["name"] for rule in action.rules}
+    columns: dict[str, Any] = {
+        "rules": [*action.rules, *(rule for rule in verdict.rules if rule["name"] not in known)],
+        "approvals_needed": max(action.approvals_needed, verdict.approvals),
+        "required_roles": sorted({*action.required_roles, *verdict.roles}),
+        "confirm": sorted({*action.confirm, *verdict.confirm}),
+        "bulk": verdict.bulk and (is_new or action.bulk),
+        "queue": verdict.queue,
+        "hold": max(filter(None, [action.hold, verdict.hold]), default=None),
+    }
+    if is_new:
+        columns["expires_at"] = start + (verdict.expires_after or DEFAULT_EXPIRY)
+    elif verdict.expires_after:
+        columns["expires_at"] = min(action.expires_at, start + verdict.expires_after)
+    # Once only: a rule that the action already knows has had its escalation scheduled.
+    brings_a_rule = len(columns["rules"]) > len(action.rules)
+    if verdict.escalate_after and brings_a_rule and (is_new or action.state in WAITING):
+        columns["escalate_at"] = min(
+            filter(None, [action.escalate_at, start + verdict.escalate_after])
+        )
+    if action.run_after and columns["hold"] != action.hold and action.state not in WAITING:
+        longer = columns["hold"] - (action.hold or timedelta())
+        columns["run_after"] = action.run_after + longer
+        columns["expires_at"] = columns.get("expires_at", action.expires_at) + longer
+        columns["stretched_by"] = (action.stretched_by or timedelta()) + longer
+    return columns
+
+
+def _warnings(
+    action: Action, tool: Tool, siblings: list[Action], now: datetime
+) -> list[warnings.Warning]:
+    if action._state.adding:
+        history = _customer_history(action, now) if tool.reserves else []
+    elif action.state in WAITING:
+        history = [found for found in action.warnings if found["code"] == "frequent_refunds"]
+    else:
+        # They stay as the approvers saw them.
+        return list(action.warnings)
+    return warnings.warnings_for(action, siblings, is_refund=tool.reserves) + history
+
+
+def _customer_history(action: Action, now: datetime) -> list[warnings.Warning]:
+    if not action.customer_id:
+        return []
+    count = Action.objects.filter(
+        customer_id=action.customer_id,
+        tool=action.tool,
+        state__in=HOLDING,
+        created_at__gt=now - timedelta(days=warnings.FREQUENT_REFUNDS_DAYS),
+    ).count()
+    return [warnings.frequent_refunds(count)] if count >= warnings.FREQUENT_REFUNDS else []
+
+
+def _total(action: Action, siblings: list[Action], now: datetime) -> int | None:
+    if action.amount is None:
+        return None
+    return action.amount + sum(
+        other.amount or 0
+        for other in siblings
+        if other.currency == action.currency
+        and (
+            other.state in OPEN
+            or (other.state == State.SUCCEEDED and (other.finished_at or now) > now - DAY)
+        )
+    )

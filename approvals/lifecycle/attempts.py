@@ -1,0 +1,162 @@
+"""One claimed attempt, from the first look-up to its recorded end. No transaction spans a call."""
+
+import logging
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db import transaction
+
+from approvals import providers
+from approvals.actors import WORKER
+from approvals.audit.record import record
+from approvals.audit.sealing import ensure_sealed
+from approvals.connectors.protocol import Checked, NotSent, Outcome, Refused, Unavailable, Uncertain
+from approvals.errors import Busy
+from approvals.lifecycle import locks, outcomes
+from approvals.lifecycle.claims import Claim
+from approvals.lifecycle.dispatch import Stop, holds_lease, mark_sent
+from approvals.lifecycle.locks import Controls
+from approvals.lifecycle.pacing import wait_for_turn
+from approvals.lifecycle.payload import call_for
+from approvals.models import Action, Attempt
+from approvals.providers import provider, provider_words
+from approvals.redaction import storable_text
+from approvals.states import State
+from approvals.tools.refund_facts import RefundFacts
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Answer:
+    outcome: Outcome
+    # "reply" to this attempt's own call, or "lookup".
+    source: str
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """The call went out, and no usable answer came back."""
+
+    message: str
+
+
+Ending = Answer | Doubt | Stop
+
+
+def carry_out(claim: Claim) -> None:
+    ending = _prepare(claim)
+    if isinstance(ending, Checked):
+        ending = mark_sent(claim, ending) or _send(claim)
+    with transaction.atomic():
+        controls = locks.hold_controls()
+        action = locks.lock_action(claim.action.id)
+        outcomes.close(claim.attempt, *_summary(ending), controls.now)
+        if holds_lease(action, claim.attempt):
+            _conclude(claim, action, ending, controls)
+        elif isinstance(ending, Answer):
+            _weigh_late_answer(claim, action, ending, controls)
+
+
+def _prepare(claim: Claim) -> Checked | Answer | Stop:
+    action, config = claim.action, claim.config
+    tool, call = config.tools[action.tool], call_for(action)
+    try:
+        with provider(config, action.connector) as connector:
+            # First, since our own refund would fail the check of the facts.
+            if action.irreversible and (found := connector.lookup(call)):
+                return Answer(found, "lookup")
+            checked = providers.check(connector, tool, call)
+        if tool.reserves and any(
+            refund.action_id == action.id
+            for refund in RefundFacts.model_validate(checked.facts).paid_out
+        ):
+            return Stop("provider_unavailable", "The provider lists it but cannot yet look it up.")
+        if action.irreversible:
+            ensure_sealed(claim.event_id)
+    except Refused as refusal:
+        return Stop(storable_text(refusal.code)[:64], provider_words(refusal), final=True)
+    except Unavailable as error:
+        return Stop(
+            "provider_unavailable",
+            f"No usable answer from {action.connector}: {provider_words(error)}",
+        )
+    except Busy as busy:
+        return Stop(busy.code, busy.message)
+    if not wait_for_turn(action.connector, config.connectors[action.connector].sends_per_second):
+        return Stop("throttled", "It waits its turn at the provider.", wait=timedelta(seconds=1))
+    return checked
+
+
+def _send(claim: Claim) -> Ending:
+    try:
+        with provider(claim.config, claim.action.connector) as connector:
+            return Answer(connector.execute(call_for(claim.action)), "reply")
+    except NotSent as error:
+        wait = (
+            timedelta(seconds=min(max(error.retry_after, 1), 3600)) if error.retry_after else None
+        )
+        return Stop("not_sent", provider_words(error), wait=wait)
+    except Busy as busy:
+        return Stop(busy.code, busy.message)
+    except Uncertain as error:
+        return Doubt(provider_words(error))
+    except Exception as error:
+        logger.exception("The connector broke while sending %s", claim.action.id)
+        return Doubt(f"The connector broke while sending: {type(error).__name__}")
+
+
+def _conclude(claim: Claim, action: Action, ending: Ending, controls: Controls) -> None:
+    match ending:
+        case Answer(outcome, source) if not _is_refused_resend(claim, ending):
+            outcomes.accept(action, outcome, controls, source=source)
+        case Doubt(message):
+            outcomes.leave_unknown(action, "no_answer", message, controls)
+        case _ if claim.is_resend:
+            why = _summary(ending)[1]
+            message = f"An earlier attempt may still land, and the resend did not settle it: {why}"
+            outcomes.leave_unknown(action, "resend_refused", message, controls)
+        case Stop(code, message, final=True):
+            outcomes.fail_unsent(action, code, message, controls)
+        case Stop(code, message, wait=wait):
+            outcomes.release(action, code, message, controls, wait)
+
+
+def _is_refused_resend(claim: Claim, answer: Answer) -> bool:
+    """The provider may be refusing because the first attempt has just landed."""
+    return claim.is_resend and answer.source == "reply" and answer.outcome.status == "failed"
+
+
+def _weigh_late_answer(claim: Claim, action: Action, answer: Answer, controls: Controls) -> None:
+    """A worker that lost its lease still heard from the provider."""
+    outcome = answer.outcome
+    record(
+        "action.late_answer",
+        actor=WORKER,
+        action=action,
+        detail={
+            "attempt": claim.attempt.number,
+            "outcome": outcome.status,
+            "reference": outcome.reference[:255],
+        },
+    )
+    if outcome.status == "failed":
+        is_only_attempt = not claim.is_resend and action.attempt_count == claim.attempt.number
+        settles = is_only_attempt and action.state == State.UNKNOWN
+    else:
+        # If the provider has given its word since, that is newer than this.
+        settles = action.state in (State.UNKNOWN, State.EXECUTING) or (
+            action.state == State.FAILED and (action.error or {}).get("code") != "provider_failed"
+        )
+    if settles:
+        outcomes.accept(action, outcome, controls, source=answer.source)
+
+
+def _summary(ending: Ending) -> tuple[str, str]:
+    match ending:
+        case Answer(outcome):
+            return outcome.status, provider_words(outcome.message)
+        case Doubt(message):
+            return Attempt.Outcome.UNKNOWN, message
+        case Stop(message=message):
+            return Attempt.Outcome.NOT_SENT, message

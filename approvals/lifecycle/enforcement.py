@@ -1,0 +1,168 @@
+"""Hold an action that has not been sent to the policy, agent and approvers of this moment."""
+
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from approvals.actors import POLICY, SCHEDULER
+from approvals.audit.record import record
+from approvals.lifecycle import locks
+from approvals.lifecycle.assessment import assess, siblings_of, tightened
+from approvals.lifecycle.locks import Controls
+from approvals.lifecycle.transitions import (
+    cancel_because,
+    change,
+    requirement_of,
+    transition,
+    warning_codes,
+)
+from approvals.models import Action, Approval
+from approvals.policy.authority import Panel
+from approvals.policy.rules import Denial
+from approvals.states import UNSENT, WAITING, State
+
+
+def recheck(action_id: str) -> Action:
+    with transaction.atomic():
+        controls = locks.hold_controls()
+        action = locks.lock_action(action_id)
+        enforce(action, controls)
+    return action
+
+
+def recheck_all(actions: QuerySet[Action]) -> None:
+    """Keeps the queue truthful. Safety does not rest on it: decisions and claims check again."""
+    unsent = actions.filter(state__in=UNSENT).order_by("-created_at")
+    for action_id in list(unsent.values_list("id", flat=True)):
+        recheck(action_id)
+
+
+def recheck_siblings(action: Action) -> None:
+    """Its arrival or approval can push the others over a threshold, or make them duplicates."""
+    others = Action.objects.filter(
+        target=action.target, tool=action.tool, connector=action.connector, state__in=WAITING
+    ).exclude(id=action.id)
+    if not (action.money and action.target):
+        others = others.filter(fingerprint=action.fingerprint)
+    # Bounded, so that many actions on one target cost no more each.
+    for action_id in list(others.order_by("-created_at").values_list("id", flat=True)[:5]):
+        recheck(action_id)
+
+
+def enforce(
+    action: Action, controls: Controls, *, facts: dict[str, Any] | None = None
+) -> list[Approval]:
+    """Expire, cancel, tighten or return a locked action as needed. Gives its standing approvals."""
+    if action.state not in UNSENT:
+        return []
+    if not _overdue(action, controls) and (denial := reassess(action, controls, facts=facts)):
+        cancel_because(action, denial.code, denial.message, controls, actor=POLICY)
+        return []
+    # Asked again, since a stricter rule may just have brought the deadline forward.
+    if _overdue(action, controls):
+        transition(action, State.EXPIRED, "action.expired", controls, actor=SCHEDULER)
+        return []
+    approvals = standing_approvals(action, controls)
+    if action.state == State.APPROVED and len(approvals) < action.approvals_needed:
+        return_to_people(action, controls)
+    return approvals
+
+
+def return_to_people(action: Action, controls: Controls) -> None:
+    transition(
+        action,
+        State.PENDING,
+        "action.returned",
+        controls,
+        actor=POLICY,
+        detail=requirement_of(action),
+        run_after=None,
+        decided_by=None,
+        decided_at=None,
+    )
+    reassess(action, controls)
+
+
+def reassess(
+    action: Action, controls: Controls, *, facts: dict[str, Any] | None = None
+) -> Denial | None:
+    """Store what policy now asks of a locked action, or say why it is no longer allowed."""
+    if denial := _withdrawn(action, controls):
+        return denial
+    tool = controls.config.tools[action.tool]
+    columns: dict[str, Any] = {}
+    if facts is not None and facts != action.facts:
+        action.facts = columns["facts"] = facts
+    assessment = assess(action, tool, siblings_of(action, tool, controls.now), controls)
+    if assessment.verdict.denial:
+        return assessment.verdict.denial
+    wanted = tightened(action, assessment.verdict) | {"warnings": assessment.warnings}
+    columns |= {name: value for name, value in wanted.items() if getattr(action, name) != value}
+    if "run_after" in columns and action.state == State.APPROVED:
+        columns["due_at"] = columns["run_after"]
+    if facts is not None:
+        change(action, facts_at=controls.now)
+    if columns:
+        change(action, updated_at=controls.now, **columns)
+        record(
+            "action.reassessed",
+            actor=POLICY,
+            action=action,
+            detail={
+                **requirement_of(action),
+                "changed": sorted(columns),
+                "config_version": controls.config.number,
+                "rules": action.rules,
+                "warnings": warning_codes(action),
+            },
+            personal={"facts": action.facts, "warnings": action.warnings},
+        )
+    return None
+
+
+def standing_approvals(action: Action, controls: Controls) -> list[Approval]:
+    """Void those whose person could not give them now."""
+    if not action.approvals_needed:
+        return []
+    given = list(action.approvals.filter(voided_at=None).select_related("person").order_by("id"))
+    panel = Panel([approval.person for approval in given], [action], controls.config)
+    standing = []
+    for approval in given:
+        if refusal := panel.unfit(approval.person, action):
+            void(approval, refusal.code, controls)
+        elif not set(action.confirm) <= set(approval.confirmed):
+            void(approval, "confirmation_required", controls)
+        else:
+            standing.append(approval)
+    return standing
+
+
+def void(approval: Approval, code: str, controls: Controls) -> None:
+    approval.voided_at = controls.now
+    approval.save(update_fields=["voided_at"])
+    record(
+        "action.approval_voided",
+        actor=POLICY,
+        action=approval.action,
+        detail={"person": approval.person.username, "code": code},
+    )
+
+
+def _overdue(action: Action, controls: Controls) -> bool:
+    return action.expires_at <= (action.paused_at or controls.now)
+
+
+def _withdrawn(action: Action, controls: Controls) -> Denial | None:
+    tool = controls.config.tools.get(action.tool)
+    if tool is None or not tool.is_write or action.connector not in tool.routes.values():
+        return Denial(
+            "tool_not_listed", f"The configuration no longer has {action.tool} on this connector."
+        )
+    if action.undo_of_id:
+        return None
+    if action.agent.revoked_at:
+        return Denial("agent_revoked", f"The agent {action.agent_id} was revoked.")
+    if action.tool not in action.agent.grants:
+        return Denial("not_granted", f"{action.agent_id} is no longer granted {action.tool}.")
+    return None

@@ -1,0 +1,91 @@
+"""Locks, always taken in this order: the controls, key, target, budgets, action row, approver.
+
+Every change of an action holds the controls shared. A pause, a new configuration, or a change of
+agent or person holds them exclusively, so once it commits, nothing goes on under the old ones.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db import connection
+
+from approvals.errors import NotFound
+from approvals.models import Action, Pause
+from approvals.policy.active import NEWEST, parsed
+from approvals.policy.config import Config
+from approvals.redaction import is_storable
+
+_CONTROLS = "hashtextextended('secondkey.controls', 0)"
+_NAMED = "SELECT pg_advisory_xact_lock(hashtextextended(%s, 0));"
+_READ_CONTROLS = f"""
+    SELECT clock_timestamp(), config.number, config.digest,
+        ARRAY(SELECT scope || ':' || name FROM approvals_pause WHERE ended_at IS NULL)
+    FROM (SELECT) AS always LEFT JOIN ({NEWEST}) AS config ON true
+"""
+
+
+@dataclass(frozen=True)
+class Controls:
+    """What is in force until this transaction ends, and the database's time."""
+
+    now: datetime
+    config: Config
+    pauses: frozenset[str]
+
+    def paused(self, action: Action) -> bool:
+        return not self.pauses.isdisjoint(
+            {
+                f"{Pause.Scope.ALL}:",
+                f"{Pause.Scope.AGENT}:{action.agent_id}",
+                f"{Pause.Scope.TOOL}:{action.tool}",
+            }
+        )
+
+
+def hold_controls(*names: str) -> Controls:
+    """Start a change of an action, taking the named locks too."""
+    return _enter(f"SELECT pg_advisory_xact_lock_shared({_CONTROLS});", names)
+
+
+def change_controls() -> Controls:
+    return _enter(f"SELECT pg_advisory_xact_lock({_CONTROLS});", ())
+
+
+def take(names: Iterable[str]) -> None:
+    if ordered := sorted(names):
+        with connection.cursor() as cursor:
+            cursor.execute(_NAMED * len(ordered), ordered)
+
+
+def key_lock(key_digest: str) -> str:
+    return f"key:{key_digest}"
+
+
+def target_lock(action: Action) -> str:
+    return f"target:{action.connector}:{action.target}"
+
+
+def lock_action(action_id: str) -> Action:
+    actions = Action.objects.select_for_update(of=["self"], no_key=True)
+    try:
+        if is_storable(action_id):
+            return actions.select_related("personal", "agent").get(id=action_id)
+    except Action.DoesNotExist:
+        pass
+    raise no_such_action()
+
+
+def no_such_action() -> NotFound:
+    return NotFound("not_found", "There is no such action. Check its id.")
+
+
+def _enter(lock_controls: str, names: tuple[str, ...]) -> Controls:
+    assert connection.in_atomic_block, "these locks last until the end of a transaction"
+    with connection.cursor() as cursor:
+        # One round trip, but separate statements, so the read sees what the locks waited for.
+        cursor.execute(lock_controls + _NAMED * len(names) + _READ_CONTROLS, names)
+        while cursor.nextset():
+            pass
+        now, number, digest, pauses = cursor.fetchone()
+    return Controls(now, parsed(number, digest), frozenset(pauses))

@@ -1,0 +1,124 @@
+"""An action's id, and the payload that people approve."""
+
+import base64
+import hashlib
+import secrets
+from typing import Any
+
+import rfc8785
+from django.utils.crypto import salted_hmac
+
+from approvals.connectors.protocol import Call, Checked
+from approvals.models import Action, ActionPersonal, Agent
+from approvals.money import Money
+from approvals.redaction import redact_text
+from approvals.tools.definition import Tool
+
+
+def key_digest(agent: str, scope: str, key: str, namespace: str = "agent") -> str:
+    return hashlib.sha256(rfc8785.dumps([namespace, agent, scope, key])).hexdigest()
+
+
+def action_id(key_digest: str) -> str:
+    """The same after a database restore, so that a retry meets its own effect at the provider."""
+    digest = salted_hmac("secondkey.action", key_digest, algorithm="sha256").digest()
+    return "act_" + base64.b32encode(digest[:15]).decode().lower()
+
+
+def amendment_id(original: str) -> str:
+    """Keeps the first id as its stem, so the provider's list shows that the request was met."""
+    stem, _, revision = original.partition("-")
+    return f"{stem}-{int(revision or 1) + 1}"
+
+
+def same_request(one_id: str, other_id: str) -> bool:
+    return one_id.partition("-")[0] == other_id.partition("-")[0]
+
+
+def draft(
+    *,
+    id: str,
+    key_digest: str,
+    agent: Agent,
+    scope: str,
+    tool: Tool,
+    connector: str,
+    arguments: dict[str, Any],
+    checked: Checked,
+    case: dict[str, Any],
+    recipient: str,
+) -> Action:
+    """An action that is not stored yet."""
+    money = _money(tool, arguments, checked)
+    action = Action(
+        id=id,
+        key_digest=key_digest,
+        agent=agent,
+        scope=scope,
+        customer_id=checked.customer or scope or None,
+        tool=tool.name,
+        effect=tool.effect,
+        connector=connector,
+        target=checked.target,
+        public_arguments={k: v for k, v in arguments.items() if k not in tool.sensitive},
+        pinned=checked.pinned,
+        amount=money.amount if money else None,
+        currency=money.currency if money else "",
+        exponent=money.exponent if money else None,
+        title=redact_text(tool.title_for(arguments, money)),
+        staged_facts=checked.facts,
+        facts=checked.facts,
+        provider_url=checked.url,
+        approvals_needed=0,
+    )
+    action.personal_part = ActionPersonal(
+        action=action,
+        salt=secrets.token_hex(16),
+        arguments={k: v for k, v in arguments.items() if k in tool.sensitive},
+        recipient=recipient if tool.customer == "required" else "",
+        case=case,
+    )
+    action.digest = digest_of(action)
+    action.fingerprint = _fingerprint(action, tool)
+    return action
+
+
+def digest_of(action: Action) -> str:
+    salt = action.personal_part.salt if action.personal_part else ""
+    payload = {
+        "tool": action.tool,
+        "effect": action.effect,
+        "connector": action.connector,
+        "target": action.target,
+        "arguments": action.arguments,
+        "pinned": action.pinned,
+        "recipient": action.recipient,
+    }
+    return hashlib.sha256(salt.encode() + rfc8785.dumps(payload)).hexdigest()
+
+
+def call_for(action: Action) -> Call:
+    return Call(
+        tool=action.tool,
+        arguments=action.arguments,
+        customer=action.scope or None,
+        action_id=action.id,
+        recipient=action.recipient or None,
+        pinned=action.pinned,
+    )
+
+
+def _money(tool: Tool, arguments: dict[str, Any], checked: Checked) -> Money | None:
+    if not tool.money:
+        return None
+    source = arguments if tool.amount_is_argument else checked.pinned
+    return Money.of(source[tool.money.amount], source[tool.money.currency])
+
+
+def _fingerprint(action: Action, tool: Tool) -> str:
+    # The same amount on the same target is the same request, whatever reason it gives.
+    what: Any = [action.amount, action.currency]
+    if not (action.money and action.target):
+        what = [{k: v for k, v in action.arguments.items() if k != tool.target}, action.scope]
+    parts = rfc8785.dumps([action.tool, action.connector, action.target, what])
+    return salted_hmac("secondkey.fingerprint", parts, algorithm="sha256").hexdigest()[:32]

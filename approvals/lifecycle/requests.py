@@ -1,0 +1,79 @@
+"""What an agent can do with an action it has staged."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.db import transaction
+
+from approvals.errors import Conflict, Refusal
+from approvals.lifecycle import locks
+from approvals.lifecycle.enforcement import enforce
+from approvals.lifecycle.locks import Controls
+from approvals.lifecycle.refusals import record_refused_call, typed_text
+from approvals.lifecycle.transitions import cancel_because, remark, transition
+from approvals.models import Action, Remark
+from approvals.policy.menu import Caller, visible_actions
+from approvals.redaction import is_storable
+from approvals.states import UNSENT, State
+
+
+def find(caller: Caller, action_id: str) -> Action:
+    actions = visible_actions(caller).select_related("personal")
+    action = actions.filter(id=action_id.strip()).first() if is_storable(action_id) else None
+    if action is None:
+        raise locks.no_such_action()
+    return action
+
+
+def cancel(caller: Caller, action_id: str) -> Action:
+    """Withdraw what has not been sent. Cancelling twice is the same as once."""
+    with _changing(caller, "cancel", action_id) as (action, controls):
+        if action.undo_of_id:
+            raise Conflict("not_cancellable", "A person asked for this undo, so it is theirs.")
+        if action.state in UNSENT:
+            cancel_because(
+                action, "withdrawn", "The agent withdrew it.", controls, actor=caller.actor
+            )
+        elif action.state != State.CANCELLED:
+            why = "it is over" if action.done else "it may already have reached the provider"
+            raise Conflict(
+                "not_cancellable", f"The action is {action.state} and cannot be cancelled: {why}."
+            )
+    return action
+
+
+def answer(caller: Caller, action_id: str, text: str) -> Action:
+    with _changing(caller, "answer", action_id) as (action, controls):
+        text = typed_text(text, "answer", missing="Write an answer to the reviewer's question.")
+        enforce(action, controls)
+        if action.state == State.NEEDS_INFO:
+            remark(action, Remark.Kind.ANSWER, text, None, controls.now)
+            transition(
+                action,
+                State.PENDING,
+                "action.answered",
+                controls,
+                actor=caller.actor,
+                personal={"answer": text},
+            )
+        elif not _is_a_retry(action, text):
+            raise Conflict("no_question", f"No question is open: the action is {action.state}.")
+    return action
+
+
+def _is_a_retry(action: Action, text: str) -> bool:
+    last = action.remarks.filter(kind__in=[Remark.Kind.QUESTION, Remark.Kind.ANSWER]).last()
+    return bool(last and last.kind == Remark.Kind.ANSWER and last.text == text)
+
+
+@contextmanager
+def _changing(caller: Caller, operation: str, action_id: str) -> Iterator[tuple[Action, Controls]]:
+    action = None
+    try:
+        action = find(caller, action_id)
+        with transaction.atomic():
+            controls = locks.hold_controls()
+            yield locks.lock_action(action.id), controls
+    except Refusal as refusal:
+        record_refused_call(caller, operation, refusal, arguments={"id": action_id}, action=action)
+        raise

@@ -1,0 +1,169 @@
+"""The only writer of an action's state. Each change commits with its event."""
+
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+from typing import Any
+
+from approvals.actors import Actor
+from approvals.audit.record import record
+from approvals.lifecycle.locks import Controls
+from approvals.models import Action, Attention, Customer, Event, Remark, User
+from approvals.outbox.announce import announce
+from approvals.states import DONE, MOVES, WAITING, State
+from approvals.wake import wake
+
+Detail = Mapping[str, Any] | None
+
+
+def enter(
+    action: Action,
+    controls: Controls,
+    *,
+    actor: Actor,
+    key_hint: str = "",
+    idempotency_key: str = "",
+) -> None:
+    """Insert a newly staged action in its first state."""
+    personal = action.personal_part
+    assert personal is not None
+    action.state = State.PENDING if action.approvals_needed else State.APPROVED
+    action.updated_at = controls.now
+    action.paused_at = controls.now if controls.paused(action) else None
+    if action.state == State.APPROVED:
+        for name, value in ready_to_run(action, controls).items():
+            setattr(action, name, value)
+        action.escalate_at = None
+    if action.customer_id:
+        Customer.objects.bulk_create([Customer(id=action.customer_id)], ignore_conflicts=True)
+    action.save(force_insert=True)
+    personal.save(force_insert=True)
+    event = record(
+        "action.staged",
+        actor=actor,
+        action=action,
+        detail={
+            "from": None,
+            "to": action.state,
+            **amount_of(action),
+            **requirement_of(action),
+            "digest": action.digest,
+            "effect": action.effect,
+            "connector": action.connector,
+            "arguments": action.public_arguments,
+            "pinned": action.pinned,
+            "title": action.title,
+            "config_version": controls.config.number,
+            "rules": action.rules,
+            "warnings": warning_codes(action),
+            "owner": action.owner.username if action.owner else None,
+            "amends": action.amends_id,
+            "undo_of": action.undo_of_id,
+            "key_hint": key_hint,
+        },
+        personal={
+            "arguments": personal.arguments,
+            "recipient": personal.recipient,
+            "case": personal.case,
+            "facts": action.facts,
+            "warnings": action.warnings,
+            "idempotency_key": idempotency_key,
+        },
+    )
+    _tell(action, event, controls)
+
+
+def transition(
+    action: Action,
+    to: State,
+    event_type: str,
+    controls: Controls,
+    *,
+    actor: Actor,
+    detail: Detail = None,
+    personal: Detail = None,
+    **changes: Any,
+) -> Event:
+    """Move a locked action, with any other `changes` to its row."""
+    was = State(action.state)
+    assert to in MOVES[was], f"{action.id} cannot go from {was} to {to}"
+    implied: dict[str, Any] = {"due_at": None, "error": None}
+    # Work that goes round again still needs the attention it needed before.
+    if not (to == State.EXECUTING or (was, to) == (State.EXECUTING, State.APPROVED)):
+        implied["attention"] = ""
+    if to in WAITING and action.attention == Attention.ESCALATED:
+        del implied["attention"]
+    if to not in WAITING and was in WAITING:
+        implied |= {"escalate_at": None, "assignee": None, "assigned_until": None}
+    if to in DONE:
+        implied |= {"finished_at": controls.now, "paused_at": None}
+    elif was in DONE:
+        implied["finished_at"] = None
+    change(action, state=to, updated_at=controls.now, **(implied | changes))
+    event = record(
+        event_type,
+        actor=actor,
+        action=action,
+        detail={"from": was, "to": to, **amount_of(action), **(detail or {})},
+        personal=personal,
+    )
+    _tell(action, event, controls)
+    return event
+
+
+def cancel_because(
+    action: Action, code: str, message: str, controls: Controls, *, actor: Actor
+) -> None:
+    transition(
+        action,
+        State.CANCELLED,
+        "action.cancelled",
+        controls,
+        actor=actor,
+        detail={"code": code},
+        personal={"message": message},
+        error={"code": code, "message": message},
+    )
+
+
+def change(action: Action, **changes: Any) -> None:
+    """Write some columns of a locked action."""
+    Action.objects.filter(id=action.id).update(**changes)
+    for name, value in changes.items():
+        setattr(action, name, value)
+
+
+def remark(action: Action, kind: Remark.Kind, text: str, by: User | None, now: datetime) -> None:
+    if text:
+        Remark.objects.create(action=action, kind=kind, text=text, author=by, created_at=now)
+
+
+def ready_to_run(action: Action, controls: Controls) -> dict[str, Any]:
+    """The columns of an action that has just got all it needs."""
+    hold = action.hold or timedelta()
+    return {
+        "run_after": controls.now + hold,
+        "due_at": controls.now + hold,
+        # The cancel window must not use up its time to run.
+        "expires_at": action.expires_at + hold,
+        "stretched_by": (action.stretched_by or timedelta()) + hold,
+    }
+
+
+def amount_of(action: Action) -> dict[str, Any]:
+    if action.amount is None:
+        return {}
+    return {"amount": action.amount, "currency": action.currency, "exponent": action.exponent}
+
+
+def requirement_of(action: Action) -> dict[str, Any]:
+    return {"approvals_needed": action.approvals_needed, "required_roles": action.required_roles}
+
+
+def warning_codes(action: Action) -> list[str]:
+    return [warning["code"] for warning in action.warnings]
+
+
+def _tell(action: Action, event: Event, controls: Controls) -> None:
+    announce(action, event, controls.config)
+    if action.state == State.APPROVED and action.due_at and action.due_at <= controls.now:
+        wake("secondkey.run", action.id, action.connector, queue="actions")

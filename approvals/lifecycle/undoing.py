@@ -1,0 +1,99 @@
+"""A person takes a reversible write back. The undo is a new action of its own."""
+
+from typing import Any
+
+from django.db import transaction
+
+from approvals import providers
+from approvals.errors import Conflict
+from approvals.lifecycle import locks, payload
+from approvals.lifecycle.admission import admit, lock_budgets
+from approvals.lifecycle.decisions import decider
+from approvals.lifecycle.refusals import refusable
+from approvals.lifecycle.transitions import enter
+from approvals.models import Action, User
+from approvals.policy.active import active
+from approvals.policy.config import Config
+from approvals.states import HOLDING, State
+from approvals.tools.arguments import normalise
+from approvals.tools.definition import Tool
+
+
+def undo(action_id: str, *, by: User) -> Action:
+    with refusable("undo", action_id, by):
+        original = Action.objects.select_related("agent").filter(id=action_id).first()
+        if original is None:
+            raise locks.no_such_action()
+        by = decider(by)
+        earlier_undos = _require_undoable(original)
+        action, tool = _reverse_of(original, earlier_undos, active())
+        action.staged_by, action.undo_of = by, original
+        with transaction.atomic():
+            controls = locks.hold_controls(locks.key_lock(original.key_digest))
+            if _require_undoable(original) != earlier_undos:
+                raise Conflict("already_undone", "Someone else has just tried this. Look again.")
+            locks.take([locks.target_lock(action)])
+            lock_budgets(action, controls)
+            admit(action, tool, controls)
+            enter(action, controls, actor=by.actor)
+    return action
+
+
+def changed_since(expect: dict[str, Any], facts: dict[str, Any]) -> Conflict | None:
+    for name, value in expect.items():
+        if facts.get(name) != value:
+            return Conflict(
+                "changed_since",
+                f"The {name.replace('_', ' ')} has changed since: it is now "
+                f"“{providers.provider_words(facts.get(name))[:200]}”, not "
+                f"“{providers.provider_words(value)[:200]}”. Nothing was overwritten.",
+            )
+    return None
+
+
+def _require_undoable(original: Action) -> int:
+    """Gives the number of undos that were tried and came to nothing."""
+    if original.irreversible:
+        raise Conflict("not_undoable", "This action is irreversible.")
+    if original.state != State.SUCCEEDED:
+        raise Conflict("not_undoable", "Only a write that has succeeded can be undone.")
+    if not original.undo:
+        raise Conflict("not_undoable", "The provider gave no way to undo this write.")
+    states = list(original.undos.values_list("state", flat=True))
+    if any(state in HOLDING for state in states):
+        raise Conflict("already_undone", "This has been undone already, or is being undone.")
+    return len(states)
+
+
+def _reverse_of(original: Action, earlier_undos: int, config: Config) -> tuple[Action, Tool]:
+    recipe = original.undo or {}
+    tool = config.tools.get(recipe["tool"])
+    if tool is None or not tool.is_write:
+        raise Conflict(
+            "not_undoable",
+            f"Undoing this takes the write {recipe['tool'][:64]}, which the configuration lacks.",
+        )
+    arguments = normalise(tool, recipe["arguments"])
+    connector, checked = providers.checked(config, tool, arguments, customer=original.scope or None)
+    # A provider's reply must not be able to aim a person's undo at something else.
+    if connector != original.connector or checked.customer not in (original.customer_id, None):
+        raise Conflict("not_undoable", "The provider's undo is for another system or customer.")
+    if conflict := changed_since(recipe["expect"], checked.facts):
+        raise conflict
+    key_digest = payload.key_digest(
+        original.agent_id, original.scope, f"{original.id}:{earlier_undos}", "undo"
+    )
+    action = payload.draft(
+        id=payload.action_id(key_digest),
+        key_digest=key_digest,
+        agent=original.agent,
+        scope=original.scope,
+        tool=tool,
+        connector=connector,
+        arguments=arguments,
+        checked=checked,
+        case={},
+        recipient="",
+    )
+    action.title = f"Undo: {original.title}"
+    return action, tool

@@ -1,0 +1,20 @@
+from django.db import models
+
+
+class Heartbeat(models.Model):
+    """When a process last showed that it works."""
+
+    # "scheduler", or the queue that a worker serves.
+    kind = models.TextField()
+    name = models.TextField()
+    seen_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["kind", "name"], name="one_heartbeat")]
+
+
+class PeriodicJob(models.Model):
+    """Lets any number of schedulers start a job once in each period."""
+
+    name = models.TextField(primary_key=True)
+    next_at = models.DateTimeField()

@@ -1,0 +1,31 @@
+"""Configurations from the database. A version never changes, so each is parsed once."""
+
+from functools import lru_cache
+
+from django.db import connection
+
+from approvals.models import ConfigVersion
+from approvals.policy.config import Config
+from approvals.policy.loading import load
+
+NEWEST = "SELECT number, digest FROM approvals_configversion ORDER BY number DESC LIMIT 1"
+_EMPTY = Config()
+
+
+def active() -> Config:
+    with connection.cursor() as cursor:
+        cursor.execute(NEWEST)
+        return parsed(*(cursor.fetchone() or (None, None)))
+
+
+def version(number: int) -> Config:
+    return parsed(*ConfigVersion.objects.values_list("number", "digest").get(number=number))
+
+
+# The digest is part of the key because numbers repeat after a database restore.
+@lru_cache(maxsize=32)
+def parsed(number: int | None, digest: str | None) -> Config:
+    if number is None:
+        return _EMPTY
+    stored = ConfigVersion.objects.get(number=number, digest=digest)
+    return load(stored.source, stored.file_name, number)

@@ -1,0 +1,102 @@
+"""Rolling sums and counts, taken from the actions themselves so that they cannot drift."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from django.db.models import Count, Q, QuerySet, Sum
+
+from approvals.clock import database_now
+from approvals.durations import in_words
+from approvals.errors import Forbidden
+from approvals.models import Action
+from approvals.money import Money
+from approvals.policy.config import Budget, Config
+from approvals.states import OPEN, State
+
+_COLUMN = {"agent": "agent_id", "customer": "customer_id"}
+
+
+@dataclass
+class BudgetUse:
+    budget: Budget
+    # The agent or customer; empty for an overall budget.
+    subject: str
+    sums: dict[str, int] = field(default_factory=dict)
+    count: int = 0
+
+
+def budgets_for(config: Config, action: Action) -> list[Budget]:
+    return [
+        budget
+        for budget in config.budgets
+        if (budget.tools is None or action.tool in budget.tools)
+        and (budget.agents is None or action.agent_id in budget.agents)
+        and (action.money or budget.max_count is not None)
+    ]
+
+
+def subject_of(budget: Budget, action: Action) -> str | None:
+    """Actions with no known customer share one budget."""
+    return getattr(action, _COLUMN[budget.per]) if budget.per in _COLUMN else ""
+
+
+def check_budget(
+    budget: Budget, action: Action, now: datetime, states: Sequence[State] = OPEN
+) -> None:
+    """Refuse `action` unless it fits beside what is paid and what is in `states`."""
+    others = _counted(budget, now, states).exclude(id=action.id)
+    if budget.per in _COLUMN:
+        others = others.filter(**{_COLUMN[budget.per]: subject_of(budget, action)})
+    used = others.aggregate(
+        count=Count("*"), sum=Sum("amount", filter=Q(currency=action.currency), default=0)
+    )
+    period = in_words(budget.window)
+    if budget.max is not None and (money := action.money):
+        left = max(0, budget.max.get(money.currency, 0) - int(used["sum"]))
+        if money.amount > left:
+            raise Forbidden(
+                "over_budget",
+                f"The budget “{budget.name}” has {Money.of(left, money.currency)} left for these "
+                f"{period} ({left} in minor units). Try later, or hand the case to a person.",
+                budget=budget.name,
+                left=left,
+            )
+    if budget.max_count is not None and used["count"] >= budget.max_count:
+        raise Forbidden(
+            "over_budget",
+            f"The budget “{budget.name}” allows {budget.max_count} in {period}, and they are "
+            "used. Try later, or hand the case to a person.",
+            budget=budget.name,
+        )
+
+
+def usage(config: Config) -> list[BudgetUse]:
+    """Use by agent and overall. Customers are too many to list."""
+    now = database_now()
+    uses: list[BudgetUse] = []
+    for budget in config.budgets:
+        if budget.per == "customer":
+            continue
+        by_subject = {"": BudgetUse(budget, "")} if budget.per == "all" else {}
+        rows = _counted(budget, now, OPEN).values("agent_id", "currency").order_by("agent_id")
+        for row in rows.annotate(count=Count("*"), sum=Sum("amount")):
+            subject = row["agent_id"] if budget.per == "agent" else ""
+            use = by_subject.setdefault(subject, BudgetUse(budget, subject))
+            use.count += row["count"]
+            if row["sum"]:
+                use.sums[row["currency"]] = use.sums.get(row["currency"], 0) + int(row["sum"])
+        uses += by_subject.values()
+    return uses
+
+
+def _counted(budget: Budget, now: datetime, states: Sequence[State]) -> QuerySet[Action]:
+    # An open action counts however old it is, or a slow queue would let two windows' worth out.
+    actions = Action.objects.filter(
+        Q(state__in=states) | Q(state=State.SUCCEEDED, finished_at__gt=now - budget.window)
+    )
+    if budget.tools is not None:
+        actions = actions.filter(tool__in=budget.tools)
+    if budget.agents is not None:
+        actions = actions.filter(agent_id__in=budget.agents)
+    return actions

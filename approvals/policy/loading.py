@@ -1,0 +1,147 @@
+"""Read a configuration, or say which key is wrong and how to mend it."""
+
+import tomllib
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
+from difflib import get_close_matches
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from approvals.connectors.settings import DocumentsSettings, HttpSettings, StripeSettings
+from approvals.errors import Invalid
+from approvals.policy import schema
+from approvals.policy.config import Config
+from approvals.policy.delivery import NotificationSettings, WebhookSettings
+from approvals.policy.lint import lint
+from approvals.policy.tool_tables import Problem, build_tool, tool_problems
+from approvals.redaction import mask
+
+__all__ = ["ConfigError", "lint", "load"]
+
+MOST_BYTES = 2 * 1024 * 1024
+
+_CONNECTOR_KINDS = {"stripe": StripeSettings, "http": HttpSettings, "documents": DocumentsSettings}
+_TABLES: dict[str, Any] = {
+    "tools": schema.ToolTable,
+    "rules": schema.Rule,
+    "budgets": schema.Budget,
+    "approver_limits": schema.RoleLimits,
+    "limits": schema.RateLimits,
+    "webhooks": WebhookSettings,
+    "notifications": NotificationSettings,
+}
+
+
+class ConfigError(Invalid):
+    def __init__(self, file_name: str, problems: Iterable[Problem]) -> None:
+        self.problems = [
+            mask(": ".join(filter(None, [file_name, key, fix]))) for key, fix in problems
+        ]
+        super().__init__("invalid_configuration", "\n".join(self.problems))
+
+
+def load(text: str, file_name: str = "configuration", number: int = 0) -> Config:
+    try:
+        written = tomllib.loads(text, parse_float=Decimal)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise ConfigError(file_name, [("", f"not valid TOML: {error}")]) from None
+    _lower_connector_kinds(written)
+    try:
+        file = schema.ConfigFile.model_validate(written)
+    except ValidationError as error:
+        raise ConfigError(file_name, map(_explain, error.errors())) from None
+    if problems := list(_cross_problems(file)):
+        raise ConfigError(file_name, problems)
+    tools = {name: build_tool(name, table) for name, table in file.tools.items()}
+    config = Config(
+        number=number,
+        connectors=file.connectors,
+        tools=tools,
+        rules=file.rules,
+        budgets=file.budgets,
+        approver_limits=file.approver_limits,
+        limits=file.limits,
+        webhooks=file.webhooks,
+        notifications=file.notifications,
+    )
+    if problems := [*_dead_limits(config), *_dead_filters(config)]:
+        raise ConfigError(file_name, problems)
+    return config
+
+
+def _lower_connector_kinds(written: dict[str, Any]) -> None:
+    connectors = written.get("connectors")
+    for table in connectors.values() if isinstance(connectors, dict) else ():
+        if isinstance(table, dict) and isinstance(table.get("kind"), str):
+            table["kind"] = table["kind"].strip().lower()
+
+
+def _explain(error: ErrorDetails) -> Problem:
+    steps = [step for step in error["loc"] if step != "[key]"]
+    table: Any = _TABLES.get(str(steps[0])) if len(steps) > 1 else schema.ConfigFile
+    if steps[0] == "connectors" and len(steps) > 2:
+        table = _CONNECTOR_KINDS[str(steps.pop(2))]
+    key = "".join(f"[{step + 1}]" if isinstance(step, int) else f".{step}" for step in steps)[1:]
+    match error["type"]:
+        case "extra_forbidden" if table:
+            known = list(table.model_fields)
+            return key, f"unknown key: {_instead(str(steps[-1]), known)}"
+        case "missing":
+            return key, "this key is required: add it"
+        case "union_tag_invalid" | "union_tag_not_found":
+            return f"{key}.kind", f"must be one of {', '.join(_CONNECTOR_KINDS)}"
+        case "string_type" if steps[-1] == "deny":
+            return key, 'give the reason that the agent is told, like deny = "Ask the risk team."'
+    message = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    return key, message
+
+
+def _instead(wrong: str, known: list[str]) -> str:
+    if alike := get_close_matches(wrong.lower(), known, n=1):
+        return f"did you mean {alike[0]}?"
+    return f"use one of {', '.join(known)}" if known else "remove it"
+
+
+def _cross_problems(file: schema.ConfigFile) -> Iterator[Problem]:
+    for name, table in file.tools.items():
+        for key, fix in tool_problems(name, table, file.connectors):
+            yield f"tools.{name}.{key}".rstrip("."), fix
+    for section, entries in (("rules", file.rules), ("budgets", file.budgets)):
+        for name, count in Counter(entry.name for entry in entries).items():
+            if count > 1:
+                yield section, f"{count} are named {name!r}: give each its own name"
+        for position, entry in enumerate(entries, 1):
+            for tool in set(entry.tools or ()) - set(file.tools):
+                fix = _instead(tool, list(file.tools))
+                yield f"{section}[{position}].tools", f"{tool} is not listed under [tools]: {fix}"
+
+
+def _dead_filters(config: Config) -> Iterator[Problem]:
+    for section, tables in (("webhooks", config.webhooks), ("notifications", config.notifications)):
+        for name, table in tables.items():
+            for tool in set(table.tools or ()) - set(config.tools):
+                fix = _instead(tool, list(config.tools))
+                yield f"{section}.{name}.tools", f"{tool} is not listed under [tools]: {fix}"
+    for name, notification in config.notifications.items():
+        for queue in set(notification.queues or ()) - set(config.queues):
+            fix = _instead(queue, config.queues)
+            yield f"notifications.{name}.queues", f"no rule names the queue {queue}: {fix}"
+
+
+def _dead_limits(config: Config) -> Iterator[Problem]:
+    """A limit that could never apply looks like protection and gives none."""
+    for section, entries in (("rules", config.rules), ("budgets", config.budgets)):
+        for position, entry in enumerate(entries, 1):
+            if isinstance(entry, schema.Rule):
+                needs_money = entry.over is not None
+            else:
+                needs_money = entry.max_count is None
+            for tool in (config.tools[name] for name in entry.tools or ()):
+                key = f"{section}[{position}].tools"
+                if not tool.is_write:
+                    yield key, f"{tool.name} is a read, and {section} apply to writes: remove it"
+                elif needs_money and not tool.money:
+                    yield key, f"{tool.name} has no amount: declare its money fields or remove it"

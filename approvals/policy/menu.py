@@ -1,0 +1,74 @@
+"""What a credential lets its holder call and see."""
+
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+from django.db.models import QuerySet
+
+from approvals.actors import Actor
+from approvals.errors import Forbidden
+from approvals.models import Action, Agent, AgentKey
+from approvals.policy.config import Config
+from approvals.redaction import storable_text
+from approvals.tools.definition import Tool
+
+
+@dataclass(frozen=True)
+class Caller:
+    agent: Agent
+    key: AgentKey
+    # The rest comes from a customer token.
+    customer: str | None = None
+    email: str = ""
+    tools: frozenset[str] | None = None
+
+    @property
+    def actor(self) -> Actor:
+        return self.agent.actor
+
+    @property
+    def is_host(self) -> bool:
+        """A per-customer key itself: it mints tokens and follows their actions."""
+        return self.agent.per_customer and self.customer is None
+
+
+def menu(config: Config, caller: Caller) -> dict[str, Tool]:
+    granted = set(caller.agent.grants)
+    return {
+        name: tool
+        for name, tool in config.tools.items()
+        if name in granted and not _obstacle(caller, tool)
+    }
+
+
+def granted_tool(config: Config, caller: Caller, name: str) -> Tool:
+    tool = config.tools.get(name)
+    if tool is None:
+        shown = storable_text(name)[:80]
+        alike = get_close_matches(shown, list(menu(config, caller)), n=1)
+        hint = f"Did you mean {alike[0]}?" if alike else "List your tools to see what there is."
+        raise Forbidden("tool_not_listed", f"There is no tool named {shown!r}. {hint}")
+    if name not in caller.agent.grants:
+        raise Forbidden("not_granted", f"You are not granted {name}. An admin can grant it.")
+    if obstacle := _obstacle(caller, tool):
+        raise Forbidden("not_granted", obstacle)
+    return tool
+
+
+def visible_actions(caller: Caller) -> QuerySet[Action]:
+    actions = Action.objects.filter(agent=caller.agent)
+    if caller.customer is None:
+        return actions
+    return actions.filter(customer_id=caller.customer, scope=caller.customer)
+
+
+def _obstacle(caller: Caller, tool: Tool) -> str | None:
+    if caller.is_host:
+        return "A per-customer key calls no tool itself. Mint a token with POST /api/v1/tokens."
+    if caller.customer is None:
+        return f"{tool.name} needs a customer token." if tool.customer == "required" else None
+    if tool.customer == "none":
+        return f"{tool.name} cannot be confined to one customer, so a token cannot call it."
+    if caller.tools is not None and tool.name not in caller.tools:
+        return f"This token was minted without {tool.name}."
+    return None

@@ -1,0 +1,132 @@
+"""Every matching rule applies, and the strictest result wins. No database, no clock."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from approvals.policy.config import Config, Rule
+from approvals.policy.expressions import NotEvaluable, holds
+from approvals.redaction import redact_text
+
+DEFAULT_EXPIRY = timedelta(days=7)
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A write as rules see it."""
+
+    tool: str
+    irreversible: bool
+    agent: str
+    customer: str
+    arguments: dict[str, Any]
+    facts: dict[str, Any]
+    warnings: list[str]
+    has_evidence: bool
+    currency: str
+    # Its amount plus the target's other open and recently paid ones, so splitting does not help.
+    total: int | None
+
+
+@dataclass(frozen=True)
+class Denial:
+    code: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Verdict:
+    # [{name, version, error?}]
+    rules: list[dict[str, Any]]
+    denial: Denial | None
+    approvals: int
+    roles: list[str]
+    confirm: list[str]
+    bulk: bool
+    queue: str
+    hold: timedelta | None
+    expires_after: timedelta | None
+    escalate_after: timedelta | None
+
+
+def evaluate(config: Config, subject: Subject) -> Verdict:
+    matched: list[Rule] = []
+    sure: list[Rule] = []
+    applied: list[dict[str, Any]] = []
+    for rule in config.rules:
+        entry: dict[str, Any] = {"name": rule.name, "version": config.number}
+        try:
+            if not _matches(rule, subject):
+                continue
+            sure.append(rule)
+        except NotEvaluable as error:
+            # It counts as matched, but only where that is the stricter reading.
+            entry["error"] = redact_text(str(error))[:200]
+        matched.append(rule)
+        applied.append(entry)
+
+    roles = sorted({rule.role for rule in matched if rule.role})
+    confirm = sorted({step for rule in matched for step in rule.confirm})
+    needs_a_person = subject.irreversible or bool(roles) or bool(confirm)
+    # Of several queues, that of the rule which asks for most approvers, and then the first.
+    queued = sorted((rule for rule in matched if rule.queue), key=lambda r: -(r.approvals or 0))
+    return Verdict(
+        rules=applied,
+        denial=_denial(matched, subject),
+        approvals=max([int(needs_a_person), *(rule.approvals or 0 for rule in matched)]),
+        roles=list(roles),
+        confirm=list(confirm),
+        bulk=any(rule.bulk for rule in sure)
+        and not confirm
+        and all(rule.bulk is not False for rule in matched),
+        queue=(queued[0].queue or "") if queued else "",
+        hold=max((rule.hold for rule in matched if rule.hold), default=None),
+        expires_after=_least(
+            rule.expires_after
+            for rule in matched
+            if rule in sure or (rule.expires_after or DEFAULT_EXPIRY) < DEFAULT_EXPIRY
+        ),
+        escalate_after=_least(rule.escalate_after for rule in matched),
+    )
+
+
+def _matches(rule: Rule, subject: Subject) -> bool:
+    if rule.tools is not None and subject.tool not in rule.tools:
+        return False
+    if rule.agents is not None and subject.agent not in rule.agents:
+        return False
+    # A currency that is not listed counts as over.
+    if rule.over is not None and (
+        subject.total is None or subject.total <= rule.over.get(subject.currency, -1)
+    ):
+        return False
+    return rule.when is None or holds(
+        rule.when,
+        {
+            "tool": subject.tool,
+            "agent": subject.agent,
+            "customer": subject.customer,
+            "arguments": subject.arguments,
+            "facts": subject.facts,
+            "warnings": subject.warnings,
+            "total": subject.total or 0,
+        },
+    )
+
+
+def _denial(matched: list[Rule], subject: Subject) -> Denial | None:
+    for rule in matched:
+        if rule.deny:
+            return Denial("denied_by_policy", f"Denied by the rule “{rule.name}”: {rule.deny}")
+    for rule in matched:
+        if rule.require_evidence and not subject.has_evidence:
+            return Denial(
+                "evidence_required",
+                f"The rule “{rule.name}” requires evidence: add a link to case.evidence.",
+            )
+    return None
+
+
+def _least(lengths: Iterable[timedelta | None]) -> timedelta | None:
+    return min((length for length in lengths if length), default=None)

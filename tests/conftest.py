@@ -1,0 +1,26 @@
+import os
+
+import pytest
+
+from tests.factories import SECRETS, World
+from tests.fakes.office import OfficeFake
+from tests.fakes.stripe import StripeFake
+
+os.environ.update(SECRETS)
+
+
+@pytest.fixture
+def office():
+    with OfficeFake() as fake:
+        yield fake
+
+
+@pytest.fixture
+def stripe_fake():
+    with StripeFake() as fake:
+        yield fake
+
+
+@pytest.fixture
+def world(transactional_db, office, stripe_fake):
+    return World(office, stripe_fake)
