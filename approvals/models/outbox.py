@@ -70,14 +70,6 @@ class Delivery(models.Model):
     finished_at = models.DateTimeField(null=True)
 
     class Meta:
-        constraints = [
-            # Every resend of an uncertain write passes through `unknown` again.
-            models.UniqueConstraint(
-                fields=["receiver", "action"],
-                condition=Q(event="unknown"),
-                name="unknown_told_once",
-            )
-        ]
         indexes = [
             models.Index(
                 fields=["receiver", "due_at", "id"],

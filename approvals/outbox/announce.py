@@ -1,10 +1,13 @@
 """Queue messages in the transaction of the change that they tell of."""
 
+from django.db.models.functions import Now
+
 from approvals.models import Action, Event
-from approvals.models.outbox import Delivery, Kind, Receiver
+from approvals.models.outbox import Delivery
+from approvals.outbox.receivers import configured, follows
 from approvals.policy.active import active
 from approvals.policy.config import Config
-from approvals.policy.delivery import NotificationSettings, WebhookSettings
+from approvals.policy.delivery import WebhookSettings
 from approvals.states import State
 
 # To the outside, the action is where it was.
@@ -20,48 +23,35 @@ _NOTIFIED = {
 
 def announce(action: Action, event: Event, config: Config | None = None) -> None:
     """One insert if anyone subscribes, and none otherwise. The scheduler finds the rows."""
-    config = config or active()
-    if not (config.webhooks or config.notifications):
+    receivers = configured(config or active())
+    # Every resend of an uncertain write passes through `unknown` again.
+    if not receivers or event.detail.get("repeat"):
         return
     previous = event.detail.get("from") or ""
-    entered = [] if event.type in _NOT_A_MOVE or previous == action.state else [str(action.state)]
+    entered = [] if event.type in _NOT_A_MOVE else [str(action.state)]
     news = _news(action, event.type, previous)
-
-    def message(
-        key: str, settings: WebhookSettings | NotificationSettings, names: list[str]
-    ) -> list[Delivery]:
-        wanted = [name for name in names if name in settings.events and follows(settings, action)]
-        return [
-            Delivery(
-                receiver=key,
-                event=name,
-                action=action,
-                previous_state=previous,
-                created_at=event.at,
-                due_at=event.at,
-                give_up_at=event.at + settings.give_up_after,
-            )
-            for name in wanted[:1]
-        ]
-
     deliveries = []
-    for name, webhook in config.webhooks.items():
-        deliveries += message(Receiver.key_of(Kind.WEBHOOK, name), webhook, entered)
-    for name, channel in config.notifications.items():
-        deliveries += message(Receiver.key_of(Kind.NOTIFICATION, name), channel, news)
-    Delivery.objects.bulk_create(deliveries, ignore_conflicts=True)
-
-
-def follows(settings: WebhookSettings | NotificationSettings, action: Action) -> bool:
-    queues = settings.queues if isinstance(settings, NotificationSettings) else None
-    return settings.covers(action.agent_id, action.tool) and (not queues or action.queue in queues)
+    for key, settings in receivers.items():
+        names = entered if isinstance(settings, WebhookSettings) else news
+        name = next((name for name in names if name in settings.events), None)
+        if name and follows(settings, action):
+            deliveries.append(
+                Delivery(
+                    receiver=key,
+                    event=name,
+                    action=action,
+                    previous_state=previous,
+                    created_at=event.at,
+                    due_at=Now(),
+                    give_up_at=event.at + settings.give_up_after,
+                )
+            )
+    Delivery.objects.bulk_create(deliveries)
 
 
 def _news(action: Action, event_type: str, previous: str) -> list[str]:
     """What this is to a person, the most telling name first."""
     news = [_NOTIFIED[event_type]] if event_type in _NOTIFIED else []
-    if event_type in _NOT_A_MOVE:
-        return news
-    if previous in (State.SUCCEEDED, State.FAILED) and previous != action.state:
+    if previous in (State.SUCCEEDED, State.FAILED):
         return ["reversed", *news]
     return news or (["new"] if action.state == State.PENDING else [])

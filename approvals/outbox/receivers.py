@@ -7,6 +7,7 @@ from uuid import uuid4
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Now
 
+from approvals.models import Action
 from approvals.models.outbox import Delivery, Kind, Receiver
 from approvals.policy.config import Config
 from approvals.policy.delivery import NotificationSettings, WebhookSettings
@@ -20,7 +21,7 @@ NO_LONGER_WANTED = "The configuration no longer asks for it."
 class Undelivered(Exception):
     """A message did not arrive. `problem` is shown to people and holds nothing of the reply."""
 
-    def __init__(self, problem: str, *, down: bool, retry_after: timedelta | None = None) -> None:
+    def __init__(self, problem: str, *, down: bool, retry_after: timedelta = timedelta()) -> None:
         super().__init__(problem)
         self.problem = problem
         # The receiver as a whole is in trouble, so other messages would fare no better.
@@ -42,6 +43,11 @@ def configured(config: Config) -> dict[str, Settings]:
             for name, it in config.notifications.items()
         },
     }
+
+
+def follows(settings: Settings, action: Action) -> bool:
+    queues = settings.queues if isinstance(settings, NotificationSettings) else None
+    return settings.covers(action.agent_id, action.tool) and (not queues or action.queue in queues)
 
 
 def due_for(key: str | OuterRef) -> QuerySet[Delivery]:

@@ -33,7 +33,6 @@ def delivered(receiver: Receiver, deliveries: Sequence[Delivery]) -> None:
 
 def failed(receiver: Receiver, deliveries: Sequence[Delivery], failure: Undelivered) -> timedelta:
     """Try again later, or give up. Returns how long the receiver should be left alone."""
-    asked_for = min(failure.retry_after or timedelta(), BACK_OFF[-1])
     # The jitter spreads out what failed together.
     delay = _back_off(min(each.attempts for each in deliveries)) * random.uniform(1, 1.2)
     with transaction.atomic():
@@ -44,12 +43,12 @@ def failed(receiver: Receiver, deliveries: Sequence[Delivery], failure: Undelive
         waiting.update(
             attempts=F("attempts") + 1,
             problem=failure.problem,
-            due_at=Least(Now() + max(delay, asked_for), F("give_up_at")),
+            due_at=Least(Now() + max(delay, failure.retry_after), F("give_up_at")),
         )
         give_up(waiting.filter(give_up_at__lte=Now()))
     rest = min(_back_off(receiver.failures_in_a_row), LONGEST_REST)
     receiver.failures_in_a_row += 1
-    return max(rest, asked_for) if failure.down else timedelta()
+    return max(rest, failure.retry_after) if failure.down else timedelta()
 
 
 def give_up(waiting: QuerySet[Delivery]) -> int:

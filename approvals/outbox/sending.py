@@ -8,8 +8,7 @@ from functools import partial
 
 from approvals.models.outbox import Delivery, Receiver
 from approvals.outbox import digests, notifications, receivers, results, webhooks
-from approvals.outbox.announce import follows
-from approvals.outbox.receivers import Settings, Undelivered
+from approvals.outbox.receivers import Settings, Undelivered, follows
 from approvals.policy.active import active
 from approvals.policy.delivery import WebhookSettings
 

@@ -1,22 +1,23 @@
 """Outcome webhooks, signed as Standard Webhooks."""
 
-import asyncio
 import json
-import ssl
 from datetime import UTC, timedelta
-from functools import cache
+from functools import lru_cache
 
 import httpx
 from django.db import connection
 from django.utils import timezone
+from django.utils.text import capfirst
 from standardwebhooks.webhooks import EmptyWebhookSecretError, Webhook
 
-from approvals import agent_view
-from approvals.durations import in_words
+from approvals.agent_view import view_of
+from approvals.connectors.deadline import within
+from approvals.connectors.transport import NoConnection, NoReply, Reply, Transport, retry_after
 from approvals.models.outbox import Delivery
 from approvals.outbox.receivers import Undelivered, secret
 from approvals.policy.delivery import WebhookSettings
 
+MOST_REPLY_BYTES = 1_000_000
 # These speak of the receiver as a whole. Any other status may be about the one message.
 _DOWN = {429, 502, 503, 504}
 
@@ -35,14 +36,11 @@ def send(settings: WebhookSettings, delivery: Delivery) -> None:
     # A slow receiver must not hold one of the pool's connections.
     connection.close()
     try:
-        reply = asyncio.run(_post(settings, body, headers))
-    except TimeoutError:
-        raise Undelivered(f"No answer within {in_words(settings.timeout)}.", down=True) from None
-    except httpx.ConnectError as error:
-        raise Undelivered(f"Could not connect: {error}", down=True) from None
-    except httpx.HTTPError:
-        raise Undelivered("The connection ended without a readable answer.", down=True) from None
-    if not reply.is_success:
+        with within(settings.timeout):
+            reply = _transport(settings.url).request("POST", settings.url, headers, body.encode())
+    except (NoConnection, NoReply) as error:
+        raise Undelivered(f"{capfirst(str(error))}.", down=True) from None
+    if not httpx.codes.is_success(reply.status):
         raise _refusal(reply)
 
 
@@ -54,7 +52,7 @@ def payload(delivery: Delivery) -> dict[str, object]:
             "previous_state": delivery.previous_state or None,
             "agent": action.agent_id,
             "customer": action.customer_id,
-            "action": agent_view.view(action).model_dump(mode="json"),
+            "action": view_of(action).model_dump(mode="json"),
         }
     return {
         "type": "webhook.test" if delivery.is_test else f"action.{delivery.event}",
@@ -63,19 +61,9 @@ def payload(delivery: Delivery) -> dict[str, object]:
     }
 
 
-async def _post(settings: WebhookSettings, body: str, headers: dict[str, str]) -> httpx.Response:
-    """One deadline for the whole exchange: httpx's own starts again with every byte."""
-    async with (
-        asyncio.timeout(settings.timeout.total_seconds()),
-        httpx.AsyncClient(verify=_tls(), timeout=None, follow_redirects=False) as client,
-        client.stream("POST", settings.url, content=body, headers=headers) as reply,
-    ):
-        return reply
-
-
-@cache
-def _tls() -> ssl.SSLContext:
-    return httpx.create_ssl_context()
+@lru_cache(maxsize=256)
+def _transport(url: str) -> Transport:
+    return Transport(url, MOST_REPLY_BYTES)
 
 
 def _signer(name: str) -> Webhook:
@@ -85,11 +73,9 @@ def _signer(name: str) -> Webhook:
         raise Undelivered(f"{name} must be whsec_ followed by base64.", down=True) from None
 
 
-def _refusal(reply: httpx.Response) -> Undelivered:
-    status = reply.status_code
-    problem = f"It answered {status} {httpx.codes.get_reason_phrase(status)}".strip() + "."
-    if reply.is_redirect:
-        problem += " Redirects are not followed: configure the final address."
-    seconds = reply.headers.get("retry-after", "")
-    wait = timedelta(seconds=int(seconds)) if seconds.isdecimal() and len(seconds) < 9 else None
-    return Undelivered(problem, down=status in _DOWN, retry_after=wait)
+def _refusal(reply: Reply) -> Undelivered:
+    problem = f"It answered {reply.status} {httpx.codes.get_reason_phrase(reply.status)}".strip()
+    if httpx.codes.is_redirect(reply.status):
+        problem += ". Redirects are not followed: configure the final address"
+    wait = timedelta(seconds=retry_after(reply.headers) or 0)
+    return Undelivered(f"{problem}.", down=reply.status in _DOWN, retry_after=wait)

@@ -1,0 +1,58 @@
+"""How each webhook and channel is doing."""
+
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from django.db.models import Count, Q
+
+from approvals.models.outbox import TROUBLED, Delivery, Receiver
+from approvals.outbox.receivers import Settings, configured
+from approvals.policy.config import Config
+from approvals.policy.delivery import WebhookSettings
+
+
+@dataclass(frozen=True)
+class Standing:
+    receiver: Receiver
+    # None for one that was removed from the configuration and left undelivered messages behind.
+    settings: Settings | None
+    waiting: int
+    troubled: int
+    last_test: Delivery | None
+
+    @property
+    def kind(self) -> str:
+        return self.receiver.key.partition(":")[0]
+
+    @property
+    def name(self) -> str:
+        return self.receiver.key.partition(":")[2]
+
+    @property
+    def host(self) -> str:
+        """The rest of the address is for those who may read the configuration."""
+        if isinstance(self.settings, WebhookSettings):
+            return urlsplit(self.settings.url).netloc
+        return ""
+
+
+def standings(config: Config) -> list[Standing]:
+    """In four queries, none of which reads a delivered message other than a test."""
+    settings = configured(config)
+    waiting, troubled = (
+        dict(Delivery.objects.filter(which).values_list("receiver").annotate(Count("id")))
+        for which in (Q(state=Delivery.State.WAITING), TROUBLED)
+    )
+    tests = Delivery.objects.filter(event=Delivery.TEST).order_by("receiver", "-id")
+    last_tests = {test.receiver: test for test in tests.distinct("receiver")}
+    rows = Receiver.objects.in_bulk()
+    return [
+        Standing(
+            rows.get(key) or Receiver(key=key),
+            settings.get(key),
+            waiting.get(key, 0),
+            troubled.get(key, 0),
+            last_tests.get(key),
+        )
+        for key in {**settings, **troubled}
+    ]

@@ -1,0 +1,13 @@
+from celery import shared_task
+
+from approvals.outbox import delivery, upkeep
+
+
+@shared_task(name="secondkey.deliver")
+def deliver() -> None:
+    delivery.deliver_due()
+
+
+@shared_task(name="secondkey.tidy_outbox")
+def tidy_outbox() -> None:
+    upkeep.tidy()

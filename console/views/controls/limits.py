@@ -1,0 +1,114 @@
+"""Budgets and approvers' limits, with how much of each is used."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from approvals.durations import in_words
+from approvals.models import User
+from approvals.models.people import DECIDING_ROLES
+from approvals.money import Money
+from approvals.policy.active import active
+from approvals.policy.authority import Panel, deciders
+from approvals.policy.budgets import BudgetUse, usage
+from approvals.policy.schema import RoleLimits
+from console.access import EVERY_ROLE, person, roles
+
+NEARLY_USED = 0.8
+
+
+@dataclass(frozen=True)
+class Gauge:
+    """How much of a limit is used: minor units of a currency, or else a number of actions."""
+
+    used: int
+    most: int
+    currency: str = ""
+
+    @property
+    def share(self) -> float:
+        return min(1, self.used / self.most) if self.most else 1
+
+    @property
+    def tone(self) -> str:
+        return "danger" if self.share == 1 else "warning" if self.share >= NEARLY_USED else ""
+
+    @property
+    def use(self) -> str:
+        return f"{self._shown(self.used)} of {self._shown(self.most)}"
+
+    @property
+    def left(self) -> str:
+        left = self.most - self.used
+        if not left:
+            return "Used up"
+        return f"{self._shown(abs(left))} {'left' if left > 0 else 'over'}"
+
+    def _shown(self, number: int) -> str:
+        return str(Money.of(number, self.currency)) if self.currency else f"{number:,}"
+
+
+@roles(*EVERY_ROLE)
+@require_safe
+def budgets(request: HttpRequest) -> HttpResponse:
+    config = active()
+    uses = usage(config)
+    shown = [
+        {
+            "budget": budget,
+            "window": in_words(budget.window),
+            "most": _amounts(budget.max),
+            "uses": [(use.subject, _gauges(use)) for use in uses if use.budget is budget],
+        }
+        for budget in config.budgets
+    ]
+    return render(request, "controls/budgets.html", {"budgets": shown})
+
+
+@roles(*EVERY_ROLE)
+@require_safe
+def approvers(request: HttpRequest) -> HttpResponse:
+    config = active()
+    panel = Panel(deciders(), [], config)
+    people = {someone: _standing(someone, panel) for someone in panel.people}
+    tables = {role: config.approver_limits.get(role.value, RoleLimits()) for role in DECIDING_ROLES}
+    context = {
+        "mine": people.get(person(request)),
+        "people": people,
+        "roles": [
+            (role, _amounts(table.per_action), _amounts(table.per_day))
+            for role, table in tables.items()
+        ],
+    }
+    return render(request, "controls/limits.html", context)
+
+
+def _gauges(use: BudgetUse) -> list[Gauge]:
+    most = use.budget.max
+    gauges = [] if use.budget.max_count is None else [Gauge(use.count, use.budget.max_count)]
+    if most is not None:
+        # A currency that was used and has since been taken off the list shows as over.
+        codes = {**most, **use.sums}
+        gauges += [Gauge(use.sums.get(code, 0), most.get(code, 0), code) for code in codes]
+    return gauges
+
+
+def _standing(someone: User, panel: Panel) -> dict[str, object]:
+    limits = panel.limits[someone.pk]
+    gauges = [
+        Gauge(panel.used_in_a_day(someone, code), most, code)
+        for code, most in (limits.per_day or {}).items()
+    ]
+    return {
+        "per_action": _amounts(limits.per_action),
+        "per_day": _amounts(limits.per_day),
+        "gauges": gauges,
+        "fullest": max((it for it in gauges if it.used), key=lambda it: it.share, default=None),
+    }
+
+
+def _amounts(limit: Mapping[str, int] | None) -> list[Money] | None:
+    return None if limit is None else [Money.of(most, code) for code, most in limit.items()]

@@ -1,0 +1,86 @@
+from typing import Any
+
+from django.contrib import messages
+from django.db.models import F
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.text import capfirst
+from django.views.decorators.http import require_POST, require_safe
+
+from approvals.errors import Refusal
+from approvals.lifecycle import pauses
+from approvals.models import Agent, Pause
+from approvals.policy.active import active
+from console.access import EVERY_ROLE, person, roles
+from console.paging import page_of
+
+LISTED_IN_FLIGHT = 10
+
+
+@roles(*EVERY_ROLE)
+@require_safe
+def index(request: HttpRequest) -> HttpResponse:
+    return _page(request, request.GET.get("what", Pause.Scope.ALL))
+
+
+@roles("analyst", "senior", "admin")
+@require_POST
+def pause(request: HttpRequest) -> HttpResponse:
+    what, reason = request.POST.get("what", ""), request.POST.get("reason", "")
+    scope, _, name = what.partition(":")
+    try:
+        started = pauses.pause(scope, name, by=person(request).actor, reason=reason)
+    except Refusal as refusal:
+        return _page(request, what, reason, refusal)
+    messages.success(request, f"{capfirst(started.subject)} is paused.")
+    return redirect("controls:index")
+
+
+@roles("senior", "admin")
+@require_POST
+def resume(request: HttpRequest, pause_id: int) -> HttpResponse:
+    ending = get_object_or_404(Pause, id=pause_id)
+    try:
+        pauses.resume(ending.id, by=person(request).actor)
+    except Refusal as refusal:
+        messages.error(request, refusal.message)
+    else:
+        others = " Other pauses are still in force." if Pause.objects.in_force().exists() else ""
+        messages.success(request, f"The pause on {ending.subject} has ended.{others}")
+    return redirect("controls:index")
+
+
+@roles(*EVERY_ROLE)
+@require_safe
+def in_flight(request: HttpRequest, pause_id: int) -> HttpResponse:
+    shown = _with_actions(get_object_or_404(Pause, id=pause_id))
+    return render(request, "controls/in_flight.html", {"shown": shown})
+
+
+def _page(
+    request: HttpRequest, what: str, reason: str = "", refusal: Refusal | None = None
+) -> HttpResponse:
+    agents = Agent.objects.filter(revoked_at=None).order_by("name")
+    tools = sorted(name for name, tool in active().tools.items() if tool.is_write)
+    ended = Pause.objects.exclude(ended_at=None).annotate(lasted=F("ended_at") - F("started_at"))
+    context = {
+        "in_force": [_with_actions(it) for it in Pause.objects.in_force().order_by("-id")],
+        "choices": {
+            "One agent": {f"agent:{name}": name for name in agents.values_list("name", flat=True)},
+            "One tool": {f"tool:{name}": name for name in tools},
+        },
+        "what": what,
+        "reason": reason,
+        "refusal": refusal,
+        "page": page_of(ended, request, ["-id"], size=20),
+    }
+    return render(
+        request, "controls/pauses.html", context, status=refusal.status if refusal else 200
+    )
+
+
+def _with_actions(pause: Pause) -> dict[str, Any]:
+    actions = pauses.in_flight(pause)
+    listed = list(actions.order_by("-updated_at")[:LISTED_IN_FLIGHT])
+    more = actions.count() - len(listed) if len(listed) == LISTED_IN_FLIGHT else 0
+    return {"pause": pause, "actions": listed, "more": more}

@@ -1,0 +1,78 @@
+"""The rules in force, in words."""
+
+from collections.abc import Iterator
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils.text import get_text_list
+from django.views.decorators.http import require_safe
+
+from approvals.durations import in_words
+from approvals.money import Money
+from approvals.policy.active import active
+from approvals.policy.config import Rule
+from approvals.policy.rules import DEFAULT_EXPIRY
+from console.access import EVERY_ROLE, roles
+
+_ROLES = {"analyst": "An analyst or a senior must approve.", "senior": "Only a senior can approve."}
+_CONFIRMATIONS = {
+    "amount": "Each approver retypes the amount.",
+    "second_factor": "Each approver confirms with a second factor.",
+}
+
+
+@roles(*EVERY_ROLE)
+@require_safe
+def rules(request: HttpRequest) -> HttpResponse:
+    config = active()
+    writes = [tool for tool in config.tools.values() if tool.is_write]
+    context = {
+        "version": config.number,
+        "rules": [(rule, matches(rule), list(effects(rule))) for rule in config.rules],
+        "irreversible": [tool.name for tool in writes if tool.effect == "irreversible"],
+        "reversible": [tool.name for tool in writes if tool.effect == "reversible"],
+        "expiry": in_words(DEFAULT_EXPIRY),
+    }
+    return render(request, "controls/rules.html", context)
+
+
+def matches(rule: Rule) -> str:
+    words = f"Any {get_text_list(list(rule.tools or ['write']))}"
+    words += f" by {get_text_list(list(rule.agents or ['any agent']))}"
+    if rule.over:
+        amounts = [str(Money.of(amount, code)) for code, amount in rule.over.items()]
+        words += f" for more than {get_text_list(list(amounts))}, or in any other currency"
+    elif rule.over is not None:
+        words += " that moves money"
+    return f"{words}, where" if rule.when else words
+
+
+def effects(rule: Rule) -> Iterator[str]:
+    if rule.deny:
+        yield f"It is denied. The agent is told: “{rule.deny}”"
+        return
+    if rule.require_evidence:
+        yield "It is refused unless the agent gives evidence."
+    if rule.approvals:
+        yield (
+            "One person must approve."
+            if rule.approvals == 1
+            else f"{rule.approvals} different people must approve."
+        )
+    if rule.role:
+        yield _ROLES[rule.role]
+    yield from (_CONFIRMATIONS[step] for step in rule.confirm)
+    if rule.bulk is not None:
+        yield (
+            "It may be approved in bulk, unless it has a warning."
+            if rule.bulk
+            else "It is never approved in bulk."
+        )
+    if rule.queue:
+        yield f"It goes to the queue “{rule.queue}”."
+    if rule.escalate_after:
+        yield f"It is escalated after {in_words(rule.escalate_after)} without a decision."
+    if rule.expires_after:
+        yield f"It expires after {in_words(rule.expires_after)}."
+    if rule.hold:
+        yield f"Once approved, it can be stopped for {in_words(rule.hold)} before it is sent."

@@ -1,0 +1,80 @@
+"""The days that the page covers, in the viewer's time zone."""
+
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from typing import Any
+
+from django import forms
+from django.utils import timezone
+
+from console.typed import parse_period
+
+PRESETS = {1: "Today", 7: "7 days", 30: "30 days", 90: "90 days", 365: "12 months"}
+USUAL_DAYS = 30
+MOST_DAYS = 366
+
+
+@dataclass(frozen=True)
+class Period:
+    first: date
+    last: date
+
+    @classmethod
+    def ending_today(cls, days: int) -> "Period":
+        today = timezone.localdate()
+        return cls(today - timedelta(days=days - 1), today)
+
+    @property
+    def days(self) -> int:
+        return (self.last - self.first).days + 1
+
+    @property
+    def start(self) -> datetime:
+        return _midnight(self.first)
+
+    @property
+    def end(self) -> datetime:
+        return _midnight(self.last + timedelta(days=1))
+
+
+def _midnight(day: date) -> datetime:
+    return datetime.combine(day, time(), timezone.get_current_timezone())
+
+
+def _days_of(text: str) -> Period | None:
+    """One day for "25 Dec", all of them for "Dec 2026"."""
+    if not text:
+        return None
+    try:
+        start, end = parse_period(text)
+    except ValueError as error:
+        raise forms.ValidationError(f"{error}.") from None
+    return Period(
+        timezone.localdate(start), timezone.localdate(max(start, end - timedelta.resolution))
+    )
+
+
+class PeriodForm(forms.Form):
+    days = forms.IntegerField(
+        required=False,
+        min_value=1,
+        max_value=MOST_DAYS,
+        error_messages=dict.fromkeys(
+            ("invalid", "min_value", "max_value"), f"Choose from 1 to {MOST_DAYS} days."
+        ),
+    )
+    first = forms.CharField(required=False)
+    last = forms.CharField(required=False)
+
+    def clean(self) -> dict[str, Any]:
+        given = self.cleaned_data
+        since, until = _days_of(given.get("first", "")), _days_of(given.get("last", ""))
+        today = timezone.localdate()
+        last = min(until.last, today) if until else today
+        first = since.first if since else last - timedelta((given.get("days") or USUAL_DAYS) - 1)
+        period = Period(first, last)
+        if period.days < 1:
+            raise forms.ValidationError("The first day must not be after the last day, or today.")
+        if period.days > MOST_DAYS:
+            raise forms.ValidationError(f"Choose a period of at most {MOST_DAYS} days.")
+        return {"period": period}

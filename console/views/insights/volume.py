@@ -1,0 +1,112 @@
+"""How many actions were staged in a period, for how much money, and what became of them."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import NamedTuple
+
+from django.db.models import Count, QuerySet, Sum
+from django.db.models.functions import ExtractHour, TruncDate
+from django.utils.dateformat import format as format_date
+
+from approvals.models import Action
+from approvals.money import Money
+from approvals.states import IN_FLIGHT, WAITING, State
+from console.views.insights.period import Period
+
+MOST_DAILY_COLUMNS = 92
+
+
+class Outcome(NamedTuple):
+    key: str
+    label: str
+    states: tuple[State, ...]
+
+
+# A superseded action is in none: its amendment stands for it, or the money would count twice.
+OUTCOMES = (
+    Outcome("done", "Carried out", (State.SUCCEEDED,)),
+    Outcome("moving", "Under way", (State.APPROVED, *IN_FLIGHT)),
+    Outcome("waiting", "Waiting", WAITING),
+    Outcome("rejected", "Rejected", (State.REJECTED,)),
+    Outcome("failed", "Failed", (State.FAILED,)),
+    Outcome("lapsed", "Expired or cancelled", (State.EXPIRED, State.CANCELLED)),
+)
+_OUTCOME_OF = {str(state): outcome for outcome in OUTCOMES for state in outcome.states}
+
+
+class Slot(NamedTuple):
+    """An hour, a day or a week, with a count for each of `OUTCOMES`."""
+
+    label: str
+    counts: list[int]
+
+    @property
+    def total(self) -> int:
+        return sum(self.counts)
+
+
+class CurrencyRow(NamedTuple):
+    currency: str
+    sums: list[Money]
+    total: Money
+
+
+@dataclass(frozen=True)
+class Volume:
+    unit: str
+    slots: list[Slot]
+    currencies: list[CurrencyRow]
+
+    @property
+    def overall(self) -> Slot:
+        return Slot("All", [sum(it) for it in zip(*(s.counts for s in self.slots), strict=True)])
+
+
+def staged_in(period: Period) -> QuerySet[Action]:
+    return Action.objects.filter(created_at__gte=period.start, created_at__lt=period.end)
+
+
+def volume(period: Period) -> Volume:
+    by_hour = period.days == 1
+    rows = (
+        staged_in(period)
+        .filter(state__in=list(_OUTCOME_OF))
+        .annotate(slot=ExtractHour("created_at") if by_hour else TruncDate("created_at"))
+        .values_list("slot", "state", "currency", "exponent")
+        .annotate(Count("id"), Sum("amount"))
+    )
+    unit, labels = _labels(period)
+    counts: dict[str, Counter[Outcome]] = {label: Counter() for label in labels.values()}
+    sums: dict[tuple[str, int], Counter[Outcome]] = defaultdict(Counter)
+    busiest: Counter[tuple[str, int]] = Counter()
+    for slot, state, currency, exponent, count, amount in rows:
+        counts[labels[slot]][_OUTCOME_OF[state]] += count
+        if amount and exponent is not None:
+            sums[currency, exponent][_OUTCOME_OF[state]] += int(amount)
+            busiest[currency, exponent] += count
+    return Volume(
+        unit,
+        [Slot(label, [found[it] for it in OUTCOMES]) for label, found in counts.items()],
+        [
+            CurrencyRow(
+                key[0],
+                [Money(sums[key][outcome], *key) for outcome in OUTCOMES],
+                Money(sums[key].total(), *key),
+            )
+            for key in sorted(sums, key=lambda key: (-busiest[key], key))
+        ],
+    )
+
+
+def _labels(period: Period) -> tuple[str, dict[int | date, str]]:
+    """The unit of the chart, and the label of the column that each hour or day falls in."""
+    if period.days == 1:
+        return "hour", {hour: f"{hour:02}:00" for hour in range(24)}
+    days = [period.first + timedelta(days=number) for number in range(period.days)]
+    if period.days <= MOST_DAILY_COLUMNS:
+        return "day", {day: format_date(day, "j M") for day in days}
+    return "week", {
+        day: format_date(max(day - timedelta(days=day.weekday()), period.first), "j M Y")
+        for day in days
+    }
