@@ -1,19 +1,36 @@
-import hashlib
+import json
 import secrets
 from collections.abc import Mapping
 from datetime import UTC
 from typing import Any
 
 import rfc8785
-from django.db import transaction
+from django.db import connection
 from django.utils import timezone
 
 from approvals.actors import Actor
-from approvals.models import Action, Event, EventPersonal
+from approvals.audit.entries import FORMAT_VERSION, personal_digest
+from approvals.audit.stamps import stamp
+from approvals.models import Action, Event
 from approvals.redaction import storable, storable_text
 
-FORMAT_VERSION = 1
 MOST_LABEL = 300
+
+# One round trip, since a refund records several events.
+_INSERT = """
+    WITH event AS (
+        INSERT INTO approvals_event
+            (canonical, at, type, actor_kind, actor, agent, tool, action_id, target, customer)
+        VALUES (%(canonical)s, %(at)s, %(type)s, %(actor_kind)s, %(actor)s, %(agent)s, %(tool)s,
+            %(action_id)s, %(target)s, %(customer)s)
+        RETURNING id
+    ), personal AS (
+        INSERT INTO approvals_eventpersonal (event_id, salt, canonical)
+        SELECT id, %(salt)s, %(private)s FROM event WHERE %(private)s <> ''
+    )
+    INSERT INTO approvals_unsealed (event_id, stamp) SELECT id, %(stamp)s FROM event
+    RETURNING event_id
+"""
 
 
 def record(
@@ -53,12 +70,23 @@ def record(
         "at": at.astimezone(UTC).isoformat(timespec="microseconds"),
         **labels,
         "detail": storable(detail or {}),
-        "personal_digest": hashlib.sha256(salt.encode() + private).hexdigest() if private else None,
+        "personal_digest": personal_digest(salt, private) if private else None,
     }
-    with transaction.atomic(savepoint=False):
-        event = Event.objects.create(
-            canonical=rfc8785.dumps(permanent).decode(), at=at, type=type, **labels
+    event = Event(canonical=rfc8785.dumps(permanent).decode(), at=at, type=type, **labels)
+    with connection.cursor() as cursor:
+        cursor.execute(
+            _INSERT,
+            {
+                **labels,
+                "canonical": event.canonical,
+                "at": at,
+                "type": type,
+                "stamp": stamp(event.canonical),
+                "salt": salt,
+                "private": private.decode(),
+            },
         )
-        if private:
-            EventPersonal.objects.create(event=event, salt=salt, canonical=private.decode())
+        event.id = cursor.fetchone()[0]
+    event._state.adding, event._state.db = False, connection.alias
+    event.personal_detail = json.loads(private) if private else {}
     return event

@@ -2,6 +2,8 @@ import json
 from functools import cached_property
 from typing import Any
 
+import pgtrigger
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
 from approvals.models.triggers import append_only, erasable_only
@@ -57,3 +59,48 @@ class EventPersonal(models.Model):
 
     class Meta:
         triggers = erasable_only()
+
+
+class Unsealed(models.Model):
+    """The sealer's queue. Ids commit out of order, so "above the last one" would skip events."""
+
+    event = models.OneToOneField(
+        Event, models.DO_NOTHING, primary_key=True, related_name="unsealed", db_constraint=False
+    )
+    # Shows that Secondkey wrote the event, and not somebody with access to the database alone.
+    stamp = models.BinaryField()
+
+    class Meta:
+        triggers = [pgtrigger.Protect(name="no_update", operation=pgtrigger.Update)]
+
+
+class Leaf(models.Model):
+    """An event's place in the Merkle tree."""
+
+    # No constraint, so that a leaf outlives a removed event and shows the gap.
+    event = models.OneToOneField(
+        Event, models.DO_NOTHING, primary_key=True, related_name="leaf", db_constraint=False
+    )
+    log = models.SmallIntegerField()
+    index = models.BigIntegerField()
+    # Its own hash, then that of each subtree it completes. Together, the leaves hold every node.
+    hashes = models.BinaryField()
+
+    class Meta:
+        triggers = append_only()
+        constraints = [models.UniqueConstraint(fields=["log", "index"], name="one_event_a_place")]
+
+
+class Checkpoint(models.Model):
+    log = models.SmallIntegerField()
+    size = models.BigIntegerField()
+    # The signed C2SP text. The other columns only serve the next seal.
+    note = models.TextField()
+    peaks = models.BinaryField()
+    # The public keys that may sign the next one: two while a new key is being rolled out.
+    signers = ArrayField(models.TextField())
+    at = models.DateTimeField()
+
+    class Meta:
+        triggers = append_only()
+        constraints = [models.UniqueConstraint(fields=["log", "size"], name="one_root_a_size")]

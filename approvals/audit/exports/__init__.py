@@ -1,0 +1,1 @@
+"""Events, the register of actions and evidence bundles, as files."""

@@ -1,0 +1,111 @@
+"""Rows into CSV, JSONL and XLSX, one at a time."""
+
+import codecs
+import csv
+import json
+import re
+from collections.abc import Iterable, Mapping
+from decimal import Decimal
+from tempfile import TemporaryDirectory
+from typing import IO, Any
+
+from xlsxwriter import Workbook
+
+from approvals.audit.exports.tables import Cell, Row
+
+Columns = Mapping[str, int]
+
+SHEET_ROWS = 1_048_576
+CELL_LENGTH = 32_767
+
+# What a spreadsheet would run, or turn into a number and so round or shorten.
+_MISREAD = re.compile(
+    r"[\t\r']|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|\s*(?:\d{12,}|0\d+|\d+[eE][+-]?\d+)\s*\Z"
+)
+_to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=str).encode
+
+
+def write_csv(file: IO[bytes], columns: Columns, rows: Iterable[Row]) -> None:
+    # Without the byte-order mark, Excel reads UTF-8 as the machine's own code page.
+    writer = csv.writer(codecs.getwriter("utf-8-sig")(file))
+    writer.writerow(columns)
+    writer.writerows([_inert(_flat(cell)) for cell in row] for row in rows)
+
+
+def write_jsonl(file: IO[bytes], columns: Columns, rows: Iterable[Row]) -> None:
+    for row in rows:
+        file.write(json_line(dict(zip(columns, row, strict=True))))
+
+
+def json_line(value: Mapping[str, Any]) -> bytes:
+    text = _to_json(value)
+    # Some readers take these three for the end of a line.
+    for separator in "\x85\u2028\u2029":
+        text = text.replace(separator, f"\\u{ord(separator):04x}")
+    return f"{text}\n".encode()
+
+
+def write_xlsx(file: IO[bytes], columns: Columns, rows: Iterable[Row]) -> None:
+    with TemporaryDirectory() as scratch:
+        book = Workbook(file, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
+        decimals = [
+            book.add_format({"num_format": f"#,##0.{'0' * places}".rstrip(".")})
+            for places in range(5)
+        ]
+        sheet, line = _add_sheet(book, columns), 0
+        for row in rows:
+            line += 1
+            if line == SHEET_ROWS:
+                sheet, line = _add_sheet(book, columns), 1
+            _write_row(sheet, line, row, decimals)
+        book.close()
+
+
+def _add_sheet(book: Workbook, columns: Columns) -> Any:
+    sheet = book.add_worksheet()
+    for column, width in enumerate(columns.values()):
+        sheet.set_column(column, column, width)
+    sheet.write_row(0, 0, columns, book.add_format({"bold": True}))
+    sheet.freeze_panes(1, 0)
+    sheet.autofilter(0, 0, 0, len(columns) - 1)
+    return sheet
+
+
+def _write_row(sheet: Any, line: int, row: Row, decimals: list[Any]) -> None:
+    spare = len(row)
+    for column, cell in enumerate(map(_flat, row)):
+        if isinstance(cell, Decimal):
+            sheet.write_number(line, column, cell, decimals[-int(cell.as_tuple().exponent)])
+        elif isinstance(cell, int):
+            sheet.write_number(line, column, cell)
+        elif cell:
+            first, *rest = _pieces(cell)
+            _write_text(sheet, line, column, first)
+            for piece in rest:
+                _write_text(sheet, line, spare, piece)
+                spare += 1
+
+
+def _pieces(text: str) -> list[str]:
+    """Text too long for one cell goes on in the cells after the row's last."""
+    # Excel counts in UTF-16, where a character may take two places.
+    most = CELL_LENGTH if text.isascii() or max(text) <= "\uffff" else CELL_LENGTH // 2
+    return [text[start : start + most] for start in range(0, len(text), most)]
+
+
+def _write_text(sheet: Any, line: int, column: int, text: str) -> None:
+    if text.startswith("<r>") and text.endswith("</r>"):
+        # XlsxWriter would take this for its own markup, and copy it into the file unescaped.
+        sheet.write_rich_string(line, column, text[0], text[1], text[2:])
+    else:
+        sheet.write_string(line, column, text)
+
+
+def _flat(cell: Cell) -> str | int | Decimal | None:
+    if isinstance(cell, dict):
+        return _to_json(cell) if cell else None
+    return cell
+
+
+def _inert(cell: Cell) -> Cell:
+    return f"'{cell}" if isinstance(cell, str) and _MISREAD.match(cell) else cell

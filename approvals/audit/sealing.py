@@ -1,0 +1,158 @@
+"""Gives committed events their place in the Merkle tree, under a signed checkpoint."""
+
+import logging
+import secrets
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from django.db import connection, transaction
+
+from approvals.audit import keys
+from approvals.audit.keys import CannotSeal
+from approvals.audit.merkle import Tree, leaf_hash, split
+from approvals.audit.notes import SigningKey, TreeHead
+from approvals.audit.stamps import is_genuine
+from approvals.models.events import Checkpoint, Leaf
+
+logger = logging.getLogger(__name__)
+
+BATCH = 2000
+_LOCK = int.from_bytes(b"sk2:seal")
+
+_TAKE = """
+    WITH taken AS (
+        DELETE FROM approvals_unsealed WHERE event_id = ANY(ARRAY(
+            SELECT event_id FROM approvals_unsealed ORDER BY event_id LIMIT %s
+        )) RETURNING event_id, stamp
+    )
+    SELECT event_id, (SELECT canonical FROM approvals_event WHERE id = event_id), stamp
+    FROM taken ORDER BY event_id
+"""
+_APPEND = """
+    WITH leaves AS (
+        INSERT INTO approvals_leaf (event_id, log, index, hashes)
+        SELECT event_id, %(log)s, %(first)s + place - 1, hashes
+        FROM unnest(%(events)s::bigint[], %(hashes)s::bytea[])
+            WITH ORDINALITY AS new (event_id, hashes, place)
+    )
+    INSERT INTO approvals_checkpoint (log, size, note, peaks, signers, at)
+    VALUES (%(log)s, %(size)s, %(note)s, %(peaks)s, %(signers)s::text[], clock_timestamp())
+"""
+_LATEST = "SELECT * FROM approvals_checkpoint ORDER BY log DESC, size DESC LIMIT 1"
+
+
+@dataclass
+class OpenLog:
+    """The end of the log, for whoever holds the sealing lock."""
+
+    origin: str
+    tree: Tree
+    key: SigningKey
+    signers: list[str]
+
+    def append(self, events: Sequence[tuple[int, str]]) -> None:
+        first = self.tree.size
+        hashes = [b"".join(self.tree.append(leaf_hash(text.encode()))) for _, text in events]
+        head = TreeHead(self.origin, self.tree.size, self.tree.root)
+        with connection.cursor() as cursor:
+            cursor.execute(
+                _APPEND,
+                {
+                    "log": head.log,
+                    "first": first,
+                    "events": [event_id for event_id, _ in events],
+                    "hashes": hashes,
+                    "size": head.size,
+                    "note": head.signed_by(self.key),
+                    "peaks": b"".join(self.tree.peaks),
+                    "signers": self.signers,
+                },
+            )
+
+
+def seal() -> int:
+    """Seal every event committed so far, and say how many that took."""
+    return sum(len(batch) for batch in _seal_batches())
+
+
+def ensure_sealed(event_id: int) -> None:
+    """Return once a signed checkpoint covers this event and all that committed before it."""
+    sealed_here = sum(event_id in batch for batch in _seal_batches())
+    if not sealed_here and not Leaf.objects.filter(event_id=event_id).exists():
+        raise CannotSeal(f"Event {event_id} was changed or removed before it could be sealed.")
+
+
+def latest_checkpoint() -> Checkpoint | None:
+    return next(iter(Checkpoint.objects.raw(_LATEST)), None)
+
+
+def last_checkpoints() -> dict[int, str]:
+    """The last checkpoint of each log, oldest log first."""
+    notes = {}
+    found = latest_checkpoint()
+    while found:
+        notes[found.log] = found.note
+        found = Checkpoint.objects.filter(log__lt=found.log).order_by("log", "size").last()
+    return dict(sorted(notes.items()))
+
+
+@contextmanager
+def sealing_lock() -> Iterator[None]:
+    """One sealer at a time. One that freezes loses its connection, and so the lock."""
+    with transaction.atomic():
+        with connection.cursor() as cursor:
+            cursor.execute(
+                "SELECT set_config('idle_in_transaction_session_timeout', '15s', true),"
+                " pg_advisory_xact_lock(%s)",
+                [_LOCK],
+            )
+        yield
+
+
+def open_log() -> OpenLog:
+    """Go on from the last checkpoint, but never put a signature on a history that was rewritten."""
+    last = latest_checkpoint()
+    if not last:
+        key = keys.own_key()
+        return OpenLog(f"secondkey/{secrets.token_hex(16)}/1", Tree(), key, [str(key.public)])
+    key = keys.key_among(last.signers)
+    tree = Tree(last.size, split(bytes(last.peaks)))
+    signed = key.public.signed(last.note) or any(
+        other.signed(last.note) for other in keys.related_to(key.public)
+    )
+    if signed and len(tree.peaks) == tree.size.bit_count():
+        head = TreeHead.parse(last.note)
+        if (head.log, head.size, head.root) == (last.log, tree.size, tree.root):
+            return OpenLog(head.origin, tree, key, last.signers)
+    raise CannotSeal(
+        "The audit log cannot be sealed: its last checkpoint was altered in the database. "
+        "Find out how, then restore a backup or run `secondkey audit new-log`."
+    )
+
+
+def take_waiting(*, check_stamps: bool = True) -> tuple[list[tuple[int, str]], bool]:
+    """The next batch from the queue, and whether there may be more.
+
+    An event with a false stamp is never sealed, so verification reports it as added.
+    """
+    with connection.cursor() as cursor:
+        cursor.execute(_TAKE, [BATCH])
+        rows = cursor.fetchall()
+    events = []
+    for event_id, canonical, stamp in rows:
+        if canonical and (not check_stamps or is_genuine(canonical, stamp)):
+            events.append((event_id, canonical))
+        else:
+            logger.error("Event %s is not as Secondkey wrote it, and is left unsealed", event_id)
+    return events, len(rows) == BATCH
+
+
+def _seal_batches() -> Iterator[list[int]]:
+    more = True
+    while more:
+        with sealing_lock():
+            events, more = take_waiting()
+            if events:
+                open_log().append(events)
+        yield [event_id for event_id, _ in events]

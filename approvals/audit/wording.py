@@ -1,0 +1,193 @@
+"""One plain sentence for each event. It uses the permanent part only, so it outlives an erasure."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from approvals.models import Event
+from approvals.money import Money
+
+Detail = Mapping[str, Any]
+
+_SYSTEM_NAMES = {"policy": "Policy", "worker": "A worker"}
+
+
+def describe(event: Event) -> str:
+    sentence = SENTENCES.get(event.type)
+    try:
+        template = sentence(event.detail) if callable(sentence) else sentence
+        if template:
+            return template.format_map(_Words(event))
+    except (KeyError, TypeError, ValueError):
+        pass  # An event from another version may lack a detail that its sentence needs.
+    return f"{who(event)}: {event.type.replace('.', ' ').replace('_', ' ')}."
+
+
+def who(event: Event) -> str:
+    if event.actor_kind == "system":
+        return _SYSTEM_NAMES.get(event.actor, "Secondkey")
+    if event.actor_kind == "shell":
+        return "Someone at the command line"
+    return "Someone" if event.actor_kind == "anonymous" else event.actor
+
+
+def money_in(detail: Detail) -> Money | None:
+    amount, currency, exponent = map(detail.get, ("amount", "currency", "exponent"))
+    if isinstance(amount, int) and isinstance(exponent, int) and currency:
+        return Money(amount, currency, exponent)
+    return None
+
+
+class _Words(dict[str, str]):
+    """A sentence's blanks: the event's labels and details. `{code_}` is the code in words."""
+
+    def __init__(self, event: Event) -> None:
+        labels = {"agent": event.agent, "tool": event.tool, "target": event.target}
+        super().__init__(labels, who=who(event), customer=event.customer)
+        self.detail = event.detail
+
+    def __missing__(self, name: str) -> str:
+        value = self.detail[name.removesuffix("_")]
+        if isinstance(value, list):
+            return ", ".join(map(str, value)) or "none"
+        if isinstance(value, int) and not isinstance(value, bool):
+            return f"{value:,}"
+        return str(value).replace("_", " ") if name.endswith("_") else str(value)
+
+
+def _with(field: str, template: str, otherwise: str) -> Callable[[Detail], str]:
+    return lambda detail: template if detail.get(field) else otherwise
+
+
+def _staged(detail: Detail) -> str:
+    what = "an amendment" if detail.get("amends") else "an undo" if detail.get("undo_of") else ""
+    needs = {0: "no approval", 1: "one approval"}.get(
+        detail["approvals_needed"], "{approvals_needed} approvals"
+    )
+    return f"{{who}} staged {f'{what}, ' if what else ''}“{{title}}”, which needs {needs}."
+
+
+def _outcome(by_provider: str, by_person: str) -> Callable[[Detail], str]:
+    def sentence(detail: Detail) -> str:
+        words = by_person if detail.get("source") == "person" else by_provider
+        if detail.get("source") == "lookup":
+            words += ", as a look-up showed"
+        if detail.get("reference"):
+            return words + " (reference {reference})."
+        return words + (" ({code_})." if detail.get("code") else ".")
+
+    return sentence
+
+
+def _failed(detail: Detail) -> str:
+    unsent = detail.get("source") == "check"
+    return _outcome(
+        "It failed its last check, so nothing was sent" if unsent else "It failed at the provider",
+        "{who} settled it as not having happened",
+    )(detail)
+
+
+def _pause(verb: str) -> Callable[[Detail], str]:
+    return _with("name", f"{{who}} {verb} the {{scope}} {{name}}.", f"{{who}} {verb} everything.")
+
+
+SENTENCES: dict[str, str | Callable[[Detail], str]] = {
+    "action.staged": _staged,
+    "action.replayed": "{who} sent the same request again and got this action back.",
+    "action.approval_given": _with("bulk", "{who} approved it in a batch.", "{who} approved it."),
+    "action.approval_voided": "The approval by {person} no longer counts ({code_}).",
+    "action.approved": _with(
+        "approvers", "It has the approvals it needs, from {approvers}.", "It is cleared to run."
+    ),
+    "action.reassessed": "It was assessed again, under configuration {config_version}.",
+    "action.returned": "It went back to the queue, since its approvals no longer suffice.",
+    "action.rejected": _with(
+        "reason_code", "{who} rejected it ({reason_code_}).", "{who} rejected it."
+    ),
+    "action.asked": "{who} asked the agent a question.",
+    "action.answered": "{who} answered the question.",
+    "action.cancelled": _with("code", "{who} cancelled it ({code_}).", "{who} cancelled it."),
+    "action.expired": "It expired, and nothing was sent.",
+    "action.superseded": "{who} replaced it with {superseded_by}.",
+    "action.escalated": "It was escalated, having waited too long.",
+    "action.stalled": "It was flagged as stalled.",
+    "action.executing": "A worker began attempt {attempt}.",
+    "action.sent": "Attempt {attempt} was sent to {connector}.",
+    "action.released": "Attempt {attempt} had no effect ({code_}), so it will be tried again.",
+    "action.unknown": "The outcome of attempt {attempt} is unknown ({code_}).",
+    "action.submitted": _outcome(
+        "The provider accepted it and has not finished", "{who} marked it as accepted"
+    ),
+    "action.succeeded": _outcome("The provider completed it", "{who} settled it as done"),
+    "action.failed": _failed,
+    "action.looked_up": "{who} looked it up at the provider, whose answer was “{answer_}”.",
+    "action.late_answer": "A late answer to attempt {attempt} arrived: {outcome_}.",
+    "action.held_up": "It is held up ({code_}).",
+    "action.acknowledged": "{who} marked it as dealt with.",
+    "action.claimed": "{who} claimed it.",
+    "action.unclaimed": "{who} released the claim of {person}.",
+    "action.assigned": "{who} assigned it to {person}.",
+    "action.noted": "{who} added a note.",
+    "action.document_opened": "{who} opened the document {path}.",
+    "decision.refused": "{who} tried to {decision} it and was refused ({code_}).",
+    "call.refused": "A call by {agent} was refused ({code_}).",
+    "call.previewed": "{who} asked what {tool} would do, and staged nothing.",
+    "call.read": lambda detail: (
+        "{who} read with {tool}."
+        if detail.get("outcome") == "ok"
+        else "{who} tried to read with {tool} and was refused ({outcome_})."
+    ),
+    "call.status": "{who} checked the status and saw something new.",
+    "call.menu": "{who} listed its tools.",
+    "call.counted": "Throttled or unauthenticated calls in one minute: {total}.",
+    "token.minted": "{who} minted a token for customer {customer}.",
+    "agent.created": "{who} added the agent {agent} (grants: {grants}).",
+    "agent.updated": "{who} changed the agent {agent} (grants now: {grants}).",
+    "agent.key_issued": "{who} issued {agent} a key ending in {key_hint}.",
+    "agent.key_revoked": "{who} revoked a key of {agent}.",
+    "agent.revoked": "{who} revoked the agent {agent}.",
+    "config.applied": "{who} applied configuration {version}.",
+    "pause.started": _pause("paused"),
+    "pause.ended": _pause("resumed"),
+    "person.created": "{who} added {person} (roles: {roles}).",
+    "person.updated": _with(
+        "active",
+        "{who} changed the access of {person} (roles now: {roles}).",
+        "{who} changed the access of {person}, who is now deactivated.",
+    ),
+    "person.password_set": "{who} set the password of {target}.",
+    "person.second_factor_added": "{target} added a second factor.",
+    "person.second_factor_removed": "{target} removed a second factor.",
+    "person.second_factor_reset": "{who} reset the second factors of {target}.",
+    "person.link_issued": "{who} issued {target} a link to set a password.",
+    "person.single_sign_on_linked": "The account of {target} was linked to single sign-on.",
+    "access.requested": "{who} asked a second admin to agree to a change for {target}.",
+    "access.agreed": "{who} agreed to the change for {target}.",
+    "access.declined": "{who} declined the change for {target}.",
+    "access.withdrawn": "{who} withdrew the change for {target}.",
+    "access.overtaken": "A change for {target} lapsed, since another was made first.",
+    "access.refused": "{who} was refused a page that their roles do not allow ({route}).",
+    "access.change_refused": "{who} tried to change somebody's access and was refused.",
+    "signin.succeeded": "{who} signed in.",
+    "signin.failed": "A sign-in failed.",
+    "signin.confirmed": "{who} confirmed who they are.",
+    "signin.ended": "{who} signed out.",
+    "delivery.delivered": "A message was delivered to {receiver}.",
+    "delivery.given_up": "A message to {receiver} was given up on.",
+    "delivery.dropped": "A message to {receiver} was dropped.",
+    "delivery.retried": "{who} had a message to {receiver} sent again.",
+    "delivery.test_requested": "{who} sent a test message to {receiver}.",
+    "backup.started": "{who} started a backup.",
+    "audit.exported": "{who} exported the {kind} as {format}.",
+    "audit.export_downloaded": "{who} downloaded an export of the {kind} as {format}.",
+    "audit.verified": "The log was verified, and found intact (events: {events}).",
+    "audit.verification_failed": "The log failed verification. {problem}",
+    "audit.copy_failed": "The checkpoint could not be copied outside the database.",
+    "audit.copy_resumed": "Checkpoints are being copied outside the database again.",
+    "audit.key_rotated": "{who} handed the log over to a new signing key.",
+    "audit.key_retired": "{who} retired the earlier signing key.",
+    "audit.log_started": "{who} began a new log, which cites the last checkpoint of the old one.",
+    "audit.parts_erased": "Personal parts of earlier events were erased. Their digests are listed.",
+    "customer.erasure_requested": "{who} asked to erase the personal details of {customer}.",
+    "customer.erasure_withdrawn": "{who} withdrew the erasure of {customer}.",
+    "customer.erased": "The personal details of {customer} were erased, as {requested_by} asked.",
+}

@@ -1,0 +1,1 @@
+"""What compliance staff ask of the log: controls, past access and erasure."""

@@ -1,0 +1,88 @@
+"""An irreversible action that left Secondkey, as its events tell it."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import groupby
+
+from approvals.audit.snapshot import batches
+from approvals.audit.wording import money_in
+from approvals.models import Event
+from approvals.money import Money
+from approvals.states import Effect as Kind
+
+# Any of these means that a call went out, or that the provider holds its effect.
+LEFT = ("action.sent", "action.submitted", "action.succeeded")
+_OUTCOMES = ("action.submitted", "action.succeeded", "action.failed", "action.unknown")
+_READ = (
+    *("action.staged", "action.reassessed", "action.approval_given", "action.approval_voided"),
+    *("action.sent", "action.released", *_OUTCOMES),
+)
+
+
+@dataclass
+class Effect:
+    # The first sign that it left.
+    left: Event
+    staged: Event | None
+    approvals_needed: int
+    required_roles: set[str]
+    # Those that stood when it left.
+    approvals: list[Event]
+    outcome: str = "unknown"
+    settled_by: str = ""
+    references: set[str] = field(default_factory=set)
+    calls: list[Event] = field(default_factory=list)
+
+    @property
+    def action_id(self) -> str:
+        return self.left.action_id
+
+    @property
+    def money(self) -> Money | None:
+        return money_in(self.staged.detail) if self.staged else None
+
+    @property
+    def happened(self) -> bool:
+        return self.outcome in ("succeeded", "submitted")
+
+
+def effects_of(action_ids: Iterable[str]) -> Iterator[Effect]:
+    for ids in batches(action_ids):
+        events = Event.objects.filter(action_id__in=ids, type__in=_READ).order_by("action_id", "id")
+        for _, history in groupby(events, key=lambda event: event.action_id):
+            if effect := _replay(list(history)):
+                yield effect
+
+
+def _replay(history: list[Event]) -> Effect | None:
+    staged = next((event for event in history if event.type == "action.staged"), None)
+    start = next((place for place, event in enumerate(history) if event.type in LEFT), None)
+    if start is None or (staged and staged.detail["effect"] != Kind.IRREVERSIBLE):
+        return None
+    # A call that surely did nothing can be followed by a new round of approvals.
+    for place in range(start + 1, len(history)):
+        if history[place].type in LEFT and _after_release(history[start:place]):
+            start = place
+    effect = Effect(history[start], staged, 1, set(), [])
+    for event in history[:start]:
+        if event.type == "action.approval_given":
+            effect.approvals.append(event)
+        elif event.type == "action.approval_voided":
+            effect.approvals = [a for a in effect.approvals if a.actor != event.detail["person"]]
+        elif event.type in ("action.staged", "action.reassessed"):
+            effect.approvals_needed = max(effect.approvals_needed, event.detail["approvals_needed"])
+            effect.required_roles.update(event.detail["required_roles"])
+    effect.calls = [event for event in history if event.type == "action.sent"]
+    for event in history[start:]:
+        if event.type == "action.released":
+            effect.outcome = "not_sent"
+        elif event.type in _OUTCOMES:
+            effect.outcome = event.type.removeprefix("action.")
+            effect.settled_by = event.actor if event.detail.get("source") == "person" else ""
+            if effect.happened and event.detail.get("reference"):
+                effect.references.add(event.detail["reference"])
+    return effect
+
+
+def _after_release(since_it_left: list[Event]) -> bool:
+    return any(event.type == "action.released" for event in since_it_left)

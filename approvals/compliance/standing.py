@@ -1,0 +1,128 @@
+"""Who could approve what, and which agent held which grant, replayed from the log alone.
+
+It shares no code with the checks that enforce these things, so that a fault there shows up here.
+"""
+
+from bisect import bisect_left
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import Any
+
+from approvals.models import Event
+from approvals.models.people import DECIDING_ROLES
+
+Amounts = dict[str, int]
+
+_TYPES = (
+    *("person.created", "person.updated", "config.applied"),
+    *("agent.created", "agent.updated", "agent.key_issued", "agent.revoked"),
+)
+
+
+@dataclass(frozen=True)
+class PersonStanding:
+    name: str
+    roles: list[str]
+    active: bool
+    # None is no limit. Otherwise a currency that is left out cannot be approved.
+    per_action: Amounts | None
+    per_day: Amounts | None
+    since: datetime
+
+    @property
+    def decides(self) -> bool:
+        return self.active and any(role in self.roles for role in DECIDING_ROLES)
+
+
+@dataclass(frozen=True)
+class AgentStanding:
+    name: str
+    since: datetime
+    grants: list[str] = field(default_factory=list)
+    owner: str = ""
+    per_customer: bool = False
+    key_issuers: frozenset[str] = frozenset()
+    revoked: bool = False
+
+    @property
+    def barred(self) -> list[str]:
+        """The people who could not approve its actions."""
+        return sorted({self.owner, *self.key_issuers} - {""})
+
+
+class AccessHistory:
+    """Each question is about the state just before the event `before`, or else at the end."""
+
+    def __init__(self, until: datetime | None = None) -> None:
+        events = Event.objects.filter(type__in=_TYPES)
+        self._by_subject: dict[tuple[str, str], list[Event]] = defaultdict(list)
+        for event in (events.filter(at__lt=until) if until else events).order_by("id"):
+            family = event.type.partition(".")[0]
+            name = event.agent if family == "agent" else event.detail.get("person", "")
+            self._by_subject[family, name].append(event)
+
+    def people(self) -> list[PersonStanding]:
+        return [found for name in self._names("person") if (found := self.person(name))]
+
+    def agents(self) -> list[AgentStanding]:
+        return [found for name in self._names("agent") if (found := self.agent(name))]
+
+    def configuration(self, before: int | None = None) -> Event | None:
+        applied = self._events("config", "", before)
+        return applied[-1] if applied else None
+
+    def person(self, name: str, before: int | None = None) -> PersonStanding | None:
+        changes = self._events("person", name, before)
+        if not changes:
+            return None
+        stated, config = changes[-1].detail, self.configuration(before)
+        by_role = config.detail["approver_limits"] if config else {}
+        per_action, per_day = (_limit(kind, stated, by_role) for kind in ("per_action", "per_day"))
+        return PersonStanding(
+            name, stated["roles"], stated["active"], per_action, per_day, changes[-1].at
+        )
+
+    def agent(self, name: str, before: int | None = None) -> AgentStanding | None:
+        standing = None
+        for event in self._events("agent", name, before):
+            standing = _changed(standing or AgentStanding(name, event.at), event)
+        return standing
+
+    def _names(self, family: str) -> list[str]:
+        return sorted((name for of, name in self._by_subject if of == family), key=str.casefold)
+
+    def _events(self, family: str, name: str, before: int | None) -> list[Event]:
+        events = self._by_subject.get((family, name), [])
+        if before is None:
+            return events
+        return events[: bisect_left(events, before, key=lambda event: event.id)]
+
+
+def _limit(kind: str, person: dict[str, Any], by_role: dict[str, Any]) -> Amounts | None:
+    own: Amounts | None = person["limits"].get(kind)
+    if own is not None:
+        return own
+    highest: Amounts = {}
+    for role in set(person["roles"]).intersection(DECIDING_ROLES):
+        of_role = by_role.get(role, {}).get(kind)
+        if of_role is None:
+            return None
+        for currency, amount in of_role.items():
+            highest[currency] = max(amount, highest.get(currency, 0))
+    return highest
+
+
+def _changed(agent: AgentStanding, event: Event) -> AgentStanding:
+    detail = event.detail
+    if event.type == "agent.key_issued":
+        return replace(agent, key_issuers=agent.key_issuers | {detail.get("issued_by") or ""})
+    if event.type == "agent.revoked":
+        return replace(agent, revoked=True, since=event.at)
+    return replace(
+        agent,
+        grants=detail["grants"],
+        owner=detail["owner"] or "",
+        per_customer=detail["per_customer"],
+        since=event.at,
+    )

@@ -1,0 +1,31 @@
+from celery import shared_task
+
+from approvals.actors import SCHEDULER, Actor
+from approvals.audit import copies, live
+from approvals.audit.exports import stored
+from approvals.compliance import erasure
+
+
+@shared_task(name="secondkey.verify_log")
+def verify_log(person: str = "") -> None:
+    live.check_log(by=Actor("person", person) if person else SCHEDULER)
+
+
+@shared_task(name="secondkey.copy_checkpoint")
+def copy_checkpoint() -> None:
+    copies.copy_checkpoint()
+
+
+@shared_task(name="secondkey.run_export")
+def run_export() -> None:
+    stored.run_next_export()
+
+
+@shared_task(name="secondkey.tend_exports")
+def tend_exports() -> None:
+    stored.tend_exports()
+
+
+@shared_task(name="secondkey.finish_erasures")
+def finish_erasures() -> None:
+    erasure.finish_erasures()

@@ -1,0 +1,82 @@
+"""What `secondkey audit` prints and writes."""
+
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime, tzinfo
+from pathlib import Path
+from tempfile import NamedTemporaryFile, TemporaryFile
+from typing import IO
+
+from django.core.management import CommandError
+
+from approvals.access.limits import in_words
+from approvals.audit.findings import Verdict
+from approvals.compliance.controls import Report
+from approvals.compliance.standing import AccessHistory
+
+
+@contextmanager
+def whole_file(path: Path) -> Iterator[IO[bytes]]:
+    """An export that fails half-way leaves nothing that could pass for the whole."""
+    try:
+        if str(path) == "-" or (path.exists() and not path.is_file()):
+            with _stream(path) as stream, TemporaryFile() as file:
+                yield file
+                file.seek(0)
+                shutil.copyfileobj(file, stream)
+            return
+        path = path.expanduser().resolve()
+        with NamedTemporaryFile(dir=path.parent, prefix=".secondkey-", delete=False) as draft:
+            try:
+                yield draft.file
+                draft.flush()
+                Path(draft.name).replace(path)
+            finally:
+                Path(draft.name).unlink(missing_ok=True)
+    except OSError as error:
+        raise CommandError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def _stream(path: Path) -> IO[bytes]:
+    return open(sys.stdout.fileno(), "wb", closefd=False) if str(path) == "-" else path.open("wb")
+
+
+def verdict_lines(verdict: Verdict) -> Iterator[str]:
+    yield f"Intact. Events verified: {verdict.events:,}."
+    if verdict.erased_parts:
+        yield f"- Personal parts removed by a sealed erasure: {verdict.erased_parts:,}."
+    yield from (f"- {note}" for note in verdict.notes)
+
+
+def report_lines(report: Report, zone: tzinfo) -> Iterator[str]:
+    def time(moment: datetime) -> str:
+        return moment.astimezone(zone).isoformat(timespec="seconds")
+
+    yield f"From {time(report.since)} up to {time(report.before)}"
+    yield f"Irreversible actions sent: {report.effects:,}"
+    for outcome, count in report.outcomes.most_common():
+        yield f"  {outcome.replace('_', ' ')}: {count:,}"
+    yield f"Settled by a person: {report.settled_by_hand:,}"
+    yield f"Paid: {', '.join(str(money) for _, money in sorted(report.sums.items())) or 'nothing'}"
+    yield "\nExceptions  Control"
+    for words, count in report.controls():
+        yield f"{count:>10,}  {words}"
+    for finding in report.exceptions:
+        yield f"\n{time(finding.at)}  {finding.action_id}  {finding.message}"
+
+
+def access_lines(history: AccessHistory) -> Iterator[str]:
+    config = history.configuration()
+    yield f"Configuration: {config.detail['version'] if config else 'none'}"
+    yield "\nPeople"
+    for person in history.people():
+        roles = (", ".join(person.roles) or "no role") if person.active else "deactivated"
+        limits = f"one action: {in_words(person.per_action)}; 24 hours: {in_words(person.per_day)}"
+        yield f"  {person.name} ({roles}): {limits if person.decides else 'could not approve'}"
+    yield "\nAgents"
+    for agent in history.agents():
+        grants = "revoked" if agent.revoked else ", ".join(agent.grants) or "no grant"
+        barred = f"; not to be approved by {', '.join(agent.barred)}" if agent.barred else ""
+        yield f"  {agent.name}: {grants}{barred}"
