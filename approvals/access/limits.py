@@ -52,7 +52,9 @@ def _money(part: str) -> Money:
         raise Invalid(
             "invalid_limit", f"Give {part!r} one currency, and write it like USD 500, EUR 450."
         )
+    # The Canadian dollar's own sign is "CA$", but beside its code people write a plain one.
+    amount = part.replace("$", "") if codes[0].endswith("D") else part
     try:
-        return Money.parse(part, codes[0])
+        return Money.parse(amount, codes[0])
     except ValueError as error:
         raise Invalid("invalid_limit", f"{error}.") from None

@@ -6,7 +6,9 @@ from typing import Any
 
 from allauth.mfa.models import Authenticator
 from allauth.socialaccount.models import SocialAccount
+from django.contrib.auth import SESSION_KEY
 from django.contrib.auth.password_validation import validate_password
+from django.contrib.sessions.models import Session
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils import timezone
@@ -45,9 +47,11 @@ def add_person(
             f"{name[:200]!r} cannot be a user name. Use up to 150 letters (a to z), digits and "
             "@ . + - _, starting with a letter or digit.",
         )
+    if email and not is_email(email):
+        raise Invalid("invalid_email", f"{email[:200]!r} is not an email address.")
     person = User(username=name, roles=role_list(roles), email=email, first_name=full_name[:150])
     if password is not None:
-        _check_password(password, person)
+        check_password(password, person)
     person.set_password(password)
     with transaction.atomic():
         change_controls()
@@ -82,21 +86,25 @@ def update_person(
         close_requests_about(person, by=by)
         if not person.is_active:
             SignInLink.objects.filter(person=person).update(expires_at=timezone.now())
+            _end_sessions(person)
     return person
 
 
-def set_password(name: str, password: str, *, by: By) -> None:
+def set_password(name: str, password: str, *, by: By) -> User:
     """Also ends the person's sessions, which are tied to the old password."""
     person = find_person(name)
     refuse_single_sign_on(person)
-    _check_password(password, person)
+    check_password(password, person)
     person.set_password(password)
     with transaction.atomic():
         change_controls()
+        if isinstance(by, User) and by.password != find_person(by.username).password:
+            raise Conflict("signed_out", "Your sign-in was reset meanwhile. Sign in again.")
         person.save(update_fields=["password"])
         if by is None:
             SignInLink.objects.filter(person=person).delete()
         record_about(person, "person.password_set", by=by)
+    return person
 
 
 @transaction.atomic
@@ -148,6 +156,14 @@ def standing(person: User) -> dict[str, Any]:
     return {"roles": list(person.roles), "limits": person.limits, "active": person.is_active}
 
 
+def is_email(text: str) -> bool:
+    try:
+        User._meta.get_field("email").clean(text, None)
+    except ValidationError:
+        return False
+    return True
+
+
 def role_list(roles: Iterable[str]) -> list[str]:
     wanted = {role.strip().lower() for role in roles}
     if unknown := wanted - set(Role.values):
@@ -177,7 +193,14 @@ def record_about(person: User, type: str, *, by: By, **detail: Any) -> None:
     record(type, actor=actor, target=person.username, detail={"person": person.username, **detail})
 
 
-def _check_password(password: str, person: User) -> None:
+def _end_sessions(person: User) -> None:
+    """Django only ignores an inactive person's sessions, and they would return with the person."""
+    sessions = Session.objects.filter(expire_date__gt=timezone.now()).iterator()
+    theirs = [each.pk for each in sessions if each.get_decoded().get(SESSION_KEY) == str(person.pk)]
+    Session.objects.filter(pk__in=theirs).delete()
+
+
+def check_password(password: str, person: User | None) -> None:
     if not password.isprintable():
         raise Invalid("weak_password", "The password has a character that cannot be typed.")
     try:

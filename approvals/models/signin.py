@@ -42,7 +42,8 @@ class AccessRequest(models.Model):
     # The person's standing: roles, limits, active.
     before = models.JSONField()
     after = models.JSONField()
-    # Set if agreeing also replaces the person's password and second factors with this link.
+    # Agreeing removes the person's password and second factors, and makes this link work.
+    resets_sign_in = models.BooleanField(default=False)
     link_digest = models.TextField(default="")
     asked_by = models.ForeignKey(User, models.PROTECT, related_name="+")
     asked_at = models.DateTimeField(default=timezone.now)

@@ -5,8 +5,11 @@ from urllib.parse import urlencode
 
 from allauth.account.authentication import get_authentication_records
 from allauth.mfa.models import Authenticator
+from django.conf import settings
 from django.http import HttpRequest
 from django.urls import reverse
+
+from console.signin import trail
 
 RECENT_SECONDS = 300
 # A recovery code lets someone back in, but is no proof that they hold their device.
@@ -20,6 +23,15 @@ def confirmed_recently(request: HttpRequest) -> bool:
         and time.time() - step["at"] < RECENT_SECONDS
         for step in get_authentication_records(request, request.user)
     )
+
+
+def shown_in_session(request: HttpRequest) -> bool:
+    """A session that began with a password alone does not gain from a factor added elsewhere."""
+    methods = {step["method"] for step in get_authentication_records(request, request.user)}
+    if "socialaccount" in methods and settings.OIDC_CHECKS_SECOND_FACTOR:
+        return True
+    shown = "mfa" in methods or request.session.get(trail.ADDED_DEVICE)
+    return bool(shown and devices_of(request))
 
 
 def devices_of(request: HttpRequest) -> set[str]:

@@ -11,6 +11,7 @@ from approvals.durations import parse_duration
 from console.site import environment
 
 _ROLES = ("analyst", "senior", "compliance", "admin")
+_LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
 def _duration(variable: str, default: str) -> timedelta:
@@ -20,9 +21,9 @@ def _duration(variable: str, default: str) -> timedelta:
         raise ImproperlyConfigured(f"{variable}: {error}.") from None
 
 
-def _switch(variable: str, *, default: bool) -> bool:
+def _switch(variable: str) -> bool:
     on, off = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
-    return environment.choice(variable, *(on + off if default else off + on)) in on
+    return environment.choice(variable, *off, *on) in on
 
 
 def _groups(role: str) -> list[str]:
@@ -62,16 +63,19 @@ def _oidc_apps() -> list[dict[str, Any]]:
     ]
 
 
-_LOOPBACK = ("127.0.0.1", "localhost", "::1")
-
 SIGNIN_APPS = [
     "allauth",
     "allauth.account",
     "allauth.mfa",
     "allauth.socialaccount",
     "allauth.socialaccount.providers.openid_connect",
+    "console.signin",
 ]
-SIGNIN_MIDDLEWARE = ["allauth.account.middleware.AccountMiddleware"]
+SIGNIN_MIDDLEWARE = [
+    "allauth.account.middleware.AccountMiddleware",
+    "console.signin.middleware.end_lapsed_sessions",
+    "console.signin.middleware.require_second_factor",
+]
 
 AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
 AUTH_PASSWORD_VALIDATORS = [
@@ -97,8 +101,9 @@ CACHES = {
 IDLE_TIMEOUT = _duration("SECONDKEY_IDLE_TIMEOUT", "30m")
 SESSION_LENGTH = _duration("SECONDKEY_SESSION_LENGTH", "12h")
 SESSION_COOKIE_AGE = int(SESSION_LENGTH.total_seconds())
-REQUIRE_SECOND_FACTOR = _switch("SECONDKEY_REQUIRE_SECOND_FACTOR", default=False)
+REQUIRE_SECOND_FACTOR = _switch("SECONDKEY_REQUIRE_SECOND_FACTOR")
 
+ACCOUNT_ADAPTER = "console.signin.adapters.AccountAdapter"
 ACCOUNT_LOGIN_METHODS = {"username"}
 ACCOUNT_SIGNUP_FIELDS = ["username*", "password1*"]
 ACCOUNT_EMAIL_VERIFICATION = "none"
@@ -107,6 +112,8 @@ ACCOUNT_LOGOUT_REDIRECT_URL = "account_login"
 # A whole team may share one address, so only failures are counted tightly.
 ACCOUNT_RATE_LIMITS = {"login": "300/m/ip", "login_failed": "20/m/ip,5/5m/key"}
 
+MFA_ADAPTER = "console.signin.adapters.SecondFactorAdapter"
+MFA_RATE_LIMITS = {"webauthn_login": "60/m/ip"}
 MFA_SUPPORTED_TYPES = ["totp", "webauthn", "recovery_codes"]
 MFA_PASSKEY_LOGIN_ENABLED = True
 MFA_ALLOW_UNVERIFIED_EMAIL = True
@@ -114,9 +121,13 @@ MFA_RECOVERY_CODES_SHOW_ONCE = True
 MFA_TOTP_ISSUER = "Secondkey"
 MFA_TOTP_TOLERANCE = 1
 
+SOCIALACCOUNT_ADAPTER = "console.signin.single_sign_on.SingleSignOnAdapter"
+# By a link, since the content security policy keeps forms from leading off the site.
+SOCIALACCOUNT_LOGIN_ON_GET = True
 SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": _oidc_apps()}}
 SOCIALACCOUNT_REQUESTS_TIMEOUT = 10
 OIDC_GROUPS_CLAIM = environment.text("SECONDKEY_OIDC_GROUPS_CLAIM", "groups")
+OIDC_CHECKS_SECOND_FACTOR = _switch("SECONDKEY_OIDC_CHECKS_SECOND_FACTOR")
 OIDC_ROLE_GROUPS = {role: _groups(role) for role in _ROLES}
 
 __all__ = [name for name in dir() if name.isupper() and not name.startswith("_")]

@@ -9,7 +9,7 @@ import typer
 from django.core.management import CommandError
 from django_typer.management import TyperCommand, command
 
-from approvals.access import people
+from approvals.access import links, people
 from approvals.access.limits import KINDS, in_words, parse_limit
 from approvals.errors import Refusal
 from approvals.models import User
@@ -53,7 +53,13 @@ class Command(TyperCommand):
         """Replace a person's roles."""
         with _plain_refusals():
             people.refuse_single_sign_on(people.find_person(name))
-            self._show(people.update_person(name, roles=role, by=None))
+            person = people.update_person(name, roles=role, by=None)
+        self._show(person)
+        if person.has_role(*links.GUARDED_ROLES) and links.one_admin_could_be(person):
+            self.stderr.write(
+                "One admin alone invited this person and could know their password. To be sure, "
+                f"run `secondkey user password {name}` and `user reset-second-factor {name}`."
+            )
 
     @command()
     def limits(self, name: Name, per_action: Limit = None, per_day: Limit = None) -> None:

@@ -1,0 +1,202 @@
+"""What an admin does to people in the console.
+
+Whatever takes power away happens at once. Whatever gives it waits for a second admin, so that
+nobody can make their own second approver.
+"""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import Any, NamedTuple
+
+from django.db import transaction
+from django.utils import timezone
+
+from approvals.access import links, people
+from approvals.access.agents import update_agent
+from approvals.access.widening import Standing, gains_limit, gains_power
+from approvals.audit.record import record
+from approvals.errors import Conflict, Forbidden, NotFound, Refusal
+from approvals.lifecycle.locks import change_controls
+from approvals.models import Agent, Role, User
+from approvals.models.signin import AccessRequest
+from approvals.policy.active import active
+
+PATIENCE = timedelta(days=3)
+
+
+class Outcome(NamedTuple):
+    person: User
+    # None if the change is already made.
+    request: AccessRequest | None = None
+    # Of a sign-in link. It is shown once, to the admin who asked.
+    key: str = ""
+
+
+def invite(
+    name: str, *, roles: Iterable[str], by: User, email: str = "", full_name: str = ""
+) -> Outcome:
+    with _as_admin(by):
+        wanted = people.role_list(roles)
+        guarded = bool(links.GUARDED_ROLES & {*wanted})
+        person = people.add_person(
+            name,
+            roles=[] if guarded else wanted,
+            password=None,
+            email=email,
+            full_name=full_name,
+            by=by,
+        )
+        if guarded:
+            return _ask(person, {**people.standing(person), "roles": wanted}, resets=True, by=by)
+        return reset_sign_in(person.username, by=by)
+
+
+def change(name: str, *, by: User, seen: Standing | None = None, **changes: Any) -> Outcome:
+    """Change `roles`, `limits` or `active`. `seen` is the standing that the admin's form showed."""
+    with _as_admin(by):
+        person = people.find_person(name)
+        before = people.standing(person)
+        if seen not in (None, before):
+            raise Conflict(
+                "changed", f"{person.username} was changed meanwhile. Check and try again."
+            )
+        after = before | changes
+        after["roles"] = people.role_list(after["roles"])
+        if after["roles"] != before["roles"]:
+            people.refuse_single_sign_on(person)
+        if person == by and not (after["active"] and Role.ADMIN in after["roles"]):
+            raise Forbidden(
+                "own_admin_role", "Ask another admin to end your own access as an admin."
+            )
+        if gains_power(before, after):
+            # A password that one admin may know must not come to carry a guarded role.
+            guarded = not links.GUARDED_ROLES.isdisjoint(after["roles"])
+            return _ask(person, after, resets=guarded and links.one_admin_could_be(person), by=by)
+        if gains_limit(before, after, active()):
+            return _ask(person, after, resets=False, by=by)
+        return Outcome(people.update_person(name, by=by, **after))
+
+
+def reset_sign_in(name: str, *, by: User) -> Outcome:
+    """For a lapsed invitation, a forgotten password or a lost second factor."""
+    with _as_admin(by):
+        person = people.find_person(name)
+        if not person.is_active:
+            raise Conflict(
+                "deactivated", f"{person.username} is deactivated. Reactivate them first."
+            )
+        in_use = person.has_usable_password() or person.last_login
+        if in_use or people.uses_single_sign_on(person) or person.has_role(*links.GUARDED_ROLES):
+            return _ask(person, people.standing(person), resets=True, by=by)
+        # An earlier request would not know that one admin can now sign in as the person.
+        people.close_requests_about(person, by=by)
+        key = links.new_key()
+        links.issue(person, links.digest_of(key), by=by)
+        return Outcome(person, key=key)
+
+
+def change_agent(
+    name: str, *, grants: list[str], owner: User | None, by: User
+) -> AccessRequest | None:
+    """Grants change at once. An owner who is relieved could approve the agent's actions."""
+    with _as_admin(by):
+        current = Agent.objects.get(name=name).owner
+        update_agent(name, grants=grants, owner=current or owner, by=by)
+        if current is None or current == owner:
+            return None
+        standing = people.standing(current)
+        return _ask(current, standing, resets=False, by=by, agent_id=name, new_owner=owner).request
+
+
+def agree(request_id: int, *, by: User) -> tuple[AccessRequest, str]:
+    """Make the change. With a sign-in link comes its code, which is shown once."""
+    with _as_admin(by):
+        request = _waiting(request_id)
+        if refusal := why_not(request, by):
+            raise refusal
+        person = request.person
+        if people.standing(person) != request.before or (
+            request.agent and request.agent.owner != person
+        ):
+            raise Conflict("stale", "Things have changed since this was asked. Decline it.")
+        people.close_request(request, "agreed", by=by)
+        if request.agent:
+            update_agent(
+                request.agent.name, grants=request.agent.grants, owner=request.new_owner, by=by
+            )
+        person = people.update_person(
+            person.username, by=by, asked_by=request.asked_by.username, **request.after
+        )
+        code = links.new_code() if request.link_digest else ""
+        if request.resets_sign_in:
+            people.reset_second_factor(person.username, by=by)
+        if code:
+            links.issue(person, request.link_digest, code=code, by=by)
+        return request, code
+
+
+def decline(request_id: int, *, by: User) -> AccessRequest:
+    with _as_admin(by):
+        request = _waiting(request_id)
+        people.close_request(request, "withdrawn" if request.asked_by == by else "declined", by=by)
+        return request
+
+
+def why_not(request: AccessRequest, admin: User) -> Refusal | None:
+    if request.asked_by_id == admin.pk:
+        return Forbidden("own_request", "You asked for this, so another admin must agree.")
+    if request.person_id == admin.pk:
+        return Forbidden("about_you", "This is about you, so another admin must agree.")
+    return None
+
+
+def _ask(person: User, after: Standing, *, resets: bool, by: User, **ownership: Any) -> Outcome:
+    same_subject = AccessRequest.objects.waiting().filter(
+        person=person, agent=ownership.get("agent_id")
+    )
+    for earlier in same_subject:
+        people.close_request(earlier, "overtaken", by=by)
+    key = links.new_key() if resets and not people.uses_single_sign_on(person) else ""
+    request = AccessRequest.objects.create(
+        person=person,
+        before=people.standing(person),
+        after=after,
+        resets_sign_in=resets,
+        link_digest=key and links.digest_of(key),
+        asked_by=by,
+        expires_at=timezone.now() + PATIENCE,
+        **ownership,
+    )
+    people.record_about(
+        person,
+        "access.requested",
+        by=by,
+        request=request.pk,
+        asked_for=after,
+        resets_sign_in=resets,
+        agent=request.agent_id,
+        new_owner=request.new_owner and request.new_owner.username,
+    )
+    return Outcome(person, request, key)
+
+
+def _waiting(request_id: int) -> AccessRequest:
+    request = AccessRequest.objects.waiting().filter(pk=request_id).first()
+    if not request:
+        raise NotFound("no_such_request", "That request has been answered, replaced or has lapsed.")
+    return request
+
+
+@contextmanager
+def _as_admin(by: User) -> Iterator[None]:
+    """Changes to people take turns, and an admin who was just removed makes no more."""
+    try:
+        with transaction.atomic():
+            change_controls()
+            if not people.find_person(by.username).has_role(Role.ADMIN):
+                raise Forbidden("not_an_admin", "Only an admin can do this.")
+            yield
+    except Refusal as refusal:
+        record("access.change_refused", actor=by.actor, detail={"code": refusal.code})
+        raise

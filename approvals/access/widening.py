@@ -1,0 +1,35 @@
+"""Which changes to a person would let them approve or manage more than they can now."""
+
+from typing import Any
+
+from approvals.access.limits import KINDS, is_higher
+from approvals.access.links import GUARDED_ROLES
+from approvals.models import User
+from approvals.policy.authority import limits_of
+from approvals.policy.config import Config
+
+Standing = dict[str, Any]
+
+
+def gains_power(before: Standing, after: Standing) -> bool:
+    """A deciding role, the admin role that could agree to one, or a return from deactivation."""
+    new_roles = GUARDED_ROLES & {*after["roles"]} - {*before["roles"]}
+    return bool(new_roles) or (after["active"] and not before["active"])
+
+
+def gains_limit(before: Standing, after: Standing, config: Config) -> bool:
+    old, new = as_person(before), as_person(after)
+    if not new.decides:
+        # There is nothing to compare with yet, and a role may come later through single sign-on.
+        return bool(new.limits != old.limits)
+    in_force = limits_of(old, config), limits_of(new, config)
+    return any(
+        is_higher(new.limits.get(kind), old.limits.get(kind))
+        or is_higher(getattr(in_force[1], kind), getattr(in_force[0], kind))
+        for kind in KINDS
+    )
+
+
+def as_person(standing: Standing) -> User:
+    """Never saved. Counted as active, since their limits matter again if they return."""
+    return User(roles=standing["roles"], limits=standing["limits"])

@@ -1,0 +1,97 @@
+"""OpenID Connect through allauth, with the provider's groups deciding the roles."""
+
+import logging
+from typing import Any
+
+from allauth.core.exceptions import ImmediateHttpResponse
+from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
+from allauth.socialaccount.models import SocialAccount
+from allauth.socialaccount.providers.base import AuthProcess
+from allauth.socialaccount.providers.openid_connect import views as oidc
+from django.conf import settings
+from django.contrib.auth.decorators import login_required
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import render
+from django.views.decorators.http import require_GET
+
+from approvals.access.single_sign_on import admit
+from approvals.errors import Refusal
+from console.signin import trail
+
+logger = logging.getLogger(__name__)
+
+# A network failure, or a discovery document that is not one.
+PROVIDER_FAULTS = (OSError, KeyError)
+
+
+class SingleSignOnAdapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
+    def pre_social_login(self, request: HttpRequest, sociallogin: Any) -> None:
+        answers = sociallogin.account.extra_data
+        claims = answers.get("id_token", {}) | answers.get("userinfo", {})
+        try:
+            person = admit(
+                sociallogin.account.uid,
+                roles=roles_from(claims),
+                name=str(claims.get("preferred_username") or ""),
+                email=str(claims.get("email") or ""),
+                full_name=str(claims.get("name") or ""),
+            )
+        except Refusal as refusal:
+            trail.failed(request, refusal.code, refusal.extra.get("person"))
+            raise ImmediateHttpResponse(_refused(request, refusal.message, 403)) from None
+        sociallogin.user = person
+        sociallogin.account = SocialAccount.objects.get(user=person)
+        sociallogin.state["process"] = AuthProcess.LOGIN
+
+    def on_authentication_error(self, request: HttpRequest, provider: Any, **why: Any) -> None:
+        logger.warning("Single sign-on failed: %s", why["exception"] or why["error"])
+        trail.failed(request, "single_sign_on")
+        message = "Single sign-on was cancelled, took too long or was refused. Try again."
+        raise ImmediateHttpResponse(_refused(request, message, 401))
+
+
+def roles_from(claims: dict[str, Any]) -> list[str]:
+    """The claim is found by its whole name, or by a dotted path such as `realm_access.roles`."""
+    found: Any = claims
+    name = settings.OIDC_GROUPS_CLAIM
+    for step in [name] if name in claims else name.split("."):
+        found = found.get(step) if isinstance(found, dict) else None
+    groups = found if isinstance(found, list) else [found]
+    return [
+        role
+        for role, wanted in settings.OIDC_ROLE_GROUPS.items()
+        if any(group in groups for group in wanted)
+    ]
+
+
+@require_GET
+def start(request: HttpRequest, provider_id: str) -> HttpResponse:
+    # allauth would pass a link's own scope and parameters on to the provider.
+    kept = QueryDict(mutable=True)
+    kept["next"] = request.GET.get("next", "")
+    request.GET = kept  # type: ignore[assignment]
+    return _through(oidc.login, request, provider_id)
+
+
+@require_GET
+def finish(request: HttpRequest, provider_id: str) -> HttpResponse:
+    return _through(oidc.callback, request, provider_id)
+
+
+@login_required
+def again(request: HttpRequest) -> HttpResponse:
+    """A page with a link, since the content security policy keeps forms from leaving the site."""
+    return render(request, "account/single_sign_on_again.html")
+
+
+def _through(view: Any, request: HttpRequest, provider_id: str) -> HttpResponse:
+    try:
+        response: HttpResponse = view(request, provider_id)
+    except PROVIDER_FAULTS as error:
+        logger.warning("The single sign-on provider gave no usable answer: %r", error)
+        return _refused(request, "The single sign-on provider did not answer. Try again.", 502)
+    return response
+
+
+def _refused(request: HttpRequest, message: str, status: int) -> HttpResponse:
+    return render(request, "account/refused.html", {"message": message}, status=status)

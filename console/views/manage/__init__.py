@@ -1,0 +1,1 @@
+"""Administration, and each person's own profile."""

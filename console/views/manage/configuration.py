@@ -1,0 +1,107 @@
+"""The configuration in force and its history. Only `secondkey config apply` changes it."""
+
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_safe
+
+from approvals.access.limits import in_words as amounts_in_words
+from approvals.durations import in_words
+from approvals.models import ConfigVersion, Role
+from approvals.policy.active import active
+from approvals.policy.config import Rule
+from approvals.policy.lint import lint
+from console.access import roles
+from console.paging import page_of
+
+_CONFIRMATIONS = {"amount": "retype the amount", "second_factor": "second factor"}
+
+
+@dataclass(frozen=True)
+class Line:
+    change: str
+    old_number: int | None
+    new_number: int | None
+    text: str
+
+
+@roles(Role.ADMIN, Role.COMPLIANCE)
+@require_safe
+def index(request: HttpRequest) -> HttpResponse:
+    config = active()
+    context = {
+        "config": config,
+        "advice": lint(config),
+        "rules": [(rule, _conditions(rule), _demands(rule)) for rule in config.rules],
+        "budgets": [
+            (budget, budget.max and amounts_in_words(budget.max), in_words(budget.window))
+            for budget in config.budgets
+        ],
+        "role_limits": [
+            (role, amounts_in_words(limits.per_action), amounts_in_words(limits.per_day))
+            for role, limits in config.approver_limits.items()
+        ],
+        "tools": [
+            (tool, sorted(set(tool.routes.values()))) for _, tool in sorted(config.tools.items())
+        ],
+        "page": page_of(ConfigVersion.objects.defer("source"), request, ["-number"], size=10),
+    }
+    return render(request, "manage/configuration.html", context)
+
+
+@roles(Role.ADMIN, Role.COMPLIANCE)
+@require_safe
+def version(request: HttpRequest, number: int) -> HttpResponse:
+    shown = get_object_or_404(ConfigVersion, number=number)
+    earlier = ConfigVersion.objects.filter(number__lt=number).order_by("number").last()
+    context = {
+        "version": shown,
+        "earlier": earlier,
+        "hunks": changes(earlier.source, shown.source) if earlier else [],
+        "is_active": not ConfigVersion.objects.filter(number__gt=number).exists(),
+    }
+    return render(request, "manage/version.html", context)
+
+
+def changes(before: str, after: str) -> list[list[Line]]:
+    """Runs of changed lines, each with three lines of context."""
+    old, new = before.splitlines(), after.splitlines()
+    hunks = []
+    for group in SequenceMatcher(None, old, new).get_grouped_opcodes(3):
+        lines: list[Line] = []
+        for tag, old_from, old_to, new_from, new_to in group:
+            olds, news = range(old_from, old_to), range(new_from, new_to)
+            if tag == "equal":
+                lines += [Line("", i + 1, j + 1, old[i]) for i, j in zip(olds, news, strict=True)]
+            else:
+                lines += [Line("removed", i + 1, None, old[i]) for i in olds]
+                lines += [Line("added", None, j + 1, new[j]) for j in news]
+        hunks.append(lines)
+    return hunks
+
+
+def _conditions(rule: Rule) -> str:
+    parts = [
+        ", ".join(rule.tools) if rule.tools else "Any write",
+        rule.agents and f"by {', '.join(rule.agents)}",
+        rule.over and f"over {amounts_in_words(rule.over)}",
+    ]
+    return " ".join(str(part) for part in parts if part)
+
+
+def _demands(rule: Rule) -> list[str]:
+    demands = [
+        rule.deny and f"denied: “{rule.deny}”",
+        rule.approvals and f"{rule.approvals} approval{'s' if rule.approvals > 1 else ''}",
+        rule.role and f"{rule.role} role",
+        rule.queue and f"queue “{rule.queue}”",
+        rule.require_evidence and "evidence required",
+        *(_CONFIRMATIONS[step] for step in rule.confirm),
+        rule.hold and f"held {in_words(rule.hold)} after approval",
+        rule.escalate_after and f"escalates after {in_words(rule.escalate_after)}",
+        rule.expires_after and f"expires after {in_words(rule.expires_after)}",
+        rule.bulk is not None and f"{'' if rule.bulk else 'no '}bulk approval",
+    ]
+    return [str(demand) for demand in demands if demand]

@@ -1,0 +1,76 @@
+from typing import Any
+
+from django import forms
+from django.core import signing
+from django.utils.html import format_html
+
+from approvals.access import people
+from approvals.access.limits import KINDS, parse_limit, typed_form
+from approvals.errors import Refusal
+from approvals.models import Role, User
+
+_DUTIES = {
+    Role.ANALYST: "Approves and rejects actions.",
+    Role.SENIOR: "Also decides what rules keep for seniors, and settles unknown outcomes.",
+    Role.COMPLIANCE: "Reads everything and exports the audit log. Does not decide.",
+    Role.ADMIN: "Manages agents and people. Does not decide.",
+}
+_seen = signing.Signer(salt="standing")
+
+
+def described(name: str, description: str) -> str:
+    """The label of one choice among several."""
+    return format_html('<span class="option"><b>{}</b> <small>{}</small></span>', name, description)
+
+
+def _roles_field(*, required: bool) -> forms.MultipleChoiceField:
+    return forms.MultipleChoiceField(
+        choices=[(role, described(role.label, duty)) for role, duty in _DUTIES.items()],
+        widget=forms.CheckboxSelectMultiple,
+        required=required,
+        error_messages={"required": "Choose at least one role."},
+    )
+
+
+class InviteForm(forms.Form):
+    name = forms.CharField(
+        label="User name",
+        help_text="They sign in with it, and the audit log names them by it. It never changes.",
+        widget=forms.TextInput({"autocomplete": "off", "autocapitalize": "none"}),
+    )
+    full_name = forms.CharField(label="Full name (optional)", max_length=150, required=False)
+    email = forms.EmailField(label="Email address (optional)", max_length=254, required=False)
+    roles = _roles_field(required=True)
+
+
+class LimitField(forms.CharField):
+    def clean(self, value: Any) -> dict[str, int]:
+        try:
+            return parse_limit(super().clean(value))
+        except Refusal as refusal:
+            raise forms.ValidationError(refusal.message) from None
+
+
+class StandingForm(forms.Form):
+    roles = _roles_field(required=False)
+    per_action = LimitField(label="Most in one action", required=False)
+    per_day = LimitField(label="Most in 24 hours", required=False)
+    # An old tab must not put back what another admin has since changed.
+    seen = forms.CharField(widget=forms.HiddenInput)
+
+    def __init__(self, data: Any, person: User, *, roles_are_fixed: bool) -> None:
+        limits = {kind: typed_form(limit) for kind, limit in person.limits.items()}
+        seen = _seen.sign_object(people.standing(person))
+        super().__init__(data, initial={"roles": person.roles, "seen": seen, **limits})
+        self.fields["roles"].disabled = roles_are_fixed
+
+    def clean_seen(self) -> Any:
+        try:
+            return _seen.unsign_object(self.cleaned_data["seen"])
+        except signing.BadSignature:
+            raise forms.ValidationError("This form is damaged. Reload the page.") from None
+
+    def changes(self) -> dict[str, Any]:
+        typed = self.cleaned_data
+        limits = {kind: typed[kind] for kind in KINDS if typed[kind]}
+        return {"roles": typed["roles"], "limits": limits, "seen": typed["seen"]}
