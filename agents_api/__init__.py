@@ -1,0 +1,1 @@
+"""What agents call: one set of operations behind two thin doors, REST and MCP."""

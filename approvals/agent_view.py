@@ -9,10 +9,10 @@ from django.db.models import prefetch_related_objects
 from django.utils import timezone
 from pydantic import BaseModel, Field
 
-from approvals.models import Action, Pause, Remark
+from approvals.models import Action, Remark
 from approvals.policy.active import version
 from approvals.redaction import REDACTED, redact
-from approvals.states import IN_FLIGHT, UNSENT, State
+from approvals.states import IN_FLIGHT, State
 
 _SHARED_REMARKS = (Remark.Kind.REJECTION, Remark.Kind.QUESTION, Remark.Kind.ANSWER)
 _PAST_APPROVAL = (State.APPROVED, *IN_FLIGHT, State.SUCCEEDED, State.FAILED)
@@ -71,18 +71,10 @@ def views_of(actions: Iterable[Action]) -> list[ActionView]:
     if touched := [action for action in actions if action.updated_at != action.created_at]:
         for remark in Remark.objects.filter(action__in=touched, kind__in=_SHARED_REMARKS):
             remarks[remark.action_id].append(remark)
-    unsent = any(action.is_in(*UNSENT) for action in actions)
-    pauses = set(Pause.objects.in_force().values_list("scope", "name")) if unsent else set()
-    return [_view(action, remarks[action.id], _is_paused(action, pauses)) for action in actions]
+    return [_view(action, remarks[action.id]) for action in actions]
 
 
-def _is_paused(action: Action, pauses: set[tuple[str, str]]) -> bool:
-    scope = Pause.Scope
-    covering = {(scope.ALL, ""), (scope.AGENT, action.agent_id), (scope.TOOL, action.tool)}
-    return not pauses.isdisjoint(covering)
-
-
-def _view(action: Action, remarks: list[Remark], paused: bool) -> ActionView:
+def _view(action: Action, remarks: list[Remark]) -> ActionView:
     personal = action.personal_part.arguments if action.personal_part else {}
     successor = getattr(action, "superseded_by", None) if action.is_in(State.SUPERSEDED) else None
     return ActionView(
@@ -92,7 +84,7 @@ def _view(action: Action, remarks: list[Remark], paused: bool) -> ActionView:
         title=redact(action.title),
         state=action.state,
         done=action.done,
-        next=_next_step(action, paused, successor),
+        next=_next_step(action, successor),
         warnings=[_notice(warning) for warning in action.warnings],
         result=_result(action),
         error=_notice(action.error) if action.error else None,
@@ -175,18 +167,19 @@ _NEXT = {
 }
 
 
-def _next_step(action: Action, paused: bool, successor: Action | None) -> str:
+def _next_step(action: Action, successor: Action | None) -> str:
     if successor:
         return (
             f"A reviewer replaced it with “{redact(successor.title)}”: "
             f"follow action {successor.id}, since this one will never run."
         )
     if action.is_in(State.PENDING, State.APPROVED):
-        return f"{_hold_up(action, paused)}: wait, and do not stage it again or say it is done."
+        return f"{_hold_up(action)}: wait, and do not stage it again or say it is done."
     return _NEXT[State(action.state)]
 
 
-def _hold_up(action: Action, paused: bool) -> str:
+def _hold_up(action: Action) -> str:
+    paused = action.paused_at is not None
     if action.is_in(State.PENDING):
         needed = action.approvals_needed
         who = "a person's approval" if needed == 1 else f"the approval of {needed} people"

@@ -17,8 +17,9 @@ from approvals.errors import Refusal
 from approvals.models import Action
 from approvals.models.calls import RefusedCalls, Shown
 from approvals.policy.menu import Caller
+from approvals.redaction import storable
 
-MOST_KEPT_BYTES = 16 * 1024
+MOST_KEPT = 8000
 COUNTER = Actor("system", "api")
 # A minute is closed once no count for it can still be on its way.
 _CLOSED_AFTER = timedelta(minutes=1, seconds=5)
@@ -31,21 +32,39 @@ def refusals_recorded(
     try:
         yield
     except Refusal as refusal:
-        record(
-            "call.refused",
-            actor=caller.actor,
-            agent=caller.agent.name,
-            tool=tool,
-            customer=caller.customer or "",
-            detail={"operation": operation, "code": refusal.code, "status": refusal.status},
-            personal={"message": refusal.message, "arguments": worth_keeping(arguments)},
-        )
+        record_refused_call(caller, operation, refusal, tool=tool, arguments=arguments)
         raise
 
 
+def record_refused_call(
+    caller: Caller,
+    operation: str,
+    refusal: Refusal,
+    *,
+    tool: str = "",
+    arguments: Any = None,
+    action: Action | None = None,
+    about: Action | None = None,
+) -> None:
+    """`about` is a draft that was never stored: it says whose payment the call concerned."""
+    record(
+        "call.refused",
+        actor=caller.actor,
+        action=action,
+        agent=caller.agent.name,
+        tool=tool,
+        target=about.target if about else "",
+        customer=(about and about.customer_id) or caller.customer or "",
+        detail={"operation": operation, "code": refusal.code, "status": refusal.status},
+        personal={"message": refusal.message, "arguments": worth_keeping(arguments)},
+    )
+
+
 def worth_keeping(arguments: Any) -> Any:
-    size = len(json.dumps(arguments))
-    return arguments if size <= MOST_KEPT_BYTES else f"[{size} bytes, too many to keep]"
+    """Masked before it is cut, so that no part of a card number is left."""
+    masked = storable(arguments)
+    text = json.dumps(masked)
+    return masked if len(text) <= MOST_KEPT else f"{text[:MOST_KEPT]}…"
 
 
 def record_status(caller: Caller, operation: str, actions: Sequence[Action]) -> None:

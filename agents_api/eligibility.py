@@ -1,0 +1,65 @@
+"""check_refund_eligibility: the provider's facts, our open refunds and policy, in one answer."""
+
+from dataclasses import replace
+from typing import Any
+
+from approvals import providers
+from approvals.errors import Invalid
+from approvals.lifecycle.previewing import Preview, foresee
+from approvals.lifecycle.reservations import refundable
+from approvals.money import MOST_MINOR_UNITS
+from approvals.policy.config import Config
+from approvals.policy.menu import Caller, menu
+from approvals.tools.arguments import normalise
+from approvals.tools.definition import Tool
+from approvals.tools.refund_facts import RefundFacts
+from approvals.tools.writes import REFUND_PAYMENT
+
+Json = dict[str, Any]
+
+
+def refund_eligibility(config: Config, caller: Caller, tool: Tool, arguments: Json) -> Json:
+    refund = config.tools.get(REFUND_PAYMENT.name, REFUND_PAYMENT)
+    payment = {"transaction_id": arguments["transaction_id"]}
+    try:
+        connector, checked = providers.checked(
+            config, replace(refund, routes=tool.routes), payment, customer=caller.customer
+        )
+    except Invalid as refusal:
+        if refusal.code == "unknown_payment":
+            raise
+        return payment | _verdict(Preview("refused", refusal.message))
+
+    facts = RefundFacts.model_validate(checked.facts)
+    left = refundable(connector, checked)
+    if refund.connector_for(payment["transaction_id"]) != connector:
+        verdict = Preview("refused", "Secondkey is not set up to refund this payment.")
+    elif not left:
+        verdict = Preview("refused", "Nothing is left after refunds that are paid or open.")
+    else:
+        usual = {"amount": min(left, MOST_MINOR_UNITS), "reason": "requested_by_customer"}
+        asked = normalise(refund, usual | arguments | {"currency": facts.currency})
+        verdict = foresee(caller, refund, asked, connector, checked)
+
+    reply = {
+        "transaction_id": checked.target,
+        "customer": checked.customer,
+        "refundable": left,
+        "amount_paid": facts.amount_paid,
+        "currency": facts.currency,
+        "disputed": facts.disputed,
+        **_verdict(verdict),
+    }
+    if refund.name not in menu(config, caller):
+        reply["note"] = "You cannot call refund_payment yourself."
+    return reply
+
+
+def _verdict(preview: Preview) -> Json:
+    return {
+        "eligible": preview.outcome != "refused",
+        "policy": preview.outcome,
+        "approvals_needed": preview.approvals_needed or None,
+        "why": preview.why,
+        "warnings": preview.warnings,
+    }

@@ -1,0 +1,143 @@
+"""Each operation as an MCP tool."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from mcp import types
+
+from agents_api import operations, schemas
+from agents_api.inlining import Schema, reply_schema, request_schema
+from approvals.agent_view import ActionView
+from approvals.policy.menu import Caller
+from approvals.states import Effect
+from approvals.tools.case import Case
+from approvals.tools.definition import Tool
+from approvals.tools.results import published
+
+Json = dict[str, Any]
+
+# A model pays for every row, so its pages are shorter than a program's.
+PAGE = 5
+
+ACTION = reply_schema(ActionView)
+CASE = request_schema(Case) | {"description": "What the reviewer reads before deciding."}
+IDEMPOTENCY_KEY: Schema = {
+    "type": "string",
+    "minLength": 1,
+    "maxLength": 255,
+    "description": "Names this one request, such as ticket-881-refund. "
+    "Keep it when you retry; a new key makes a second action.",
+}
+
+
+def hints(*, reads: bool, destroys: bool = False, outside: bool = False) -> types.ToolAnnotations:
+    return types.ToolAnnotations(
+        read_only_hint=reads,
+        destructive_hint=destroys,
+        idempotent_hint=True,
+        open_world_hint=outside,
+    )
+
+
+def described(tool: Tool) -> types.Tool:
+    schema = tool.arguments
+    destroys = tool.effect == Effect.IRREVERSIBLE
+    if tool.is_write:
+        added = {"idempotency_key": IDEMPOTENCY_KEY, "case": CASE}
+        required = list(added) if destroys else ["idempotency_key"]
+        schema = schema | {
+            "properties": schema["properties"] | added,
+            "required": [*schema.get("required", []), *required],
+        }
+    return types.Tool(
+        name=tool.name,
+        title=tool.label,
+        description=tool.description,
+        input_schema=schema,
+        output_schema=ACTION if tool.is_write else published(tool),
+        annotations=hints(reads=not tool.is_write, destroys=destroys, outside=True),
+    )
+
+
+class Own(NamedTuple):
+    """A tool about actions themselves, which needs no grant."""
+
+    tool: types.Tool
+    effect: Effect
+    run: Callable[[Caller, Json], Any]
+
+
+def _own(
+    name: str,
+    effect: Effect,
+    description: str,
+    arguments: Schema,
+    run: Callable[[Caller, Json], Any],
+    result: Schema = ACTION,
+) -> tuple[str, Own]:
+    tool = types.Tool(
+        name=name,
+        title=name.replace("_", " ").capitalize(),
+        description=description,
+        input_schema=arguments,
+        output_schema=result,
+        annotations=hints(reads=effect == Effect.READ, destroys=effect == Effect.IRREVERSIBLE),
+    )
+    return name, Own(tool, effect, run)
+
+
+def _list_actions(caller: Caller, raw: Json) -> schemas.ActionPage:
+    return operations.list_actions(caller, raw | {"limit": raw.get("limit") or PAGE})
+
+
+_LISTING = request_schema(schemas.Listing)
+_LISTING["properties"]["limit"]["default"] = PAGE
+
+OWN = dict(
+    [
+        _own(
+            "get_action",
+            Effect.READ,
+            "Read the status of one action, or wait for its outcome. A wait that runs out is not a "
+            "rejection. Not for finding an action whose id you lack: use list_actions.",
+            request_schema(schemas.Status),
+            operations.get_action,
+        ),
+        _own(
+            "list_actions",
+            Effect.READ,
+            "List the actions you staged, newest first, to see what was already asked for. "
+            "Not for following one action: use get_action.",
+            _LISTING,
+            _list_actions,
+            reply_schema(schemas.ActionPage),
+        ),
+        _own(
+            "cancel_action",
+            Effect.IRREVERSIBLE,
+            "Withdraw an action that has not been sent. It cannot take back one that has run. "
+            "Not for replying to a reviewer: use answer_question.",
+            request_schema(schemas.ActionId),
+            operations.cancel_action,
+        ),
+        _own(
+            "answer_question",
+            Effect.REVERSIBLE,
+            "Answer the reviewer's question on an action in state needs_info, which puts it back "
+            "in their queue. Not for changing the request: use cancel_action and stage a new one.",
+            request_schema(schemas.Answer),
+            operations.answer_question,
+        ),
+    ]
+)
+
+
+class Outcome(NamedTuple):
+    result: Any
+    # How long the caller would wait for the action in `result` to end.
+    wait: float = 0
+
+
+def run_own(caller: Caller, name: str, raw: Json) -> Outcome:
+    result = OWN[name].run(caller, raw)
+    return Outcome(result, schemas.Status.read(raw).wait if name == "get_action" else 0)

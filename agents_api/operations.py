@@ -1,0 +1,123 @@
+"""Everything an agent can do. Both doors hand over raw values, so they cannot differ."""
+
+from dataclasses import asdict
+from typing import Any, TypeVar
+
+from django.db.models import Q
+
+from agents_api import schemas
+from agents_api.eligibility import refund_eligibility
+from approvals import reads
+from approvals.access import tokens
+from approvals.agent_view import ActionView, view_of, views_of
+from approvals.calls import record_menu, record_status, refusals_recorded
+from approvals.errors import Invalid
+from approvals.lifecycle import previewing, requests, staging
+from approvals.policy.active import active
+from approvals.policy.menu import Caller, menu, visible_actions
+from approvals.redaction import redact
+from approvals.states import OPEN
+from approvals.tools.definition import Tool
+from approvals.tools.reads import CHECK_REFUND_ELIGIBILITY
+from approvals.tools.results import published
+
+Json = dict[str, Any]
+R = TypeVar("R", bound=schemas.Request)
+
+
+def stage(caller: Caller, raw: Json, idempotency_key: Any) -> tuple[ActionView, bool]:
+    """The action, and whether this call created it."""
+    write = request(schemas.Write, caller, "stage", raw)
+    action, created = staging.stage(
+        caller,
+        idempotency_key=idempotency_key,
+        tool=write.tool,
+        arguments=write.arguments,
+        case=write.case,
+    )
+    return view_of(action), created
+
+
+def preview(caller: Caller, raw: Json) -> schemas.Preview:
+    write = request(schemas.Write, caller, "preview", raw)
+    seen = previewing.preview(caller, tool=write.tool, arguments=write.arguments, case=write.case)
+    fields = asdict(seen) | {"code": seen.code or None, "title": seen.title or None}
+    return schemas.Preview.model_validate(redact(fields))
+
+
+def get_action(caller: Caller, raw: Json) -> ActionView:
+    with refusals_recorded(caller, "get_action", raw):
+        action = requests.find(caller, schemas.Status.read(raw).action_id)
+    record_status(caller, "get_action", [action])
+    return view_of(action)
+
+
+def list_actions(caller: Caller, raw: Json) -> schemas.ActionPage:
+    """Newest first."""
+    actions = visible_actions(caller)
+    with refusals_recorded(caller, "list_actions", raw):
+        listing = schemas.Listing.read(raw)
+        if listing.cursor:
+            at = actions.filter(id=listing.cursor).values_list("created_at", flat=True).first()
+            if at is None:
+                raise Invalid("invalid_cursor", "Pass the last page's next_cursor as it came.")
+            older = Q(created_at__lt=at) | Q(id__lt=listing.cursor)
+            actions = actions.filter(older, created_at__lte=at)
+    if listing.state:
+        actions = actions.filter(state__in=OPEN if listing.state == "open" else [listing.state])
+    if listing.target:
+        actions = actions.filter(target=listing.target)
+    found = list(actions.order_by("-created_at", "-id")[: listing.limit + 1])
+    page = found[: listing.limit]
+    record_status(caller, "list_actions", page)
+    cursor = page[-1].id if len(found) > len(page) else None
+    return schemas.ActionPage(items=views_of(page), next_cursor=cursor)
+
+
+def cancel_action(caller: Caller, raw: Json) -> ActionView:
+    asked = request(schemas.ActionId, caller, "cancel", raw)
+    return view_of(requests.cancel(caller, asked.action_id))
+
+
+def answer_question(caller: Caller, raw: Json) -> ActionView:
+    asked = request(schemas.Answer, caller, "answer", raw)
+    return view_of(requests.answer(caller, asked.action_id, asked.answer))
+
+
+def granted_tools(caller: Caller) -> dict[str, Tool]:
+    config = active()
+    tools = menu(config, caller)
+    record_menu(caller, config.number, tools)
+    return tools
+
+
+def list_tools(caller: Caller) -> schemas.Menu:
+    return schemas.Menu(
+        items=[
+            schemas.ToolView(
+                name=tool.name,
+                effect=tool.effect,
+                description=tool.description,
+                arguments=tool.arguments,
+                result=None if tool.is_write else published(tool),
+            )
+            for tool in granted_tools(caller).values()
+        ]
+    )
+
+
+def read(caller: Caller, tool: str, arguments: Any) -> Json:
+    ours = tool == CHECK_REFUND_ELIGIBILITY.name
+    source = refund_eligibility if ours else reads.ask_connector
+    return reads.read(active(), caller, tool, arguments, source=source)
+
+
+def mint_token(caller: Caller, raw: Json) -> schemas.Token:
+    asked = request(schemas.TokenRequest, caller, "mint_token", raw)
+    token, expires_at = tokens.mint(caller, **asked.model_dump())
+    return schemas.Token(token=token, expires_at=expires_at)
+
+
+def request(model: type[R], caller: Caller, operation: str, raw: Json) -> R:
+    with refusals_recorded(caller, operation, raw):
+        return model.read(raw)

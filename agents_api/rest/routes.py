@@ -1,0 +1,183 @@
+import re
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from ninja.security import HttpBearer
+from pydantic import BaseModel
+
+from agents_api import bodies, operations, schemas
+from agents_api.admission import identify, throttle
+from agents_api.problems import problem_of
+from agents_api.rest.openapi import DESCRIPTION, IDEMPOTENCY_KEY, REFUND_EXAMPLE, Api, described
+from approvals.agent_view import ActionView
+from approvals.calls import refusals_recorded
+from approvals.policy.menu import Caller
+from approvals.tools.results import encoded
+
+
+class AgentRequest(HttpRequest):
+    auth: Caller
+
+
+class KeyOrToken(HttpBearer):
+    def __call__(self, request: HttpRequest) -> Caller:
+        return self.authenticate(request, request.META.get("HTTP_AUTHORIZATION", ""))
+
+    def authenticate(self, request: HttpRequest, token: str) -> Caller:
+        caller = identify(token)
+        throttle(caller)
+        return caller
+
+
+api = Api(
+    title="Secondkey API",
+    version="1",
+    description=DESCRIPTION,
+    urls_namespace="api",
+    auth=KeyOrToken(),
+)
+
+
+@api.exception_handler(Exception)
+def refuse(request: HttpRequest, error: Exception) -> HttpResponse:
+    problem = problem_of(error)
+    return HttpResponse(problem.body, status=problem.status, headers=problem.headers)
+
+
+@api.post(
+    "/actions",
+    summary="Stage a write",
+    response={201: ActionView, 200: ActionView},
+    tags=["Actions"],
+    openapi_extra=described(
+        403, body=schemas.Write, example=REFUND_EXAMPLE, header=IDEMPOTENCY_KEY
+    ),
+)
+def stage(request: AgentRequest) -> HttpResponse:
+    """The same key and request again give 200, `Idempotent-Replayed: true` and the same action."""
+    body = _body(request, "stage")
+    action, created = operations.stage(request.auth, body, _idempotency_key(request))
+    response = _reply(action, 201 if created else 200)
+    if created:
+        response["Location"] = f"{request.path}/{action.id}"
+    else:
+        response["Idempotent-Replayed"] = "true"
+    return response
+
+
+@api.get(
+    "/actions",
+    summary="List your actions, newest first",
+    response=schemas.ActionPage,
+    tags=["Actions"],
+    openapi_extra=described(422, query=schemas.Listing),
+)
+def list_actions(request: AgentRequest) -> HttpResponse:
+    return _reply(operations.list_actions(request.auth, _query(request)))
+
+
+@api.post(
+    "/actions/preview",
+    summary="See what a write would lead to, staging nothing",
+    response=schemas.Preview,
+    tags=["Actions"],
+    openapi_extra=described(403, body=schemas.Write, example=REFUND_EXAMPLE),
+)
+def preview(request: AgentRequest) -> HttpResponse:
+    return _reply(operations.preview(request.auth, _body(request, "preview")))
+
+
+@api.get(
+    "/actions/{action_id}",
+    summary="Read an action, or wait for its outcome",
+    response=ActionView,
+    tags=["Actions"],
+    openapi_extra=described(404, 422, query=schemas.Status),
+)
+def get_action(request: AgentRequest, action_id: str) -> HttpResponse:
+    """A wait that runs out returns the action as it stands. That is not a rejection."""
+    return _reply(operations.get_action(request.auth, _query(request) | {"action_id": action_id}))
+
+
+@api.post(
+    "/actions/{action_id}/cancel",
+    summary="Withdraw an action that has not been sent",
+    response=ActionView,
+    tags=["Actions"],
+    openapi_extra=described(403, 404, 409, 422),
+)
+def cancel_action(request: AgentRequest, action_id: str) -> HttpResponse:
+    return _reply(operations.cancel_action(request.auth, {"action_id": action_id}))
+
+
+@api.post(
+    "/actions/{action_id}/answer",
+    summary="Answer a reviewer's question",
+    response=ActionView,
+    tags=["Actions"],
+    openapi_extra=described(403, 404, 409, body=schemas.Answer),
+)
+def answer_question(request: AgentRequest, action_id: str) -> HttpResponse:
+    body = _body(request, "answer") | {"action_id": action_id}
+    return _reply(operations.answer_question(request.auth, body))
+
+
+@api.get(
+    "/tools",
+    summary="List the tools you may call",
+    response=schemas.Menu,
+    tags=["Tools"],
+    openapi_extra=described(),
+)
+def list_tools(request: AgentRequest) -> HttpResponse:
+    return _reply(operations.list_tools(request.auth))
+
+
+@api.post(
+    "/reads/{tool}",
+    summary="Run a read",
+    response=dict[str, Any],
+    tags=["Tools"],
+    openapi_extra=described(403, body={"type": "object"}, example={"transaction_id": "ch_123"}),
+)
+def read(request: AgentRequest, tool: str) -> HttpResponse:
+    """The body is the tool's arguments. The result is redacted, and under 4 KB."""
+    return _reply(operations.read(request.auth, tool, _body(request, "read", if_empty=b"{}")))
+
+
+@api.post(
+    "/tokens",
+    summary="Mint a token that is confined to one customer",
+    response={201: schemas.Token},
+    tags=["Tokens"],
+    openapi_extra=described(403, body=schemas.TokenRequest, example={"customer": "cus_123"}),
+)
+def mint_token(request: AgentRequest) -> HttpResponse:
+    """Only for a per-customer key, which the host application keeps away from the model."""
+    return _reply(operations.mint_token(request.auth, _body(request, "mint_token")), 201)
+
+
+def _body(request: AgentRequest, operation: str, if_empty: bytes = b"") -> dict[str, Any]:
+    with refusals_recorded(request.auth, operation):
+        return bodies.parse(request.read(bodies.MOST_BYTES + 1) or if_empty)
+
+
+def _query(request: AgentRequest) -> dict[str, Any]:
+    return {name: value or None for name, value in request.GET.items()}
+
+
+def _idempotency_key(request: AgentRequest) -> str | None:
+    header: str | None = request.META.get("HTTP_IDEMPOTENCY_KEY")
+    if header is None:
+        return None
+    # As UTF-8, so that a key names the same action over MCP.
+    key = header.encode("latin-1").decode(errors="surrogateescape").strip()
+    quoted = re.fullmatch(r'"((?:[^"\\]|\\["\\])*)"', key)
+    return re.sub(r"\\(.)", r"\1", quoted[1]) if quoted else key
+
+
+def _reply(value: BaseModel | dict[str, Any], status: int = 200) -> HttpResponse:
+    body = value.model_dump_json() if isinstance(value, BaseModel) else encoded(value)
+    return HttpResponse(
+        body, status=status, content_type="application/json", headers={"Cache-Control": "no-store"}
+    )

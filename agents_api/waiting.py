@@ -1,0 +1,112 @@
+"""Long polls. A waiter is a future: one query, a few times a second, looks for all of them."""
+
+import asyncio
+import logging
+import signal
+import threading
+from collections import defaultdict
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from types import FrameType
+
+from django.db import Error as DatabaseError
+from django.db import connection
+from starlette.types import Receive
+
+from agents_api import operations
+from agents_api.admission import identify
+from agents_api.schemas import MOST_WAIT
+from agents_api.threads import in_thread
+from approvals.agent_view import ActionView
+from approvals.states import DONE, State
+
+logger = logging.getLogger(__name__)
+
+POLL_SECONDS = 0.2
+_WORTH_TELLING = [state.value for state in (*DONE, State.NEEDS_INFO)]
+
+
+class Waits:
+    """The long polls of one process."""
+
+    def __init__(self) -> None:
+        self._waiters: defaultdict[str, set[asyncio.Future[None]]] = defaultdict(set)
+        self._stopping = False
+
+    async def follow(
+        self, authorization: str, action: ActionView, seconds: float, receive: Receive
+    ) -> ActionView:
+        """The action once it is done or needs the agent, or as it stands when time is up."""
+        if not seconds or action.state in _WORTH_TELLING:
+            return action
+        woken = asyncio.get_running_loop().create_future()
+        self._waiters[action.id].add(woken)
+        departed = asyncio.create_task(_departure(receive))
+        try:
+            ended, _ = await asyncio.wait(
+                [woken, departed], timeout=min(seconds, MOST_WAIT), return_when="FIRST_COMPLETED"
+            )
+        finally:
+            departed.cancel()
+            self._waiters[action.id].discard(woken)
+            if not self._waiters[action.id]:
+                del self._waiters[action.id]
+        if departed in ended:
+            return action
+        # The credential is checked again, since it may have been revoked meanwhile.
+        return await in_thread(
+            lambda: operations.get_action(identify(authorization), {"action_id": action.id})
+        )
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGTERM, signal.SIGINT):
+                self._stop_at(number)
+        poller = asyncio.create_task(self._poll())
+        try:
+            yield
+        finally:
+            poller.cancel()
+
+    def _stop_at(self, number: signal.Signals) -> None:
+        """The server lets requests finish before it tells the app, so waits would hold it up."""
+        servers_handler = signal.getsignal(number)
+        if callable(servers_handler):
+
+            def stop(number: int, frame: FrameType | None) -> None:
+                self._stopping = True
+                servers_handler(number, frame)
+
+            signal.signal(number, stop)
+
+    async def _poll(self) -> None:
+        while True:
+            await asyncio.sleep(POLL_SECONDS)
+            ready = list(self._waiters)
+            if ready and not self._stopping:
+                try:
+                    ready = await in_thread(_worth_telling, ready)
+                except DatabaseError as error:
+                    logger.warning("Could not look for waiting agents' actions: %s", error)
+                    continue
+            for action_id in ready:
+                for woken in self._waiters.get(action_id, ()):
+                    if not woken.done():
+                        woken.set_result(None)
+
+
+async def _departure(receive: Receive) -> None:
+    while (await receive())["type"] != "http.disconnect":
+        pass
+
+
+def _worth_telling(action_ids: list[str]) -> list[str]:
+    with connection.cursor() as cursor:
+        # One parameter however many wait. The ORM would prepare each id in Python.
+        cursor.execute(
+            "SELECT id FROM approvals_action"
+            " WHERE id = ANY(string_to_array(%s, ' ')) AND state = ANY(%s)",
+            [" ".join(action_ids), _WORTH_TELLING],
+        )
+        return [action_id for (action_id,) in cursor]

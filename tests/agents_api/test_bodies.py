@@ -1,0 +1,51 @@
+import json
+
+import pytest
+
+from agents_api.bodies import MOST_BYTES, MOST_NESTING, MOST_VALUES, parse
+from approvals.errors import Refusal
+from approvals.tools import case
+
+
+def nested(levels):
+    return b'{"a":' * levels + b"1" + b"}" * levels
+
+
+@pytest.mark.parametrize(
+    ("body", "code", "says"),
+    [
+        (b"", "invalid_json", "JSON"),
+        (b"[]", "invalid_json", "object"),
+        (b'{"a": "\xff"}', "invalid_json", "UTF-8"),
+        (b'{"a": {"amount": 1, "amount": 9000}}', "invalid_json", "'amount' appears twice"),
+        (b'{"a": NaN}', "invalid_json", "finite"),
+        (b'{"a": 1e999}', "invalid_json", "finite"),
+        (b'{"a": ' + b"9" * 5000 + b"}", "invalid_json", "digits"),
+        (nested(MOST_NESTING + 1), "too_deep", "32 levels"),
+        (nested(100_000), "too_deep", "32 levels"),
+        (json.dumps({"a": [0] * MOST_VALUES}).encode(), "too_large", "values"),
+        (b" " * MOST_BYTES + b"{}", "too_large", "bytes"),
+    ],
+    ids=lambda value: ascii(value)[:30],
+)
+def test_a_body_that_is_ambiguous_or_beyond_a_limit_is_refused(body, code, says):
+    with pytest.raises(Refusal) as refusal:
+        parse(body)
+
+    assert refusal.value.code == code
+    assert says in refusal.value.message
+
+
+def test_a_byte_order_mark_and_windows_line_ends_change_nothing():
+    assert parse(b'\xef\xbb\xbf{\r\n"a": "\xc3\xa9"\r\n}\r\n') == {"a": "é"}
+
+
+def test_the_deepest_body_and_the_largest_case_fit():
+    largest = {
+        "summary": "😀" * case.MOST_SUMMARY,
+        "evidence": [{"label": "語" * 200, "url": "x" * 2000}] * case.MOST_EVIDENCE,
+        "claims": {str(n): "語" * 1000 for n in range(case.MOST_CLAIMS)},
+    }
+
+    assert parse(json.dumps(largest).encode()) == largest
+    assert parse(nested(MOST_NESTING)) == json.loads(nested(MOST_NESTING))
