@@ -7,9 +7,6 @@ from typing import Any, Literal, Protocol
 
 Status = Literal["succeeded", "submitted", "failed"]
 
-# Rows in a page of a read, unless its `limit` says otherwise.
-DEFAULT_ROWS = 5
-
 
 @dataclass(frozen=True)
 class Call:

@@ -8,7 +8,15 @@ DAY = 86400
 ANSWERABLE = ("needs_response", "warning_needs_response")
 # The last digits of these currencies must be zeros.
 MULTIPLES = {"isk": 100, "ugx": 100, "bhd": 10, "jod": 10, "kwd": 10, "omr": 10, "tnd": 10}
-_KINDS = {"ch": "charge", "pi": "payment_intent", "re": "refund", "dp": "dispute", "po": "payout"}
+_KINDS = {
+    "ch": "charge",
+    "pi": "payment_intent",
+    "re": "refund",
+    "dp": "dispute",
+    "po": "payout",
+    "evt": "event",
+    "txn": "balance_transaction",
+}
 _PARENTS = ("charge", "customer", "source", "payout")
 
 
@@ -26,7 +34,7 @@ class Account:
         self._places = {}
 
     def add(self, prefix, id=None, **fields):
-        kind = _KINDS.get(prefix, "balance_transaction")
+        kind = _KINDS[prefix]
         id = id or f"{prefix}_{secrets.token_hex(12)}"
         made = {"id": id, "object": kind, "created": int(time.time()), "livemode": False, **fields}
         self.objects[id] = made
@@ -72,17 +80,18 @@ class Account:
         limit = int(params.get("limit", 10))
         if not 1 <= limit <= 100:
             raise StripeError(400, "Invalid limit: must be between 1 and 100", param="limit")
-        parent = next((name for name in _PARENTS if name in params), None)
-        if parent in ("charge", "payout"):
+        for parent in {"charge", "payout"} & {*params}:
             self.get(parent, params[parent], 400, parent)
-        key = (kind, parent, params[parent]) if parent else (kind,)
+        keys = [(kind, name, params[name]) for name in _PARENTS if name in params] or [(kind,)]
+        key = keys[0]
         rows, found = self.lists[key], []
         end = len(rows)
         if after := params.get("starting_after"):
             self.get(kind, after, 400, "starting_after")
             end = self._places.get((key, after), 0)
         for place in range(end - 1, -1, -1):
-            if _matches(rows[place], params):
+            in_all = all((each, rows[place]["id"]) in self._places for each in keys)
+            if in_all and _matches(rows[place], params):
                 found.append(rows[place])
             if len(found) > limit:
                 break
@@ -141,10 +150,16 @@ class Account:
         _merge_metadata(dispute, params)
         return dispute
 
-    def close_dispute(self, id):
+    def close_dispute(self, id, key=None):
         dispute = self.get("dispute", id)
         self._answerable(dispute)
         dispute["status"] = "lost"
+        self.add(
+            "evt",
+            type="charge.dispute.closed",
+            data={"object": dict(dispute)},
+            request={"idempotency_key": key},
+        )
         return dispute
 
     def _answerable(self, dispute):

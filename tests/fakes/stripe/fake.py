@@ -57,7 +57,7 @@ class StripeFake(FakeProvider):
             return self._serve_write(handler, path, params)
         # Stripe has no steps. The connector names the one it is in, in its user agent.
         step = handler.headers["User-Agent"].rpartition("step/")[2]
-        if kind := self.arrive(step):
+        if kind := self.arrive("read" if step == "execute" else step):
             return self.misbehave(handler, kind)
         return send(handler, *self._attempt(lambda: self._get(path, params)))
 
@@ -76,7 +76,7 @@ class StripeFake(FakeProvider):
 
         def write():
             status = "pending" if kind == "pending" else "succeeded"
-            return self._attempt(lambda: self._post(path, params, status))
+            return self._attempt(lambda: self._post(path, params, key, status))
 
         if kind == "decline":
             reply = 400, StripeError(400, "The bank declined it.", "charge_not_refundable").body
@@ -111,7 +111,7 @@ class StripeFake(FakeProvider):
             return self.account.retrieve(kind, path[1], params)
         return {**self.account.list(kind, params), "url": f"/v1/{path[0]}"}
 
-    def _post(self, path, params, refund_status):
+    def _post(self, path, params, key, refund_status):
         match path:
             case ["refunds"]:
                 return self.account.refund(params, refund_status)
@@ -120,7 +120,7 @@ class StripeFake(FakeProvider):
             case ["disputes", id]:
                 return self.account.update_dispute(id, params)
             case ["disputes", id, "close"]:
-                return self.account.close_dispute(id)
+                return self.account.close_dispute(id, key)
         raise StripeError(404, "Unrecognized request URL.")
 
     def add_payment(self, id, amount, currency, customer=None, **more):

@@ -1,0 +1,124 @@
+"""Finding documents in one folder, and mailing one to the customer."""
+
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from email.message import EmailMessage
+from typing import Any
+from unicodedata import normalize
+
+from approvals.connectors.folder import Document, Folder
+from approvals.connectors.mail import MailServer
+from approvals.connectors.paging import rows_asked
+from approvals.connectors.protocol import (
+    Call,
+    CannotList,
+    Checked,
+    NotSent,
+    Outcome,
+    ProviderEffect,
+    Refused,
+    Unavailable,
+)
+from approvals.connectors.settings import DocumentsSettings, one_mailbox
+
+
+class DocumentsConnector:
+    def __init__(self, settings: DocumentsSettings, smtp_url: str) -> None:
+        self._settings = settings
+        try:
+            self._mail = MailServer(smtp_url, settings.timeout.total_seconds())
+        except ValueError:
+            raise Unavailable(
+                f"{settings.smtp_url_env} must look like smtp://user:password@host:587."
+            ) from None
+
+    def read(self, call: Call) -> dict[str, Any]:
+        start, limit = rows_asked(call)
+        words = _folded(call.arguments.get("query", "")).split()
+        files = sorted(
+            (path, about)
+            for path, about in Folder(self._settings.folder, call.customer).files()
+            if all(word in _folded(path) for word in words)
+        )
+        return {
+            "count": len(files),
+            "items": [
+                {
+                    "path": path,
+                    "size": about.st_size,
+                    "modified_at": datetime.fromtimestamp(int(about.st_mtime), UTC).isoformat(),
+                }
+                for path, about in files[start : start + limit]
+            ],
+            "next_cursor": str(start + limit) if len(files) > start + limit else None,
+        }
+
+    def check(self, call: Call) -> Checked:
+        document = Folder(self._settings.folder, call.customer).open(call.arguments["path"])
+        _recipient(call)
+        if call.pinned:
+            _as_approved(document, call.pinned)
+        facts = {
+            "file_name": document.name,
+            "size_in_bytes": len(document.content),
+            "public": document.path.startswith("public/"),
+        }
+        return Checked(document.path, call.customer, facts, pinned={"sha256": document.sha256})
+
+    def execute(self, call: Call) -> Outcome:
+        try:
+            recipient = _recipient(call)
+            document = approved_file(
+                self._settings,
+                path=call.arguments["path"],
+                customer=call.customer,
+                pinned=call.pinned,
+            )
+        except Refused as refusal:
+            return Outcome("failed", message=refusal.message)
+        except Unavailable as error:
+            raise NotSent(str(error)) from error
+        sender = one_mailbox(self._settings.sender)
+        message = EmailMessage()
+        message["From"] = self._settings.sender
+        message["To"] = recipient
+        message["Subject"] = "The document you asked for"
+        message["Date"] = datetime.now(UTC)
+        # With the action's id here, a person can find the message in the mail server's log.
+        message["Message-ID"] = f"<{call.key}@{sender.rpartition('@')[2]}>"
+        message.set_content(f"{document.name} is attached.\n", cte="quoted-printable")
+        kind, _, subtype = document.media_type.partition("/")
+        message.add_attachment(document.content, kind, subtype, filename=document.name)
+        return self._mail.send(message, sender, recipient)
+
+    def lookup(self, call: Call) -> None:
+        """SMTP cannot be asked. With no idempotency window, this never leads to a second mail."""
+
+    def effects(self, tool: str, since: datetime, until: datetime) -> Iterator[ProviderEffect]:
+        raise CannotList("A mail server does not list what it sent.")
+
+
+def approved_file(
+    settings: DocumentsSettings, *, path: str, customer: str | None, pinned: Mapping[str, Any]
+) -> Document:
+    """The very bytes whose hash is in the action's payload: for the reviewer, and for the mail."""
+    return _as_approved(Folder(settings.folder, customer).open(path), pinned)
+
+
+def _as_approved(document: Document, pinned: Mapping[str, Any]) -> Document:
+    if document.sha256 != pinned.get("sha256"):
+        raise Refused("file_changed", "The file has changed since it was staged. Stage it again.")
+    return document
+
+
+def _recipient(call: Call) -> str:
+    try:
+        return one_mailbox(call.recipient or "")
+    except ValueError:
+        raise Refused(
+            "no_recipient", "The customer's token holds no usable email address to send it to."
+        ) from None
+
+
+def _folded(text: str) -> str:
+    return normalize("NFKC", text).casefold()

@@ -1,0 +1,133 @@
+"""What each of Stripe's answers means."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import Any
+
+import stripe
+
+from approvals.connectors.protocol import (
+    Call,
+    CannotList,
+    Checked,
+    NotSent,
+    Outcome,
+    ProviderEffect,
+    Refused,
+    Unavailable,
+    Uncertain,
+)
+from approvals.connectors.settings import StripeSettings
+from approvals.connectors.stripe.api import ACTION_KEY, Api, Object, metadata, refund_status
+from approvals.connectors.stripe.reads import READS
+from approvals.connectors.stripe.units import from_stripe
+from approvals.connectors.stripe.writes import WRITES
+from approvals.connectors.transport import NoConnection, NoReply, retry_after
+
+# What reading a reply of the wrong shape raises, in the SDK or here.
+_MISSHAPEN = (LookupError, TypeError, AttributeError, ValueError)
+_FAULTS = (stripe.StripeError, NoConnection, NoReply, *_MISSHAPEN)
+
+
+class StripeConnector:
+    def __init__(self, settings: StripeSettings, api_key: str) -> None:
+        self._api = Api(settings, api_key)
+
+    def read(self, call: Call) -> dict[str, Any]:
+        read = READS[call.tool]
+        with self._api.step("read"), _or_unavailable():
+            return read(self._api, call)
+
+    def check(self, call: Call) -> Checked:
+        write = WRITES[call.tool]
+        with self._api.step("check"), _or_unavailable():
+            return write.check(self._api, call)
+
+    def execute(self, call: Call) -> Outcome:
+        write = WRITES[call.tool]
+        with self._api.step("execute"):
+            try:
+                with _or_unavailable():
+                    send = write.prepare(self._api, call)
+            except Refused as refusal:
+                return Outcome("failed", message=refusal.message)
+            except Unavailable as error:
+                raise NotSent(str(error)) from error
+            try:
+                return send()
+            except _FAULTS as error:
+                return _failed_write(error)
+
+    def lookup(self, call: Call) -> Outcome | None:
+        write = WRITES[call.tool]
+        try:
+            with self._api.step("lookup"), _or_unavailable():
+                return write.lookup(self._api, call)
+        except Refused as refusal:
+            # The key may now be another account's, so this says nothing about the action.
+            raise Unavailable(f"Stripe no longer finds the target. {refusal.message}") from None
+
+    def effects(self, tool: str, since: datetime, until: datetime) -> Iterator[ProviderEffect]:
+        if tool != "refund_payment":
+            raise CannotList(f"Stripe has no list of {tool}.")
+        created = {"gte": int(since.timestamp()), "lte": int(until.timestamp())}
+        params: Any = {"limit": 100, "created": created}
+        while True:
+            with self._api.step("list"), _or_unavailable():
+                page = self._api.v1.refunds.list(params).to_dict()
+                effects, more = [_effect(refund) for refund in page["data"]], page["has_more"]
+                if more:
+                    params["starting_after"] = effects[-1].reference
+            yield from effects
+            if not more:
+                return
+
+
+def _effect(refund: Object) -> ProviderEffect:
+    return ProviderEffect(
+        reference=refund["id"],
+        action_id=metadata(refund, ACTION_KEY) or None,
+        target=refund["charge"] or "",
+        amount=from_stripe(refund["amount"], refund["currency"]),
+        currency=refund["currency"].upper(),
+        status=refund_status(refund),
+        created_at=datetime.fromtimestamp(refund["created"], UTC),
+    )
+
+
+@contextmanager
+def _or_unavailable() -> Iterator[None]:
+    try:
+        yield
+    except _FAULTS as error:
+        raise Unavailable(f"Stripe gave no usable answer: {_cause(error)}.") from None
+
+
+def _failed_write(error: Exception) -> Outcome:
+    if isinstance(error, NoConnection):
+        raise NotSent(f"Stripe was not reached: {error}.") from None
+    if isinstance(error, stripe.AuthenticationError | stripe.PermissionError):
+        raise NotSent(f"Stripe did nothing: {_cause(error)}.") from None
+    if isinstance(error, stripe.StripeError):
+        # When this header contradicts the status, the status is not the last word.
+        should_retry = error.headers.get("stripe-should-retry")
+        if isinstance(error, stripe.RateLimitError) and should_retry != "false":
+            raise NotSent("Stripe is busy (HTTP 429).", retry_after(error.headers)) from None
+        declined = isinstance(error, stripe.InvalidRequestError | stripe.CardError)
+        if declined and should_retry != "true" and error.code != "idempotency_key_in_use":
+            return Outcome("failed", message=f"Stripe refused: {error.user_message}")
+    raise Uncertain(f"Stripe may have acted, but {_cause(error)}.") from None
+
+
+def _cause(error: Exception) -> str:
+    """Never Stripe's own text, which can quote the key."""
+    if isinstance(error, stripe.AuthenticationError):
+        return "it does not accept the API key"
+    if isinstance(error, stripe.PermissionError):
+        return "the API key lacks a permission for this"
+    if isinstance(error, stripe.StripeError) and error.http_status not in (None, 200):
+        return f"it answered HTTP {error.http_status}" + (f" ({error.code})" if error.code else "")
+    if isinstance(error, NoConnection | NoReply):
+        return str(error)
+    return "its reply could not be read"
