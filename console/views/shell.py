@@ -1,8 +1,6 @@
 """The frame around every page: navigation, and notices that concern everyone."""
 
 from dataclasses import dataclass
-from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
@@ -10,7 +8,9 @@ from django.shortcuts import render
 from django.urls import NoReverseMatch, resolve, reverse
 from django.views.decorators.http import require_safe
 
+from approvals import health
 from approvals.models import Pause, User
+from approvals.models.audit import LogCheck
 from approvals.models.outbox import TROUBLED, Delivery
 from console.access import may_open, signed_in
 
@@ -77,11 +77,14 @@ def navigation(person: User, path: str) -> list[tuple[str, list[Link]]]:
 def standing_notices(person: User) -> dict[str, Any]:
     if not person.roles:
         return {}
+    answers_for_log = person.has_role("compliance", "admin")
     return {
         "pauses": Pause.objects.in_force().order_by("started_at"),
-        "health": find_spec("approvals.health") and import_module("approvals.health").status(),
+        "health": health.status(),
         "undelivered": Delivery.objects.filter(TROUBLED).exists(),
         "deliveries_url": url_for(person, "deliveries:index"),
+        "log_failed": answers_for_log and LogCheck.objects.filter(passed=False).exists(),
+        "integrity_url": url_for(person, "audit:integrity"),
         "controls_url": url_for(person, "controls:index"),
         "health_url": url_for(person, "manage:health"),
     }

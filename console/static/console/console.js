@@ -51,8 +51,17 @@ document.addEventListener("htmx:beforeSwap", (event) => {
     // An unchanged reply would only cost the reader their selection.
     if (lastReply.get(target) === xhr.response) event.detail.shouldSwap = false;
     lastReply.set(target, xhr.response);
+    if (target.id === "notices") holdHeight(target);
   }
 });
+
+// A notice that comes or goes must not move a list that is under the pointer.
+function holdHeight(notices) {
+  const steady = document.querySelector("[data-steady]:hover");
+  if (!steady) return;
+  notices.style.height = `${notices.offsetHeight}px`;
+  steady.addEventListener("pointerleave", () => (notices.style.height = ""), { once: true });
+}
 
 document.addEventListener("htmx:afterRequest", (event) => {
   const { xhr } = event.detail;

@@ -1,0 +1,76 @@
+"""The decision form: approve, reject, ask or amend, and then on to the next action."""
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_http_methods, require_POST
+
+from approvals.errors import Invalid, Refusal
+from approvals.lifecycle import amending, decisions
+from approvals.models import Action
+from approvals.models.people import DECIDING_ROLES
+from console.access import EVERY_ROLE, person, roles
+from console.signin import second_factor
+from console.views.review import order, page
+
+
+@roles(*EVERY_ROLE)
+@require_http_methods(["GET", "HEAD", "POST"])
+def review(request: HttpRequest, action_id: str) -> HttpResponse:
+    """Every role may read. Who may decide is the domain's to say, and it records each refusal."""
+    if request.method != "POST":
+        return page.show(request, action_id)
+    page.find(action_id)
+    try:
+        action = _decide(request, action_id)
+    except Refusal as refusal:
+        return page.show(request, action_id, refusal)
+    selection = page.selection_of(request)
+    following = order.next_to_decide(selection, person(request), after=action)
+    return redirect(order.url_of(following or action_id, selection, decided=action_id))
+
+
+def _decide(request: HttpRequest, action_id: str) -> Action:
+    by, form = person(request), request.POST
+    digest, seen, reason = (form.get(name, "") for name in ("digest", "seen", "reason"))
+    match form.getlist("decision"):
+        case ["approve"]:
+            return decisions.approve(
+                action_id,
+                by=by,
+                digest=digest,
+                seen=seen,
+                reason=reason,
+                typed_amount=form.get("typed_amount", ""),
+                second_factor=second_factor.confirmed_recently(request),
+            )
+        case ["reject"]:
+            code = form.get("code", "")
+            return decisions.reject(
+                action_id, by=by, digest=digest, seen=seen, reason=reason, code=code
+            )
+        case ["ask"]:
+            return decisions.ask(action_id, by=by, digest=digest, question=reason)
+    raise Invalid("no_decision", "No decision was given. Choose approve, reject or ask.")
+
+
+@roles(*DECIDING_ROLES)
+@require_POST
+def amend(request: HttpRequest, action_id: str) -> HttpResponse:
+    """The first post only reads the amount back. The second repeats that reading, and counts."""
+    action, selection, form = page.find(action_id), page.selection_of(request), request.POST
+    try:
+        lower = amending.read_back(action, form.get("lower_amount", ""))
+        if form.get("read_back") != str(lower.amount):
+            context = {"action": action, "lower": lower, "typed": form, "selection": selection}
+            context["difference"] = (action.amount or 0) - lower.amount
+            return render(request, "review/amend.html", context)
+        amended = amending.amend(
+            action_id,
+            by=person(request),
+            digest=form.get("digest", ""),
+            amount=lower.amount,
+            reason=form.get("why_lower", ""),
+        )
+    except Refusal as refusal:
+        return page.show(request, action_id, refusal)
+    return redirect(order.url_of(amended.pk, selection, decided=action_id))

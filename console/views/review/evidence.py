@@ -1,0 +1,196 @@
+"""What a reviewer weighs: the change, the provider's facts, and the agent's case against them."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import cached_property
+from typing import Any, NamedTuple
+from urllib.parse import urlsplit
+
+from django.db.models import Q
+
+from approvals.models import Action, Event
+from approvals.money import Money
+from approvals.policy.warnings import judge_claims
+from approvals.states import OPEN, State
+from approvals.tools.definition import Tool
+from approvals.tools.refund_facts import RefundFacts
+from console.text import inert, words
+from console.views.review import summary
+from console.views.review.flags import warning_flag
+from console.views.review.values import MOST_ITEMS, Reader
+
+LOOKED_UP_WITHIN = timedelta(hours=1)
+MOST_LOOK_UPS = 10
+
+
+class Change(NamedTuple):
+    label: str
+    before: str
+    after: str
+
+
+@dataclass
+class Evidence:
+    action: Action
+    # None if it has left the configuration.
+    tool: Tool | None
+
+    @cached_property
+    def reader(self) -> Reader:
+        currency = self.action.currency or str(self.action.facts.get("currency", ""))
+        return Reader(currency, self.tool.money if self.tool else None)
+
+    @cached_property
+    def refund_facts(self) -> RefundFacts | None:
+        is_refund = self.tool and self.tool.reserves and "amount_paid" in self.action.facts
+        return RefundFacts.model_validate(self.action.facts) if is_refund else None
+
+    @cached_property
+    def warnings(self) -> list[dict[str, Any]]:
+        about = [warning.get("action_id") for warning in self.action.warnings]
+        others = Action.objects.select_related("personal", "decided_by").in_bulk(
+            filter(None, about)
+        )
+        return [
+            {
+                "flag": warning_flag(warning),
+                "other": (other := others.get(warning.get("action_id"))),
+                "compared": [
+                    (action, summary.readable(action.case.get("summary", "")))
+                    for action in (other, self.action)
+                    if other and action
+                ],
+            }
+            for warning in self.action.warnings
+        ]
+
+    @cached_property
+    def balance(self) -> dict[str, Any] | None:
+        """The payment, split into what went back before, this refund, and the rest."""
+        action, facts = self.action, self.refund_facts
+        if not facts or not action.amount:
+            return None
+        before = sum(
+            refund.amount
+            for refund in facts.paid_out
+            if refund.action_id != action.id and refund.reference != action.reference
+        )
+        listed = [refund.action_id for refund in facts.paid_out if refund.action_id]
+        others = Action.objects.filter(
+            tool=action.tool, connector=action.connector, target=action.target, state__in=OPEN
+        ).exclude(pk__in=[action.id, *listed])
+        amounts = {
+            "paid": facts.amount_paid,
+            "refunded": before,
+            "refunded_after": before + action.amount,
+            "left": facts.amount_paid - before,
+            "left_after": facts.amount_paid - before - action.amount,
+            "also_open": sum(others.values_list("amount", flat=True)) if action.is_open else 0,
+        }
+        return {
+            **{name: Money.of(amount, action.currency) for name, amount in amounts.items()},
+            "before_share": f"{100 * before / (facts.amount_paid or 1):.2f}%",
+            "this_share": f"{100 * action.amount / (facts.amount_paid or 1):.2f}%",
+        }
+
+    @cached_property
+    def changes(self) -> list[Change]:
+        action, show = self.action, self.reader.show
+        facts = action.facts if action.is_open else action.staged_facts
+        return [
+            Change(inert(words(name)), show(name, facts[name]), show(name, value))
+            for name, value in action.arguments.items()
+            if name in facts and facts[name] != value and name not in self._never_changed
+        ]
+
+    @property
+    def _never_changed(self) -> set[str | None]:
+        money = self.tool.money if self.tool else None
+        target = self.tool.target if self.tool else None
+        return {target, *((money.amount, money.currency) if money else ())}
+
+    @cached_property
+    def arguments(self) -> list[tuple[str, str]]:
+        declared = list(self.tool.arguments.get("properties", {})) if self.tool else []
+        given = self.action.arguments
+        ordered = {name: given[name] for name in declared if name in given} | given
+        if self.action.recipient:
+            ordered["sent_to"] = self.action.recipient
+        return self.reader.pairs(ordered)
+
+    @cached_property
+    def facts(self) -> list[dict[str, Any]]:
+        """Each fact, with what it was at staging if that differs."""
+        apart = ("refunds",) if self.refund_facts else ()
+        now, then = (
+            dict(self.reader.pairs({k: v for k, v in sorted(facts.items()) if k not in apart}))
+            for facts in (self.action.facts, self.action.staged_facts)
+        )
+        return [
+            {"label": label, "value": value, "was": then.get(label) != value and then.get(label)}
+            for label, value in now.items()
+        ]
+
+    @property
+    def provider_refunds(self) -> list[Any]:
+        return self.refund_facts.refunds[:MOST_ITEMS] if self.refund_facts else []
+
+    @cached_property
+    def claims(self) -> list[dict[str, str]]:
+        # Our own write may have moved the facts since, which proves nothing against the agent.
+        sent = self.action.is_in(State.SUBMITTED, State.SUCCEEDED)
+        facts = self.action.staged_facts if sent else self.action.facts
+        return [
+            {
+                "name": claim.name,
+                "claimed": self.reader.show(claim.name, claim.claimed),
+                "actual": ""
+                if claim.actual is None
+                else self.reader.show(claim.name, claim.actual),
+                "verdict": claim.verdict,
+            }
+            for claim in judge_claims(self.action.case.get("claims", {}), facts)
+        ]
+
+    @cached_property
+    def summary(self) -> dict[str, Any] | None:
+        text = self.action.case.get("summary")
+        return {"html": summary.readable(text), "is_long": summary.is_long(text)} if text else None
+
+    @cached_property
+    def links(self) -> list[dict[str, str]]:
+        # In ASCII, a host cannot pass for another by borrowing letters from a second alphabet.
+        return [
+            {
+                **link,
+                "host": (urlsplit(link["url"]).hostname or "")
+                .encode("ascii", "backslashreplace")
+                .decode(),
+            }
+            for link in self.action.case.get("evidence", [])
+        ]
+
+    @cached_property
+    def look_ups(self) -> list[dict[str, Any]]:
+        action = self.action
+        while action.amends:
+            action = action.amends
+        named = action.public_arguments.get(self.tool.target) if self.tool else None
+        about = Q(target__in={action.target, named} - {None, ""}) & ~Q(target="")
+        if action.customer_id:
+            about |= Q(customer=action.customer_id)
+        reads = Event.objects.filter(
+            about,
+            type="call.read",
+            agent=action.agent_id,
+            at__range=(action.created_at - LOOKED_UP_WITHIN, action.created_at),
+        )
+        latest = reads.select_related("personal").order_by("-at", "-id")[:MOST_LOOK_UPS]
+        return [
+            {
+                "event": event,
+                "refused": event.detail.get("outcome", "ok") != "ok",
+                "details": Reader().show("", event.personal_detail),
+            }
+            for event in reversed(latest)
+        ]

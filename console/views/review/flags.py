@@ -1,0 +1,89 @@
+"""The few words that say why an action needs a person."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from approvals.lifecycle.decisions import REJECT_REASONS
+from approvals.models import Action, Attention, User
+from approvals.policy.authority import Panel, unapprovable
+from approvals.policy.config import Config
+from approvals.policy.warnings import needs_reason
+from approvals.states import WAITING
+from console.text import words
+
+_WARNINGS = {
+    "claim_contradicted": "Claim contradicted",
+    "blocks_card": "Blocks the card",
+    "already_at_provider": "Already at the provider",
+}
+_NOT_YOURS = {
+    "already_approved": "You approved",
+    "own_agent": "Your agent",
+    "own_request": "Your request",
+    "role_required": "Senior only",
+    "over_limit": "Over your limit",
+    "over_daily_limit": "Over your daily limit",
+}
+
+
+class Flag(NamedTuple):
+    label: str
+    tone: str = "neutral"
+    detail: str = ""
+
+
+def warning_flag(warning: dict[str, str]) -> Flag:
+    label = _WARNINGS.get(warning["code"], words(warning["code"]))
+    return Flag(label, "warning" if needs_reason([warning]) else "neutral", warning["message"])
+
+
+def preset_reason(action: Action) -> str:
+    return "" if action.reason_code == "other" else REJECT_REASONS.get(action.reason_code, "")
+
+
+def flags_for(actions: Sequence[Action], viewer: User, config: Config) -> dict[str, list[Flag]]:
+    waiting = [action for action in actions if action.state in WAITING]
+    panel, stuck = Panel([viewer], waiting, config), unapprovable(waiting, config)
+    return {
+        action.id: [
+            *_alerts(action),
+            *(
+                _while_waiting(action, viewer, panel, action.id in stuck)
+                if action.state in WAITING
+                else _afterwards(action)
+            ),
+        ]
+        for action in actions
+    }
+
+
+def _alerts(action: Action) -> Iterator[Flag]:
+    if action.attention and action.attention != action.state:
+        yield Flag(Attention(action.attention).label, "warning")
+    if getattr(action, "expiring", False):
+        yield Flag("Expires soon", "warning")
+    if action.paused_at and action.is_open:
+        yield Flag("Paused")
+
+
+def _while_waiting(action: Action, viewer: User, panel: Panel, stuck: bool) -> Iterator[Flag]:
+    if stuck:
+        yield Flag("Nobody can approve", "danger")
+    yield from map(warning_flag, action.warnings)
+    if action.approvals_needed > 1:
+        yield Flag(f"{panel.given(action)} of {action.approvals_needed} approvals", "accent")
+    if viewer.decides and not stuck and (refusal := panel.why_not(viewer, action)):
+        yield Flag(_NOT_YOURS.get(refusal.code, "Not for you"), detail=refusal.message)
+    if action.amends_id or action.undo_of_id:
+        yield Flag("Amended" if action.amends_id else "Undo")
+    rules = ", ".join(dict.fromkeys(rule["name"] for rule in action.rules))
+    yield Flag(rules or "Cannot be undone", "text", rules)
+
+
+def _afterwards(action: Action) -> Iterator[Flag]:
+    if action.error:
+        yield Flag(action.error["message"], "text", action.error["message"])
+    elif reason := preset_reason(action):
+        yield Flag(reason, "text")
+    elif not action.approvals_needed:
+        yield Flag("No review needed", "text")

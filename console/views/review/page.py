@@ -1,0 +1,109 @@
+"""The review page, and the parts of it that keep themselves current."""
+
+import json
+from datetime import timedelta
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.utils import timezone
+from django.views.decorators.http import require_safe
+
+from approvals import teamwork
+from approvals.errors import Refusal
+from approvals.lifecycle.decisions import REJECT_REASONS, snapshot
+from approvals.lifecycle.refusals import MOST_TEXT
+from approvals.models import Action
+from approvals.models.people import DECIDING_ROLES
+from approvals.policy.active import active
+from console.access import EVERY_ROLE, person, roles
+from console.signin import second_factor
+from console.views.review import order
+from console.views.review.evidence import Evidence
+from console.views.review.selection import Selection
+from console.views.review.standing import Standing
+
+FACTS_STAY_FRESH = timedelta(minutes=1)
+
+
+def find(action_id: str) -> Action:
+    related = ("personal", "assignee", "decided_by", "staged_by", "superseded_by")
+    return get_object_or_404(Action.objects.select_related(*related), pk=action_id)
+
+
+def selection_of(request: HttpRequest) -> Selection:
+    """The queue that the person is working through, which the page's URL carries along."""
+    return Selection(request.GET, person(request), active())
+
+
+def show(request: HttpRequest, action_id: str, refusal: Refusal | None = None) -> HttpResponse:
+    """After a refusal, the page as it stands now, with what the person typed still in it."""
+    action, selection = find(action_id), selection_of(request)
+    standing = Standing(action, person(request), selection.config)
+    decided = request.GET.get("decided")
+    previous, following = (order.neighbour(action, selection, backwards=b) for b in (True, False))
+    context = {
+        **_case(request, standing, selection),
+        "refusal": refusal,
+        "typed": request.POST,
+        "decided": decided and not refusal and Action.objects.filter(pk=decided).first(),
+        "previous_url": previous and order.url_of(previous, selection),
+        "next_url": following and order.url_of(following, selection),
+        "others_present": teamwork.others_present(action, standing.viewer),
+        "facts_are_stale": timezone.now() - action.facts_at > FACTS_STAY_FRESH,
+    }
+    return render(request, "review/action.html", context, status=refusal.status if refusal else 200)
+
+
+def _case(request: HttpRequest, standing: Standing, selection: Selection) -> dict[str, Any]:
+    action = standing.action
+    unconfirmed = "second_factor" in action.confirm and not second_factor.confirmed_recently(
+        request
+    )
+    here = order.url_of(action.pk, selection)
+    raw = {"arguments": action.arguments, "pinned": action.pinned, "facts": action.facts}
+    raw |= {"case": action.case, "result": action.result}
+    return {
+        # Before anything else is read, so that a change in between is fetched again.
+        "version": standing.version,
+        "action": action,
+        "standing": standing,
+        "evidence": Evidence(action, standing.tool),
+        "selection": selection,
+        "seen": snapshot(action),
+        "reject_reasons": REJECT_REASONS,
+        "most_text": MOST_TEXT,
+        "confirm_url": unconfirmed and second_factor.confirm_url(request, here),
+        "raw": json.dumps(raw, indent=2, ensure_ascii=False),
+    }
+
+
+@roles(*EVERY_ROLE)
+@require_safe
+def live(request: HttpRequest, action_id: str) -> HttpResponse:
+    """Who else is here, and the case again if it has changed."""
+    action, viewer, selection = find(action_id), person(request), selection_of(request)
+    teamwork.mark_present(action, viewer)
+    standing = Standing(action, viewer, selection.config)
+    context: dict[str, Any] = {"others_present": teamwork.others_present(action, viewer)}
+    if standing.version != request.GET.get("version"):
+        context |= _case(request, standing, selection)
+    return render(request, "review/action_live.html", context)
+
+
+@roles(*EVERY_ROLE)
+@require_safe
+def outcome(request: HttpRequest, action_id: str) -> HttpResponse:
+    return render(request, "review/parts/outcome.html", {"decided": find(action_id)})
+
+
+@roles(*DECIDING_ROLES)
+@require_safe
+def first(request: HttpRequest) -> HttpResponse:
+    selection = selection_of(request)
+    if action_id := order.next_to_decide(selection, person(request)):
+        return redirect(order.url_of(action_id, selection))
+    messages.info(request, "Everything here is claimed, or needs someone else to approve it.")
+    return redirect(reverse("review:queue") + selection.query())

@@ -1,0 +1,119 @@
+"""The queue: what needs a person, why, and who has it."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import BooleanField, Count, ExpressionWrapper, Q, Sum
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from approvals import teamwork
+from approvals.models import Action, Agent, User
+from approvals.money import Money
+from approvals.policy.active import active
+from approvals.states import WAITING
+from console.access import EVERY_ROLE, is_htmx, person, roles
+from console.paging import page_of
+from console.views.review.flags import Flag, flags_for
+from console.views.review.selection import LIVE, Selection, close_to_expiry
+
+
+@dataclass(frozen=True)
+class Row:
+    action: Action
+    flags: list[Flag]
+    holder: User | None
+    selectable: bool
+
+
+@roles(*EVERY_ROLE)
+@require_safe
+def queue(request: HttpRequest) -> HttpResponse:
+    viewer, config = person(request), active()
+    selection = Selection(request.GET, viewer, config)
+    actions = selection.actions.select_related("assignee", "decided_by").annotate(
+        expiring=ExpressionWrapper(close_to_expiry(), BooleanField())
+    )
+    page = page_of(actions.defer("facts", "staged_facts", "result"), request, selection.tab.order)
+    flags = flags_for(page.rows, viewer, config)
+    rows = [
+        Row(
+            action,
+            flags[action.id],
+            teamwork.holder(action),
+            selectable=viewer.decides and action.state in WAITING,
+        )
+        for action in page.rows
+    ]
+    context = {
+        "selection": selection,
+        "page": page,
+        "rows": rows,
+        "has_ticks": viewer.decides and selection.tab.name not in ("running", "done"),
+        "is_new_install": not rows and not Action.objects.exists(),
+        "tabs": _tabs(selection, viewer),
+        "named_queues": _named_queues(selection),
+        **_totals(selection, page.rows),
+    }
+    if is_htmx(request):
+        return render(request, "review/queue_live.html", context)
+    agents = Agent.objects.order_by("name").values_list("name", flat=True)
+    tools = [name for name, tool in config.tools.items() if tool.is_write]
+    # A link may name a tool that has since left the configuration.
+    for name, known in (("agent", agents), ("tool", tools)):
+        context[f"{name}s"] = sorted({*known, selection.typed.get(name, "")} - {""})
+    return render(request, "review/queue.html", context)
+
+
+def _tabs(selection: Selection, viewer: User) -> list[dict[str, Any]]:
+    tabs = [tab for tab in selection.tabs if viewer.decides or tab.name != "mine"]
+    counts = selection.filtered.filter(LIVE, selection.in_named_queue).aggregate(
+        **{f"in_{tab.name}": Count("pk", filter=tab.matches) for tab in tabs if tab.is_live}
+    )
+    return [
+        {"tab": tab, "count": counts.get(f"in_{tab.name}"), "query": selection.query(view=tab.name)}
+        for tab in tabs
+    ]
+
+
+def _named_queues(selection: Selection) -> list[dict[str, Any]]:
+    counts: dict[str, int] = {}
+    if selection.tab.is_live:
+        named = selection.filtered.filter(selection.tab.matches, ~Q(queue=""))
+        counts = dict(named.values_list("queue").annotate(Count("pk")))
+    chosen = selection.typed.get("queue", "")
+    names = sorted({"", chosen, *selection.config.queues, *counts})
+    return [
+        {
+            "name": name,
+            "count": counts.get(name),
+            "query": selection.query(queue=name),
+            "current": name == chosen,
+        }
+        for name in (names if len(names) > 1 else [])
+    ]
+
+
+def _totals(selection: Selection, shown: list[Action]) -> dict[str, Any]:
+    """Of the whole queue if it is live. History is too long to add up, so there, of the page."""
+    if not selection.tab.is_live:
+        return {"count": len(shown), "totals": totals_of(shown)}
+    sums = (
+        selection.actions.values_list("currency", "exponent")
+        .annotate(Count("pk"), Sum("amount"))
+        .order_by("currency")
+    )
+    return {
+        "count": sum(count for _, _, count, _ in sums),
+        "totals": [Money(int(total), code, places) for code, places, _, total in sums if total],
+    }
+
+
+def totals_of(actions: list[Action]) -> list[Money]:
+    sums: Counter[tuple[str, int]] = Counter()
+    for action in actions:
+        if money := action.money:
+            sums[money.currency, money.exponent] += money.amount
+    return [Money(total, *unit) for unit, total in sorted(sums.items())]

@@ -1,0 +1,183 @@
+"""Which actions a queue shows. The URL holds all of it."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import cached_property
+from typing import Any, TypeVar
+from urllib.parse import urlencode
+
+from django import forms
+from django.db.models import F, Q, QuerySet
+from django.utils import timezone
+
+from approvals.models import Action, Agent, User
+from approvals.policy.config import Config
+from approvals.states import DONE, OPEN, UNSENT, State
+from console import typed
+from console.text import words
+
+Parsed = TypeVar("Parsed")
+
+OLDEST_FIRST = ("created_at", "id")
+EXPIRY_NEAR = timedelta(hours=24)
+# Everything that may still need someone. Its size does not grow with history.
+LIVE = Q(state__in=OPEN) | ~Q(attention="")
+_RUNNING = (State.APPROVED, State.EXECUTING, State.SUBMITTED)
+
+
+@dataclass(frozen=True)
+class Tab:
+    name: str
+    label: str
+    matches: Q
+    when_empty: str
+    order: tuple[str, str] = OLDEST_FIRST
+
+    @property
+    def is_live(self) -> bool:
+        return self.order == OLDEST_FIRST
+
+    @property
+    def is_for_deciding(self) -> bool:
+        return self.name in ("waiting", "mine")
+
+
+def close_to_expiry() -> Q:
+    """In the last day, and in the last quarter of its time."""
+    now = timezone.now()
+    return Q(
+        state__in=UNSENT,
+        paused_at=None,
+        expires_at__lt=now + EXPIRY_NEAR,
+        created_at__lt=now - (F("expires_at") - now) * 3,
+    )
+
+
+def tabs_for(person: User) -> list[Tab]:
+    mine = LIVE & Q(assignee=person, assigned_until__gt=timezone.now())
+    attention = ~Q(attention="") | Q(state=State.UNKNOWN) | close_to_expiry()
+    done = Q(state__in=DONE, finished_at__isnull=False)
+    return [
+        Tab("waiting", "Waiting", Q(state=State.PENDING), "Nothing is waiting for a decision"),
+        Tab("mine", "Mine", mine, "You have not claimed anything"),
+        Tab("attention", "Needs attention", attention, "Nothing needs attention"),
+        Tab("asked", "Asked", Q(state=State.NEEDS_INFO), "No question is waiting for an agent"),
+        Tab("running", "In progress", Q(state__in=_RUNNING), "Nothing is on its way"),
+        Tab("done", "Done", done, "Nothing has finished yet", ("-finished_at", "-id")),
+        Tab("all", "All", Q(), "No agent has staged anything yet", ("-created_at", "-id")),
+    ]
+
+
+def _text(label: str, example: str = "") -> forms.CharField:
+    widget = forms.TextInput({"placeholder": example, "autocomplete": "off"})
+    return forms.CharField(label=label, required=False, max_length=300, widget=widget)
+
+
+class Selection(forms.Form):
+    view = _text("View")
+    queue = _text("Queue")
+    q = _text("Search")
+    agent = _text("Agent")
+    tool = _text("Tool")
+    state = forms.ChoiceField(
+        required=False, choices=[("", "Any"), *((state.value, words(state)) for state in State)]
+    )
+    amount = _text("Amount", "25.50, > £100")
+    since = _text("Staged from", "1 Mar, 7 days ago")
+    until = _text("Staged until", "yesterday")
+
+    def __init__(self, query: Any, person: User, config: Config) -> None:
+        super().__init__(query)
+        self.config = config
+        self.tabs = tabs_for(person)
+        self.typed = {name: query[name] for name in self.fields if query.get(name, "").strip()}
+        # A search with no tab chosen looks everywhere.
+        name = self.typed.get("view", "all" if "q" in self.typed else "waiting")
+        self.tab = next((tab for tab in self.tabs if tab.name == name), self.tabs[0])
+
+    def clean_amount(self) -> Q | None:
+        return self._parse("amount", typed.amount_filter)
+
+    def clean_since(self) -> typed.Period | None:
+        return self._parse("since", typed.parse_period)
+
+    def clean_until(self) -> typed.Period | None:
+        since, until = self.cleaned_data.get("since"), self._parse("until", typed.parse_period)
+        if since and until and until.end <= since.start:
+            raise forms.ValidationError("This is before the date in “Staged from”.")
+        return until
+
+    def _parse(self, name: str, parser: Callable[[str], Parsed]) -> Parsed | None:
+        try:
+            return parser(self.cleaned_data[name]) if self.cleaned_data[name] else None
+        except ValueError as error:
+            raise forms.ValidationError(f"{error}.") from None
+
+    @property
+    def is_narrowed(self) -> bool:
+        return bool(self.typed.keys() - {"view", "queue"})
+
+    @property
+    def filter_count(self) -> int:
+        return len(self.typed.keys() - {"view", "queue", "q"})
+
+    def query(self, **changes: str) -> str:
+        """This selection with some changes, as the end of a URL."""
+        values = {name: value for name, value in {**self.typed, **changes}.items() if value}
+        if values.get("view") == "waiting" and "q" not in values:
+            del values["view"]
+        return f"?{urlencode(values)}" if values else ""
+
+    @cached_property
+    def filtered(self) -> QuerySet[Action]:
+        """What the search and the filters leave, in any tab and any named queue."""
+        if not self.is_valid():
+            return Action.objects.none()
+        given = self.cleaned_data
+        exact = {name: given[name] for name in ("agent", "tool", "state") if given[name]}
+        actions = Action.objects.filter(given["amount"] or Q(), **exact)
+        if given["since"]:
+            actions = actions.filter(created_at__gte=given["since"].start)
+        if given["until"]:
+            actions = actions.filter(created_at__lt=given["until"].end)
+        return actions.filter(self._search(given["q"])) if given["q"] else actions
+
+    @property
+    def in_named_queue(self) -> Q:
+        return Q(queue=self.typed["queue"]) if "queue" in self.typed else Q()
+
+    @property
+    def actions(self) -> QuerySet[Action]:
+        return self.filtered.filter(self.tab.matches, self.in_named_queue)
+
+    def _search(self, text: str) -> Q:
+        """Past actions are found through indexes alone; live ones also by part of their text."""
+        if link := re.search(r"/actions/([^/?\s]+)", text):
+            text = link[1]
+        text = text.strip("\"'“”#\u200b\ufeff ")
+        if (tool := text.lower().replace(" ", "_")) in self.config.tools:
+            return Q(tool=tool)
+        if agent := Agent.objects.filter(name__iexact=text).first():
+            return Q(agent=agent)
+        prefix, mark, rest = text.partition("_")
+        spellings = {text, text.lower(), text.upper(), f"{prefix.lower()}{mark}{rest}"}
+        spellings.add(f"{prefix.lower()}{mark}{rest.upper()}")
+        partly = Q(id__icontains=text) | Q(title__icontains=text) | Q(target__icontains=text)
+        live = Action.objects.filter(LIVE, partly | Q(customer__pk__icontains=text))
+        found = (
+            Q(id__in=[*spellings, *live.values_list("id", flat=True)])
+            | Q(target__in=spellings)
+            | Q(customer__in=spellings)
+            | (Q(reference__in=spellings) & ~Q(reference=""))
+        )
+        with suppress(ValueError):
+            return found | typed.amount_filter(text)
+        with suppress(ValueError):
+            start, end = typed.parse_period(text)
+            return found | Q(
+                created_at__gte=start, created_at__lt=end if end > start else timezone.now()
+            )
+        return found

@@ -1,0 +1,215 @@
+"""Where an action stands, and what this person can do about it."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from approvals import teamwork
+from approvals.audit.wording import describe
+from approvals.errors import Refusal
+from approvals.lifecycle.amending import can_amend
+from approvals.models import Action, Approval, Attempt, Event, Remark, Role, User
+from approvals.policy import authority
+from approvals.policy.config import Config
+from approvals.policy.warnings import needs_reason
+from approvals.states import HOLDING, WAITING, State
+from approvals.tools.definition import Tool
+from console.views.review.flags import preset_reason
+
+MOST_EARLIER = 5
+MOST_EVENTS = 100
+_SAID = ("reason", "question", "answer", "note", "message")
+_THREAD = (Remark.Kind.QUESTION, Remark.Kind.ANSWER)
+_VERDICTS = (Remark.Kind.REJECTION, Remark.Kind.AMENDMENT, Remark.Kind.SETTLEMENT)
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, default=str).encode()).hexdigest()[:16]
+
+
+@dataclass
+class Standing:
+    action: Action
+    viewer: User
+    config: Config
+
+    @property
+    def tool(self) -> Tool | None:
+        return self.config.tools.get(self.action.tool)
+
+    @cached_property
+    def consequence(self) -> str:
+        action = self.action
+        if not self.tool or not action.personal_part:
+            return action.title
+        return self.tool.consequence_for(action.arguments, action.facts, action.money)
+
+    @property
+    def is_waiting(self) -> bool:
+        return self.action.state in WAITING
+
+    @cached_property
+    def holder(self) -> User | None:
+        return teamwork.holder(self.action)
+
+    @property
+    def can_claim(self) -> bool:
+        return self.viewer.decides and teamwork.is_workable(self.action)
+
+    @property
+    def is_senior(self) -> bool:
+        return self.viewer.has_role(Role.SENIOR)
+
+    @property
+    def colleagues(self) -> list[User]:
+        return authority.deciders()
+
+    @cached_property
+    def why_not(self) -> Refusal | None:
+        return authority.why_not(self.viewer, self.action, self.config) if self.is_waiting else None
+
+    @cached_property
+    def who_can(self) -> list[User]:
+        return authority.who_can(self.action, self.config)
+
+    @cached_property
+    def approvals(self) -> list[Approval]:
+        standing = self.action.approvals.filter(voided_at=None)
+        return list(standing.select_related("person").order_by("given_at"))
+
+    @property
+    def approvals_left(self) -> int:
+        return self.action.approvals_needed - len(self.approvals)
+
+    @property
+    def nobody_can(self) -> bool:
+        return len(self.who_can) < self.approvals_left
+
+    @property
+    def can_approve(self) -> bool:
+        return self.action.state == State.PENDING and not self.why_not
+
+    @property
+    def needs_reason(self) -> bool:
+        return needs_reason(self.action.warnings)
+
+    @property
+    def can_amend(self) -> bool:
+        return can_amend(self.action, self.config)
+
+    @cached_property
+    def undone_by(self) -> Action | None:
+        return self.action.undos.filter(state__in=HOLDING).first() if self.action.undo else None
+
+    @property
+    def can_undo(self) -> bool:
+        action = self.action
+        undoable = action.state == State.SUCCEEDED and action.undo and not action.irreversible
+        return bool(undoable and self.viewer.decides and not self.undone_by)
+
+    @property
+    def in_cancel_window(self) -> bool:
+        return bool(
+            self.action.hold and self.action.run_after and self.action.run_after > timezone.now()
+        )
+
+    @property
+    def can_stop(self) -> bool:
+        action = self.action
+        has_time = self.in_cancel_window or action.paused_at or action.error or action.attention
+        return bool(action.state == State.APPROVED and has_time and self.viewer.decides)
+
+    @cached_property
+    def troubled_attempts(self) -> list[Attempt]:
+        """Every attempt, unless there was just one and it went well."""
+        action = self.action
+        went_well = action.attempt_count == 1 and action.state not in (State.UNKNOWN, State.FAILED)
+        return [] if went_well or not action.attempt_count else list(action.attempts.all())
+
+    @property
+    def can_look_up(self) -> bool:
+        sent = self.action.is_in(State.UNKNOWN, State.SUBMITTED, State.SUCCEEDED, State.FAILED)
+        return sent and self.viewer.decides and self.action.first_sent_at is not None
+
+    @property
+    def can_acknowledge(self) -> bool:
+        answered = self.action.done or self.action.state == State.SUBMITTED
+        return bool(self.action.attention and answered and self.viewer.decides)
+
+    @property
+    def opens_a_file(self) -> bool:
+        connector = self.config.connectors.get(self.action.connector)
+        return bool(connector and connector.kind == "documents" and self.action.personal_part)
+
+    @cached_property
+    def remarks(self) -> list[Remark]:
+        return list(self.action.remarks.select_related("author"))
+
+    @property
+    def thread(self) -> list[Remark]:
+        return [remark for remark in self.remarks if remark.kind in _THREAD]
+
+    @property
+    def notes(self) -> list[Remark]:
+        return [remark for remark in self.remarks if remark.kind == Remark.Kind.NOTE]
+
+    @property
+    def verdicts(self) -> list[Remark]:
+        said = [remark for remark in self.remarks if remark.kind in _VERDICTS]
+        return [remark for remark in said if remark.text != self.reject_reason]
+
+    @property
+    def reject_reason(self) -> str:
+        return preset_reason(self.action)
+
+    @cached_property
+    def earlier(self) -> list[tuple[Action, str]]:
+        """The latest other actions for this customer, each with why it was rejected, if it was."""
+        action = self.action
+        if not action.customer_id and not action.target:
+            return []
+        same = Q(customer=action.customer_id) if action.customer_id else Q(target=action.target)
+        others = Action.objects.filter(same).exclude(pk=action.pk).select_related("decided_by")
+        latest = others.order_by("-created_at", "-id")[:MOST_EARLIER]
+        return [(other, preset_reason(other)) for other in latest]
+
+    @property
+    def _events(self) -> QuerySet[Event]:
+        events = Event.objects.filter(action_id=self.action.pk).exclude(type="call.status")
+        return events.order_by("-at", "-id")
+
+    @cached_property
+    def timeline(self) -> list[dict[str, Any]]:
+        return [
+            {
+                "event": event,
+                "sentence": describe(event),
+                "said": [text for key in _SAID if (text := event.personal_detail.get(key))],
+            }
+            for event in reversed(self._events.select_related("personal")[:MOST_EVENTS])
+        ]
+
+    @property
+    def timeline_is_cut(self) -> bool:
+        return len(self.timeline) == MOST_EVENTS
+
+    @cached_property
+    def terms(self) -> str:
+        """Changes whenever approving would mean something other than what the person has read."""
+        action = self.action
+        return _digest(
+            action.state, action.warnings, action.confirm, self.can_approve, self.consequence
+        )
+
+    @cached_property
+    def version(self) -> str:
+        """Changes whenever the page would."""
+        action = self.action
+        last_event = self._events.values_list("pk", flat=True).first()
+        moments = (action.updated_at, action.facts_at, action.paused_at)
+        return _digest(self.terms, last_event, moments, self.holder, action.attention)

@@ -1,0 +1,50 @@
+"""An agent's summary, readable and inert: it can make text bold, but no link and no image."""
+
+import json
+import re
+from contextlib import suppress
+from typing import Any
+
+from django.utils.html import format_html
+from django.utils.safestring import mark_safe
+
+from console.text import inert
+from console.views.review.values import Reader
+
+LONG_LINES = 14
+_LINE_WIDTH = 100
+# Applied to text that is already escaped. None of them can match inside a tag that `inert` adds.
+_MARKS = [
+    (re.compile(r"^#{1,6} +(.+)$", re.MULTILINE), r"<b>\1</b>"),
+    (re.compile(r"(?<![*\w])\*\*([^*\s][^*\n]{0,300})\*\*"), r"<b>\1</b>"),
+    (re.compile(r"`([^`\n]{1,300})`"), r"<code>\1</code>"),
+    (re.compile(r"^( {0,12})[-*] +", re.MULTILINE), r"\1• "),
+    (re.compile(r"\n{3,}"), "\n\n"),
+]
+
+
+def readable(summary: str) -> str:
+    content = _unwrapped(summary)
+    if not isinstance(content, str):
+        return Reader().show("", content)
+    text = str(inert("\n".join(line.rstrip(" \t\r") for line in content.strip().split("\n"))))
+    for mark, markup in _MARKS:
+        text = mark.sub(markup, text)
+    return format_html('<div class="prose">{}</div>', mark_safe(text))
+
+
+def is_long(summary: str) -> bool:
+    lines = summary.replace("\\n", "\n").split("\n")
+    return sum(1 + len(line) // _LINE_WIDTH for line in lines) > LONG_LINES
+
+
+def _unwrapped(summary: str) -> Any:
+    """Models often wrap their words in JSON, and that in a code fence."""
+    bare = summary.strip().removeprefix("```json").strip("`").strip()
+    if bare.startswith(("{", "[")):
+        with suppress(ValueError, RecursionError):
+            content = json.loads(bare, parse_int=str, parse_float=str, strict=False)
+            if isinstance(content, dict) and content.keys() in ({"message"}, {"summary"}, {"text"}):
+                return next(iter(content.values()))
+            return content
+    return summary
