@@ -65,7 +65,7 @@ class Delivery(models.Model):
     due_at = models.DateTimeField()
     give_up_at = models.DateTimeField()
     attempts = models.IntegerField(default=0)
-    # In our own words. What a receiver answers is never kept.
+    # Why it has not arrived. The body of a webhook's reply is never kept.
     problem = models.TextField(default="")
     finished_at = models.DateTimeField(null=True)
 

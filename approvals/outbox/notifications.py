@@ -4,6 +4,8 @@ A message is made only of what the server knows: the tool, the amount, the agent
 queue. Even an action's title may quote what an agent wrote, so it stays behind the sign-in.
 """
 
+import logging
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -16,10 +18,13 @@ from approvals.models import Action
 from approvals.models.outbox import Delivery
 from approvals.outbox.receivers import Undelivered, secret
 from approvals.policy.delivery import NotificationSettings
-from approvals.redaction import redact_text, storable_text
+from approvals.redaction import REDACTED, redact_text, storable_text
 from approvals.states import OPEN, WAITING, State
 
 LISTED_IN_A_DIGEST = 10
+
+# Apprise logs a URL that it cannot read, credentials and all. Failures are logged by the outbox.
+logging.getLogger("apprise").propagate = False
 
 
 class News(NamedTuple):
@@ -61,7 +66,8 @@ def send(settings: NotificationSettings, deliveries: Sequence[Delivery]) -> None
         image_url_mask="",
         image_url_logo="",
     )
-    service = Apprise.instantiate(secret(settings.url_env), asset=asset)
+    url = secret(settings.url_env)
+    service = Apprise.instantiate(url, asset=asset)
     if service is None:
         raise Undelivered(f"{settings.url_env} does not hold an Apprise URL.", down=True)
     timeout = settings.timeout.total_seconds()
@@ -76,7 +82,7 @@ def send(settings: NotificationSettings, deliveries: Sequence[Delivery]) -> None
     ) as result:
         if not result:
             said = next((entry.message for entry in result.logs()), "It was not accepted.")
-            raise Undelivered(storable_text(redact_text(said))[:200], down=True)
+            raise Undelivered(_without_secrets(said, url), down=True)
 
 
 def compose(deliveries: Sequence[Delivery]) -> tuple[str, str]:
@@ -91,6 +97,14 @@ def compose(deliveries: Sequence[Delivery]) -> tuple[str, str]:
     if action.queue:
         lines.append(f"Queue: {' '.join(action.queue.split())}")
     return f"{news.headline}: {_what(action)}", "\n".join([*lines, "", _link(action)])
+
+
+def _without_secrets(said: str, url: str) -> str:
+    """Any longer part of the URL may be a token."""
+    said = redact_text(said)
+    for part in re.findall(r"[^/:@?&=,]{6,}", url.partition("://")[2]):
+        said = said.replace(part, REDACTED)
+    return storable_text(said)[:200]
 
 
 def _digest(told: list[tuple[News, Action]]) -> tuple[str, str]:

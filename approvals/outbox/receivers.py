@@ -19,7 +19,7 @@ NO_LONGER_WANTED = "The configuration no longer asks for it."
 
 
 class Undelivered(Exception):
-    """A message did not arrive. `problem` is shown to people and holds nothing of the reply."""
+    """A message did not arrive. `problem` is shown to people and holds no secret."""
 
     def __init__(self, problem: str, *, down: bool, retry_after: timedelta = timedelta()) -> None:
         super().__init__(problem)

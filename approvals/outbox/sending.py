@@ -52,6 +52,7 @@ def _attempt(
     try:
         send()
     except Undelivered as failure:
+        logger.warning("Not delivered to %s: %s", receiver.key, failure.problem)
         return results.failed(receiver, deliveries, failure)
     except Exception:
         # Counted as a failure, so that one message cannot block those behind it unseen.

@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from typing import Any
 
 from django.contrib import messages
@@ -9,12 +10,13 @@ from django.views.decorators.http import require_POST, require_safe
 
 from approvals.errors import Refusal
 from approvals.lifecycle import pauses
-from approvals.models import Agent, Pause
+from approvals.models import Action, Agent, Pause
 from approvals.policy.active import active
 from console.access import EVERY_ROLE, person, roles
 from console.paging import page_of
 
 LISTED_IN_FLIGHT = 10
+_LISTED_COLUMNS = ("agent", "tool", "title", "state", "updated_at")
 
 
 @roles(*EVERY_ROLE)
@@ -53,7 +55,8 @@ def resume(request: HttpRequest, pause_id: int) -> HttpResponse:
 @roles(*EVERY_ROLE)
 @require_safe
 def in_flight(request: HttpRequest, pause_id: int) -> HttpResponse:
-    shown = _with_actions(get_object_or_404(Pause, id=pause_id))
+    pause = get_object_or_404(Pause, id=pause_id)
+    shown = _with_actions(pause, pauses.in_flight(pause).only(*_LISTED_COLUMNS))
     return render(request, "controls/in_flight.html", {"shown": shown})
 
 
@@ -63,8 +66,10 @@ def _page(
     agents = Agent.objects.filter(revoked_at=None).order_by("name")
     tools = sorted(name for name, tool in active().tools.items() if tool.is_write)
     ended = Pause.objects.exclude(ended_at=None).annotate(lasted=F("ended_at") - F("started_at"))
+    # Read once for all the pauses, and not at all if there is none.
+    flying = pauses.in_flight(Pause(scope=Pause.Scope.ALL)).only(*_LISTED_COLUMNS)
     context = {
-        "in_force": [_with_actions(it) for it in Pause.objects.in_force().order_by("-id")],
+        "in_force": [_with_actions(it, flying) for it in Pause.objects.in_force().order_by("-id")],
         "choices": {
             "One agent": {f"agent:{name}": name for name in agents.values_list("name", flat=True)},
             "One tool": {f"tool:{name}": name for name in tools},
@@ -79,8 +84,15 @@ def _page(
     )
 
 
-def _with_actions(pause: Pause) -> dict[str, Any]:
-    actions = pauses.in_flight(pause)
-    listed = list(actions.order_by("-updated_at")[:LISTED_IN_FLIGHT])
-    more = actions.count() - len(listed) if len(listed) == LISTED_IN_FLIGHT else 0
-    return {"pause": pause, "actions": listed, "more": more}
+def _with_actions(pause: Pause, in_flight: Iterable[Action]) -> dict[str, Any]:
+    covered = [
+        action
+        for action in in_flight
+        if (pause.scope, pause.name)
+        in {("all", ""), ("agent", action.agent_id), ("tool", action.tool)}
+    ]
+    return {
+        "pause": pause,
+        "actions": covered[:LISTED_IN_FLIGHT],
+        "more": len(covered[LISTED_IN_FLIGHT:]),
+    }

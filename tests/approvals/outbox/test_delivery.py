@@ -44,9 +44,9 @@ def test_announcing_costs_a_query_only_when_somebody_subscribes(
         if more is not None:
             world.configure(webhook("one", listener, more) + webhook("two", listener, more))
         config = active()
-        with django_assert_num_queries(queries):
+        with transaction.atomic(), django_assert_num_queries(queries):
             announce(action, event, config)
-        with django_assert_num_queries(queries + 1):
+        with transaction.atomic(), django_assert_num_queries(queries + 1):
             announce(action, event)
 
 

@@ -80,7 +80,7 @@ def test_a_scanner_that_fetches_every_link_changes_nothing(world, mailbox, clien
     before = Action.objects.values().get()
 
     [link] = re.findall(r"https?://\S+", text_of(mailbox.messages[0]))
-    assert client.get(link).url.startswith("/accounts/login/")
+    assert client.get(link)["Location"].startswith("/accounts/login/")
     client.force_login(world.analyst)
     assert action.id in client.get(link).text
     assert Action.objects.values().get() == before
@@ -201,4 +201,14 @@ def test_a_bad_url_is_named_by_its_variable_and_never_shown(world, monkeypatch, 
     staged(world)
     deliver_due()
     assert Delivery.objects.get().problem == "CHAT_URL does not hold an Apprise URL."
+    assert "CHAT_URL does not hold" in caplog.text
     assert "hunter2" not in caplog.text
+
+
+def test_a_token_that_a_chat_service_echoes_is_not_kept(world, slack):
+    slack.answer_with(404, {}, b"no such hook: sampletoken")
+    world.configure(CHAT)
+    staged(world)
+    deliver_due()
+    assert "404" in Delivery.objects.get().problem
+    assert "sampletoken" not in Delivery.objects.get().problem
