@@ -1,0 +1,1 @@
+"""Compare what providers did with what was approved here."""

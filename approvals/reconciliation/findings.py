@@ -1,0 +1,75 @@
+"""Findings are opened by a run, resolved by a later one, or explained by a person."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+from django.db import connection, transaction
+
+from approvals.audit.record import record
+from approvals.errors import Conflict, Forbidden, NotFound
+from approvals.lifecycle.refusals import typed_text
+from approvals.models import Event, Role, User
+from approvals.models.reconciliation import Finding
+from approvals.reconciliation.comparison import RECONCILER, Comparison
+
+ROLES = (Role.COMPLIANCE, Role.SENIOR, Role.ADMIN)
+
+
+def store(comparison: Comparison, now: datetime) -> None:
+    """In the caller's transaction. An explanation stands until the disagreement itself changes."""
+    with connection.cursor() as cursor:
+        # Runs may overlap, and must not both open the same finding.
+        cursor.execute("SELECT pg_advisory_xact_lock(hashtext('secondkey.findings'))")
+    new = dict(comparison.findings)
+    standing = Finding.objects.select_related("action").filter(
+        connector=comparison.connector, tool=comparison.tool, resolved_at=None
+    )
+    for old in standing:
+        again = new.get(old.subject)
+        newer_than_this_run = old.found_at > comparison.started_at
+        if newer_than_this_run or (again and again.message == old.message):
+            new.pop(old.subject, None)
+        elif old.subject in comparison.examined:
+            old.resolved_at = now
+            old.save(update_fields=["resolved_at"])
+            _record("reconciliation.resolved", old)
+    for finding in new.values():
+        finding.found_at = now
+        finding.save()
+        _record("reconciliation.found", finding)
+
+
+def explain(finding_id: int, *, by: User, note: str) -> Finding:
+    if not by.has_role(*ROLES):
+        raise Forbidden("role_required", "This needs the compliance, senior or admin role.")
+    note = typed_text(note, "note", missing="Write what explains it, for whoever audits this.")
+    with transaction.atomic():
+        finding = Finding.objects.select_for_update().filter(id=finding_id).first()
+        if finding is None:
+            raise NotFound("not_found", "There is no such finding.")
+        if finding.explanation:
+            raise Conflict("explained", f"{finding.explanation.actor} has already explained it.")
+        finding.explanation = _record("reconciliation.explained", finding, by, {"note": note})
+        finding.save(update_fields=["explanation"])
+    return finding
+
+
+def _record(
+    type: str, finding: Finding, by: User | None = None, personal: Mapping[str, Any] | None = None
+) -> Event:
+    return record(
+        type,
+        actor=by.actor if by else RECONCILER,
+        action=finding.action,
+        tool=finding.tool,
+        target=finding.target,
+        detail={
+            "finding": finding.pk,
+            "kind": finding.kind,
+            "connector": finding.connector,
+            "subject": finding.subject,
+            "message": finding.message,
+        },
+        personal=personal,
+    )

@@ -1,0 +1,91 @@
+"""Reconcile every provider that moves money. Runs may overlap."""
+
+from datetime import datetime, timedelta
+
+from django.db import transaction
+
+from approvals.actors import Actor
+from approvals.audit.record import record
+from approvals.clock import database_now
+from approvals.connectors.protocol import CannotList, ConnectorError
+from approvals.errors import Busy, Invalid
+from approvals.models.reconciliation import UNEXPLAINED, Finding, Reconciliation
+from approvals.policy.active import active
+from approvals.policy.config import Config
+from approvals.providers import provider, provider_words
+from approvals.reconciliation import findings
+from approvals.reconciliation.comparison import Comparison
+from approvals.states import Effect
+from approvals.wake import wake
+
+# A refund at Stripe can fail up to 30 days after it succeeded.
+PERIOD = timedelta(days=35)
+# The provider's clock is not ours, so its list is read a little beyond the period.
+CLOCK_MARGIN = timedelta(minutes=10)
+
+
+def reconciled(config: Config) -> list[tuple[str, str]]:
+    """Connector and tool: refunds, and users' own irreversible tools that take an amount."""
+    return sorted(
+        {
+            (connector, tool.name)
+            for tool in config.tools.values()
+            if tool.effect == Effect.IRREVERSIBLE and tool.amount_is_argument
+            for connector in tool.routes.values()
+        }
+    )
+
+
+def latest(connector: str, tool: str) -> Reconciliation | None:
+    return Reconciliation.objects.filter(connector=connector, tool=tool).order_by("-id").first()
+
+
+def request_run(*, by: Actor) -> None:
+    """Have a worker do it, since a long list takes longer than a page may."""
+    with transaction.atomic():
+        record("reconciliation.requested", actor=by)
+        wake("secondkey.reconcile", by.name, queue="background")
+
+
+def reconcile(
+    *, by: Actor, since: datetime | None = None, until: datetime | None = None
+) -> list[Reconciliation]:
+    config, now = active(), database_now()
+    end = min(until or now, now)
+    start = since or end - PERIOD
+    if start >= end:
+        raise Invalid("empty_period", "The period must start before it ends, and in the past.")
+    return [
+        _run(config, Comparison(connector, tool, start, end, database_now()), by)
+        for connector, tool in reconciled(config)
+    ]
+
+
+def _run(config: Config, comparison: Comparison, by: Actor) -> Reconciliation:
+    name, tool = comparison.connector, comparison.tool
+    since, until = comparison.since, comparison.until
+    run = Reconciliation(connector=name, tool=tool, since=since, until=until, started_by=by.name)
+    try:
+        with provider(config, name) as connector:
+            comparison.against(connector.effects(tool, since - CLOCK_MARGIN, until + CLOCK_MARGIN))
+        run.result = Reconciliation.Result.COMPARED
+    except CannotList as error:
+        run.result, run.problem = Reconciliation.Result.NO_LIST, provider_words(error)
+        earlier = latest(name, tool)
+        run.polled_to = comparison.poll(earlier.polled_to if earlier else "")
+    except (ConnectorError, Busy) as error:
+        run.result, run.problem = Reconciliation.Result.FAILED, provider_words(error)
+        # Half a list shows what is wrong, but not that anything has come right.
+        comparison.examined.intersection_update(comparison.findings)
+    run.problem = f"{run.problem} {comparison.unanswered}".strip()
+    run.listed, run.updated = comparison.listed, comparison.updated
+    with transaction.atomic():
+        run.finished_at = database_now()
+        findings.store(comparison, run.finished_at)
+        run.unexplained = Finding.objects.filter(UNEXPLAINED, connector=name, tool=tool).count()
+        run.save()
+        counts = {"listed": run.listed, "updated": run.updated, "unexplained": run.unexplained}
+        period = {"since": since.isoformat(), "until": until.isoformat()}
+        detail = {"connector": name, "result": run.result, **period, **counts}
+        record("reconciliation.finished", actor=by, tool=tool, detail=detail)
+    return run

@@ -1,0 +1,171 @@
+"""Plays the agents and the reviewers of the sample cases, through the real service layer."""
+
+import time
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from approvals.access import tokens
+from approvals.lifecycle import decisions, execution, staging
+from approvals.models import Action, User
+from approvals.money import Money
+from approvals.policy.active import active
+from approvals.policy.menu import Caller
+from approvals.reads import ask_connector, read
+from approvals.states import State
+from console.demo.office.ledger import Ledger, stamp
+
+METHODS = ("Visa 4242", "Mastercard 4444", "Amex 0005", "Visa 1881")
+SECONDS_FOR_A_WORKER = 60
+
+
+@dataclass
+class Desk:
+    ledger: Ledger
+    callers: dict[str, Caller]
+
+    def payment(
+        self, order: int, goods: str, paid: str, *, customer: int | None = None, **more: Any
+    ) -> str:
+        """`paid` is such as "GBP 25.50"."""
+        id, money = f"txn_sample_{order}", price(paid)
+        if not self.ledger.get("payments", id):
+            age = timedelta(days=3 + order % 19, minutes=order * 37 % 600)
+            self.ledger.add(
+                "payments",
+                id,
+                customer=f"cus_sample_{customer or order % 100}",
+                amount=money.amount,
+                currency=money.currency,
+                description=f"Sample order {order}: {goods}",
+                method=METHODS[order % len(METHODS)],
+                fee=money.amount * 2 // 100,
+                payout_id="po_sample_1" if age.days > 10 else None,
+                created_at=stamp(datetime.now(UTC) - age),
+                **more,
+            )
+        return id
+
+    def chargeback(self, payment: str, reason: str) -> str:
+        id, paid = payment.replace("txn_", "cb_"), self.ledger.get("payments", payment)
+        if paid and not self.ledger.get("chargebacks", id):
+            self.ledger.add(
+                "chargebacks",
+                id,
+                payment=payment,
+                amount=paid["amount"],
+                currency=paid["currency"],
+                reason=reason,
+                respond_by=stamp(datetime.now(UTC) + timedelta(days=6)),
+            )
+        return id
+
+    def opportunity(self, number: int, name: str, stage: str, worth: str) -> str:
+        id, money = f"opp_sample_{number}", price(worth)
+        if not self.ledger.get("opportunities", id):
+            self.ledger.add(
+                "opportunities",
+                id,
+                name=name,
+                stage=stage,
+                amount=money.amount,
+                currency=money.currency,
+                contact=f"buyer{number}@example.com",
+            )
+        return id
+
+    def token(self, customer: int) -> Caller:
+        token, _ = tokens.mint(
+            self.callers["shop-assistant"],
+            customer=f"cus_sample_{customer}",
+            email=f"customer{customer}@example.com",
+        )
+        return tokens.authenticate(token)
+
+    def stage(
+        self,
+        agent: str | Caller,
+        tool: str,
+        arguments: dict[str, Any],
+        summary: str,
+        *,
+        ticket: int | None = None,
+        claims: dict[str, Any] | None = None,
+        key: str = "",
+    ) -> Action:
+        caller = self.callers[agent] if isinstance(agent, str) else agent
+        link = {"label": f"Ticket {ticket}", "url": f"https://help.example.com/tickets/{ticket}"}
+        action, _ = staging.stage(
+            caller,
+            idempotency_key=f"sample-{tool}-{next(iter(arguments.values()))}{key}",
+            tool=tool,
+            arguments=arguments,
+            case={"summary": summary, "evidence": [link] if ticket else [], "claims": claims or {}},
+        )
+        return self.run(action)
+
+    def refund(
+        self,
+        payment: str,
+        amount: str,
+        summary: str,
+        *,
+        agent: str | Caller = "support-bot",
+        reason: str = "requested_by_customer",
+        **case: Any,
+    ) -> Action:
+        caller = self.callers[agent] if isinstance(agent, str) else agent
+        read(
+            active(),
+            caller,
+            "lookup_transaction",
+            {"transaction_id": payment},
+            source=ask_connector,
+        )
+        money = price(amount)
+        arguments = {
+            "transaction_id": payment,
+            "amount": money.amount,
+            "currency": money.currency,
+            "reason": reason,
+        }
+        case.setdefault("ticket", int(payment.rpartition("_")[2]) + 7000)
+        return self.stage(caller, "refund_payment", arguments, summary, **case)
+
+    def approve(self, action: Action, *names: str, reason: str = "") -> Action:
+        money = action.money
+        for name in names:
+            action = decisions.approve(
+                action.id,
+                by=person(name),
+                digest=action.digest,
+                reason=reason,
+                typed_amount=str(money.major) if money and "amount" in action.confirm else "",
+            )
+        return self.run(action)
+
+    def reject(self, action: Action, name: str, code: str, reason: str) -> Action:
+        return decisions.reject(
+            action.id, by=person(name), digest=action.digest, code=code, reason=reason
+        )
+
+    def run(self, action: Action) -> Action:
+        """Do what a worker would, unless one is there first."""
+        if action.state != State.APPROVED or action.hold:
+            return action
+        execution.run(action.id)
+        give_up = time.monotonic() + SECONDS_FOR_A_WORKER
+        action.refresh_from_db()
+        while action.state == State.EXECUTING and time.monotonic() < give_up:
+            time.sleep(0.05)
+            action.refresh_from_db()
+        return action
+
+
+def person(name: str) -> User:
+    return User.objects.get(username=name)
+
+
+def price(text: str) -> Money:
+    currency, amount = text.split()
+    return Money.parse(amount, currency)

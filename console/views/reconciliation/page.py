@@ -1,0 +1,70 @@
+from django import forms
+from django.contrib import messages
+from django.core.exceptions import BadRequest
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST, require_safe
+
+from approvals.errors import Invalid, Refusal
+from approvals.models.reconciliation import UNEXPLAINED, Finding, Reconciliation
+from approvals.policy.active import active
+from approvals.reconciliation import findings, runs
+from console.access import is_htmx, leave_for, person, roles
+from console.paging import page_of
+
+
+class ViewForm(forms.Form):
+    view = forms.ChoiceField(choices=[("closed", "closed")], required=False)
+    # The last run before the one that this person is waiting for.
+    after = forms.IntegerField(required=False)
+
+
+@roles(*findings.ROLES)
+@require_safe
+def index(request: HttpRequest) -> HttpResponse:
+    form = ViewForm(request.GET)
+    if not form.is_valid():
+        raise BadRequest("This address is not one of the Reconciliation page's.")
+    after, closed = form.cleaned_data["after"], bool(form.cleaned_data["view"])
+    lines = [(*pair, runs.latest(*pair)) for pair in runs.reconciled(active())]
+    running = after is not None and any(not run or run.pk <= after for *_, run in lines)
+    if is_htmx(request):
+        return HttpResponse(status=204) if running else leave_for(request, request.path)
+    shown = Finding.objects.filter(~UNEXPLAINED if closed else UNEXPLAINED)
+    context = {
+        "lines": lines,
+        "running": running,
+        "closed": closed,
+        "compared": any(run and run.result == run.Result.COMPARED for *_, run in lines),
+        "days": runs.PERIOD.days,
+        "page": page_of(shown.select_related("explanation__personal"), request, ["-id"], size=25),
+    }
+    return render(request, "reconciliation/index.html", context)
+
+
+@roles(*findings.ROLES)
+@require_POST
+def run(request: HttpRequest) -> HttpResponse:
+    last = Reconciliation.objects.order_by("-id").values_list("id", flat=True).first()
+    runs.request_run(by=person(request).actor)
+    return redirect(reverse("reconciliation:index", query={"after": last or 0}))
+
+
+@roles(*findings.ROLES)
+@require_POST
+def explain(request: HttpRequest, finding_id: int) -> HttpResponse:
+    note = request.POST.get("note", "")
+    try:
+        findings.explain(finding_id, by=person(request), note=note)
+        messages.success(request, "It is marked as explained, and your note is in the audit log.")
+    except Invalid as refusal:
+        context = {
+            "finding_id": finding_id,
+            "note": note.replace("\0", ""),
+            "error": refusal.message,
+        }
+        return render(request, "reconciliation/explain.html", context, status=422)
+    except Refusal as refusal:
+        messages.error(request, refusal.message)
+    return redirect("reconciliation:index")

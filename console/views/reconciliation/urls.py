@@ -1,0 +1,10 @@
+from django.urls import path
+
+from console.views.reconciliation import page
+
+app_name = "reconciliation"
+urlpatterns = [
+    path("", page.index, name="index"),
+    path("run/", page.run, name="run"),
+    path("<int:finding_id>/explain/", page.explain, name="explain"),
+]
