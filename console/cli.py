@@ -1,5 +1,6 @@
 """The `secondkey` command: Django's commands, with secrets and servers ready for those in need."""
 
+import logging
 import os
 import signal
 import sys
@@ -44,6 +45,7 @@ def run(arguments: list[str]) -> None:
     if not self_contained:
         folder.generate_secrets()
     django.setup()
+    logging.captureWarnings(True)
     with ExitStack() as stack:
         if "makemigrations" in names:
             del connections["default"].settings_dict["OPTIONS"]["pool"]  # fail to connect at once

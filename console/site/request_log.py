@@ -13,9 +13,7 @@ from console.site.probes import PROBES
 
 logger = logging.getLogger(__name__)
 
-PROXYS_ID = re.compile(rb"[\w-]{8,64}")
-# Below these two levels a sign-in address may hold a one-time token.
-SIGN_IN_PAGE = re.compile(r"/accounts/[^/]*/")
+REQUEST_ID = re.compile(rb"[\w-]{8,64}")
 
 
 class RequestLog:
@@ -27,7 +25,7 @@ class RequestLog:
             return await self.app(scope, receive, send)
         headers = dict(scope["headers"])
         given = headers.get(b"x-request-id", b"")
-        request_id = given.decode() if PROXYS_ID.fullmatch(given) else secrets.token_hex(12)
+        request_id = given.decode() if REQUEST_ID.fullmatch(given) else secrets.token_hex(12)
         started, status = time.perf_counter(), 500
 
         async def send_with_id(message: Any) -> None:
@@ -45,13 +43,12 @@ class RequestLog:
                 path = scope["path"]
                 polling = path in PROBES or b"x-background" in headers
                 routine = polling or path.startswith("/static/")
-                sign_in_page = SIGN_IN_PAGE.match(path)
                 logger.log(
                     logging.DEBUG if routine and status < 400 else logging.INFO,
                     "request",
                     extra={
                         "method": scope["method"],
-                        "path": (sign_in_page[0] if sign_in_page else path)[:200],
+                        "path": path[:200],  # no query: it may hold a token or a name
                         "status": status,
                         "ms": round((time.perf_counter() - started) * 1000, 1),
                         "client": (scope.get("client") or [None])[0],

@@ -34,7 +34,7 @@ def remove(folder):
     try:
         Postgres(folder).stop(signal.SIGQUIT)
         Redis(folder).stop()
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):
         pass  # never started, or another run is clearing it too
     shutil.rmtree(folder.sockets, ignore_errors=True)
     shutil.rmtree(folder.path, ignore_errors=True)

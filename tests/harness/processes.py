@@ -6,19 +6,19 @@ tests that want them run last, and any other test stops them.
 
 import os
 import signal
-from importlib import import_module
 
 import httpx
 import pytest
 
 from console.stack import ports
-from tests.harness import commands
+from console.stack.folder import DataFolder
+from tests.factories import SECRETS
+from tests.harness import commands, isolation
 from tests.harness.commands import Running
 
 
 def environment(**extra):
-    secrets = import_module("tests.factories").SECRETS  # needs Django, which loads after plugins
-    return {**os.environ, **secrets, **extra}
+    return {**os.environ, **SECRETS, **extra}
 
 
 class Group:
@@ -122,3 +122,20 @@ def secondkey(transactional_db):
         return commands.run(*arguments, env=environment(**env or {}), **options)
 
     return run
+
+
+@pytest.fixture
+def new_folder(tmp_path):
+    """A data folder that does not exist yet, for an install apart from the test database."""
+    folder = DataFolder(tmp_path.resolve() / "data")
+    yield folder
+    isolation.remove(folder)
+
+
+@pytest.fixture
+def new_install(new_folder):
+    """The environment of someone who runs Secondkey there, with the product's own settings."""
+    return {
+        **isolation.without_secondkey(environment()),
+        "SECONDKEY_DATA_DIR": str(new_folder.path),
+    }

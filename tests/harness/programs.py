@@ -13,6 +13,10 @@ def nginx():
     return binaries.installed("nginx", ["nginx"]) / "bin" / "nginx"
 
 
+def openssl():
+    return binaries.program("openssl")
+
+
 def compose():
     return binaries.installed("compose", ["docker-compose"]) / "bin" / "docker-compose"
 

@@ -11,6 +11,7 @@ logger = logging.getLogger(__name__)
 
 class Command(TyperCommand):
     help = "Find due work in the database, expire actions and seal the log. Several may run."
+    requires_system_checks = []  # they would load every page into memory
 
     def handle(self) -> None:
         stop = threading.Event()

@@ -16,6 +16,7 @@ from console.stack.options import Host, Port
 
 class Command(TyperCommand):
     help = "Run all of Secondkey on this machine, until Ctrl-C or SIGTERM."
+    requires_system_checks = []  # they would load every page into memory
 
     def handle(
         self,

@@ -1,9 +1,11 @@
 import logging
 import os
 import socket
+import warnings
 from enum import StrEnum
 from typing import Annotated
 
+from celery.exceptions import CPendingDeprecationWarning
 from django.conf import settings
 from django_typer.management import TyperCommand
 from typer import Option
@@ -22,6 +24,7 @@ class Queue(StrEnum):
 
 class Command(TyperCommand):
     help = "Carry out approved actions and background jobs. Run as many as you need."
+    requires_system_checks = []  # they would load every page into memory
 
     def handle(
         self,
@@ -41,6 +44,8 @@ class Command(TyperCommand):
                 supervisor.keep_running()
         # A slow connector fills only its own share of the threads.
         threads = 4 * concurrency + 4 if queue is Queue.ACTIONS else max(concurrency, 4)
+        warnings.filterwarnings("ignore", "You're running the worker with superuser")
+        warnings.filterwarnings("ignore", category=CPendingDeprecationWarning)
         worker = app.Worker(
             hostname=f"{queue}-{os.getpid()}@{socket.gethostname()}",
             queues=[queue.value],
