@@ -13,6 +13,7 @@ from approvals.connectors.protocol import Unavailable
 from approvals.connectors.registry import secret
 from approvals.connectors.settings import StripeSettings
 from approvals.errors import Busy, NotFound, Refusal
+from approvals.lifecycle.execution import look_soon
 from approvals.models import Action
 from approvals.policy.active import active
 from approvals.wake import wake
@@ -53,7 +54,8 @@ def _follow(request: HttpRequest, connector: str) -> None:
     if refund:
         ours = Q(id=refund.action_id) | Q(reference=refund.reference) & ~Q(reference="")
         for id in Action.objects.filter(ours, connector=connector).values_list("id", flat=True):
-            wake("secondkey.look_up", id, queue="actions")
+            if look_soon(id):
+                wake("secondkey.run", id, connector, queue="actions")
 
 
 urlpatterns = [path("providers/<slug:connector>/events", stripe_event, name="stripe_event")]

@@ -15,7 +15,9 @@ _ends_at: ContextVar[float] = ContextVar("ends_at")
 
 @contextmanager
 def within(timeout: timedelta) -> Iterator[None]:
-    token = _ends_at.set(time.monotonic() + timeout.total_seconds())
+    """Inside another deadline, the earlier of the two holds."""
+    ends_at = time.monotonic() + timeout.total_seconds()
+    token = _ends_at.set(min(ends_at, _ends_at.get(ends_at)))
     try:
         yield
     finally:

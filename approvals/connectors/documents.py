@@ -6,6 +6,7 @@ from email.message import EmailMessage
 from typing import Any
 from unicodedata import normalize
 
+from approvals.connectors.deadline import within
 from approvals.connectors.folder import Document, Folder
 from approvals.connectors.mail import MailServer
 from approvals.connectors.paging import rows_asked
@@ -26,7 +27,7 @@ class DocumentsConnector:
     def __init__(self, settings: DocumentsSettings, smtp_url: str) -> None:
         self._settings = settings
         try:
-            self._mail = MailServer(smtp_url, settings.timeout.total_seconds())
+            self._mail = MailServer(smtp_url)
         except ValueError:
             raise Unavailable(
                 f"{settings.smtp_url_env} must look like smtp://user:password@host:587."
@@ -89,7 +90,8 @@ class DocumentsConnector:
         message.set_content(f"{document.name} is attached.\n", cte="quoted-printable")
         kind, _, subtype = document.media_type.partition("/")
         message.add_attachment(document.content, kind, subtype, filename=document.name)
-        return self._mail.send(message, sender, recipient)
+        with within(self._settings.timeout):
+            return self._mail.send(message, sender, recipient)
 
     def lookup(self, call: Call) -> None:
         """SMTP cannot be asked. With no idempotency window, this never leads to a second mail."""

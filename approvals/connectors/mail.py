@@ -9,6 +9,7 @@ from email.message import EmailMessage
 from email.policy import SMTP, SMTPUTF8
 from urllib.parse import unquote, urlsplit
 
+from approvals.connectors.deadline import seconds_left
 from approvals.connectors.protocol import NotSent, Outcome, Uncertain
 
 # smtp:// upgrades with STARTTLS, and refuses a server that cannot.
@@ -16,18 +17,18 @@ _PORTS = {"smtp": 587, "smtps": 465, "smtp+plain": 25}
 
 
 class MailServer:
-    def __init__(self, url: str, timeout: float) -> None:
+    def __init__(self, url: str) -> None:
         self._url = urlsplit(url)
         if self._url.scheme not in _PORTS or not self._url.hostname:
             raise ValueError("not an SMTP address")
         self._address = self._url.hostname, self._url.port or _PORTS[self._url.scheme]
-        self._timeout = timeout
 
     def send(self, message: EmailMessage, sender: str, recipient: str) -> Outcome:
+        """Call it inside `deadline.within`."""
         international = not (sender + recipient).isascii()
         content = message.as_bytes(policy=SMTPUTF8 if international else SMTP)
         offered = False
-        with closing(_Session(self._address, self._timeout)) as session:
+        with closing(_Session(self._address)) as session:
             try:
                 self._greet(session)
                 if international and not session.has_extn("smtputf8"):
@@ -77,31 +78,30 @@ def _unsent(error: Exception, offered: bool) -> Outcome:
 class _Session(smtplib.SMTP):
     """Hangs up at the deadline, however slowly the server talks."""
 
-    def __init__(self, address: tuple[str, int], timeout: float) -> None:
-        super().__init__(timeout=timeout, local_hostname=socket.gethostname())
+    def __init__(self, address: tuple[str, int]) -> None:
+        super().__init__(local_hostname=socket.gethostname())
         self._host, self._port = address
-        self._overdue = False
-        self._alarm = threading.Timer(timeout, self._hang_up)
-        self._alarm.start()
+        self._alarm: threading.Timer | None = None
 
     def open(self, *, tls: bool) -> tuple[int, bytes]:
-        self.sock = socket.create_connection((self._host, self._port), self.timeout)
+        self._alarm = threading.Timer(seconds_left(), self._hang_up)
+        self._alarm.start()
+        self.sock = socket.create_connection((self._host, self._port), seconds_left())
         if tls:
             context = ssl.create_default_context()
             self.sock = context.wrap_socket(self.sock, server_hostname=self._host)
         return self.getreply()
 
     def send(self, s: object) -> None:
-        if self._overdue:
-            raise TimeoutError("timed out")
+        seconds_left()  # A process that was frozen may run this before its alarm.
         super().send(s)  # type: ignore[arg-type]
 
     def close(self) -> None:
-        self._alarm.cancel()
+        if self._alarm:
+            self._alarm.cancel()
         super().close()
 
     def _hang_up(self) -> None:
-        self._overdue = True
         if sock := self.sock:
             with suppress(OSError):
                 # Below TLS, whose state belongs to the sending thread.

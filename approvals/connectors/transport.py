@@ -58,6 +58,10 @@ class Transport:
 
     def request(self, method: str, url: str, headers: Mapping[str, str], body: bytes) -> Reply:
         try:
+            seconds_left()
+        except TimeoutError:
+            raise NoConnection("its time ran out before the request was made") from None
+        try:
             with self._pool.stream(
                 method, url, headers=list(headers.items()), content=body or None
             ) as response:

@@ -53,12 +53,12 @@ At first they asked to return everything. In their last message they say that th
 and that they will keep it, but that they will not pay for an assembly that they did themselves.
 
 Why this amount
-The returns policy refunds a service that was not performed, which is $120.00. It also allows 5% \
-of the goods after a second failed visit, which is $64.00. Together that is $184.00.
+The returns policy refunds a service that was not performed, which is $120.00. It allows a \
+further 5% of the goods after a second failed visit, which is $64.00. Together that is $184.00.
 
 What I did not do
-I did not offer a voucher, and I did not promise a date. I told the customer that a colleague would \
-review the refund."""
+I did not offer a voucher, and I did not promise a date. I told the customer that a colleague \
+would review the refund."""
 
 
 def routine(desk: Desk) -> None:
