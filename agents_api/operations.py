@@ -98,7 +98,7 @@ def list_tools(caller: Caller) -> schemas.Menu:
                 name=tool.name,
                 effect=tool.effect,
                 description=tool.description,
-                arguments=tool.arguments,
+                arguments=reads.offered_arguments(tool),
                 result=None if tool.is_write else published(tool),
             )
             for tool in granted_tools(caller).values()

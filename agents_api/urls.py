@@ -6,6 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, include, path, re_path
 from django.views.decorators.csrf import csrf_exempt
 
+from agents_api import provider_webhooks
 from agents_api.problems import WrongMethod
 from agents_api.rest.routes import api, refuse
 from approvals.errors import NotFound
@@ -40,8 +41,11 @@ _ours = [
     for route in _routes
     if isinstance(route, URLPattern) and route.name != "api-root"
 ]
+# django-ninja finds its prefix by this name.
+_ours.append(path("", _for_programs(_no_such_route), name="api-root"))
 
 urlpatterns = [
+    path("api/v1/", include(provider_webhooks.urlpatterns)),
     path("api/v1/", include((_ours, _app_name), _namespace)),
     re_path("^api/", _for_programs(_no_such_route)),
 ]

@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 
 from approvals.models import Action, Remark
 from approvals.policy.active import version
+from approvals.policy.config import Config
 from approvals.redaction import REDACTED, redact
 from approvals.states import IN_FLIGHT, State
 
@@ -71,10 +72,11 @@ def views_of(actions: Iterable[Action]) -> list[ActionView]:
     if touched := [action for action in actions if action.updated_at != action.created_at]:
         for remark in Remark.objects.filter(action__in=touched, kind__in=_SHARED_REMARKS):
             remarks[remark.action_id].append(remark)
-    return [_view(action, remarks[action.id]) for action in actions]
+    configs = {number: version(number) for number in {a.config_id for a in actions if a.result}}
+    return [_view(action, remarks[action.id], configs.get(action.config_id)) for action in actions]
 
 
-def _view(action: Action, remarks: list[Remark]) -> ActionView:
+def _view(action: Action, remarks: list[Remark], config: Config | None) -> ActionView:
     personal = action.personal_part.arguments if action.personal_part else {}
     successor = getattr(action, "superseded_by", None) if action.is_in(State.SUPERSEDED) else None
     return ActionView(
@@ -86,7 +88,7 @@ def _view(action: Action, remarks: list[Remark]) -> ActionView:
         done=action.done,
         next=_next_step(action, successor),
         warnings=[_notice(warning) for warning in action.warnings],
-        result=_result(action),
+        result=_result(action, config),
         error=_notice(action.error) if action.error else None,
         decision=_decision(action, remarks),
         questions=_questions(remarks),
@@ -103,10 +105,10 @@ def _notice(entry: dict[str, Any]) -> Notice:
     return Notice(code=entry["code"], message=redact(entry["message"]))
 
 
-def _result(action: Action) -> dict[str, Any] | None:
+def _result(action: Action, config: Config | None) -> dict[str, Any] | None:
     if not action.is_in(State.SUBMITTED, State.SUCCEEDED):
         return None
-    sensitive = version(action.config_id).tools[action.tool].sensitive if action.result else ()
+    sensitive = config.tools[action.tool].sensitive if config else ()
     reference = {"reference": action.reference} if action.reference else {}
     return {**redact(action.result or {}, sensitive), **reference}
 

@@ -16,6 +16,7 @@ from approvals.policy.menu import Caller, granted_tool
 from approvals.redaction import redact, storable_text
 from approvals.tools import results
 from approvals.tools.arguments import normalise
+from approvals.tools.catalogue import BUILT_IN
 from approvals.tools.definition import Tool
 from approvals.tools.reads import DEFAULT_FIELDS, LOOKUP_TRANSACTION, problem_with
 
@@ -58,6 +59,18 @@ def ask_connector(config: Config, caller: Caller, tool: Tool, arguments: Json) -
     except Unavailable as error:
         raise providers.unavailable(name, error) from None
     return reply
+
+
+def offered_arguments(tool: Tool) -> Json:
+    """The tool's schema for a menu: `source` lists its systems, or is left out if there is one."""
+    if tool.name not in BUILT_IN or "source" not in tool.arguments["properties"]:
+        return tool.arguments
+    fields = dict(tool.arguments["properties"])
+    del fields["source"]
+    if len(names := sorted(set(tool.routes.values()))) > 1:
+        description = "Which system to ask, where no transaction_id says so."
+        fields["source"] = {"type": "string", "enum": names, "description": description}
+    return tool.arguments | {"properties": fields}
 
 
 def _connector_name(tool: Tool, arguments: Json) -> str:

@@ -9,6 +9,7 @@ from agents_api import operations, schemas
 from agents_api.inlining import Schema, reply_schema, request_schema
 from approvals.agent_view import ActionView
 from approvals.policy.menu import Caller
+from approvals.reads import offered_arguments
 from approvals.states import Effect
 from approvals.tools.case import Case
 from approvals.tools.definition import Tool
@@ -40,7 +41,7 @@ def hints(*, reads: bool, destroys: bool = False, outside: bool = False) -> type
 
 
 def described(tool: Tool) -> types.Tool:
-    schema = tool.arguments
+    schema = offered_arguments(tool)
     destroys = tool.effect == Effect.IRREVERSIBLE
     if tool.is_write:
         added = {"idempotency_key": IDEMPOTENCY_KEY, "case": CASE}

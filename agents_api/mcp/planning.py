@@ -9,6 +9,7 @@ from typing import Any
 from agents_api import operations
 from agents_api.mcp.catalogue import OWN
 from approvals.policy.menu import Caller
+from approvals.reads import offered_arguments
 from approvals.states import Effect
 
 MOST_OPERATIONS = 5
@@ -42,7 +43,10 @@ _FILLER = frozenset(
 def plan(caller: Caller, job: str) -> dict[str, Any]:
     granted = operations.granted_tools(caller).values()
     catalogue = [
-        *(_entry(tool.name, tool.effect, tool.description, tool.arguments) for tool in granted),
+        *(
+            _entry(tool.name, tool.effect, tool.description, offered_arguments(tool))
+            for tool in granted
+        ),
         *(
             _entry(name, own.effect, own.tool.description or "", own.tool.input_schema)
             for name, own in OWN.items()

@@ -1,6 +1,7 @@
 import re
 from typing import Any
 
+from csp.decorators import csp_update
 from django.http import HttpRequest, HttpResponse
 from ninja.security import HttpBearer
 from pydantic import BaseModel
@@ -35,6 +36,8 @@ api = Api(
     description=DESCRIPTION,
     urls_namespace="api",
     auth=KeyOrToken(),
+    # Swagger UI's stylesheet holds its own icons.
+    docs_decorator=csp_update({"img-src": ["'self'", "data:"]}),
 )
 
 

@@ -48,8 +48,9 @@ def _run(prefix, program, *arguments):
     return subprocess.run(command, env={**os.environ, "PATH": path}, capture_output=True, text=True)
 
 
-def checks(url, folder, *options):
-    """What the suite found: {scenario: [check]}."""
+def checks(url, revision, folder):
+    """What the suite found in every scenario of that revision: {scenario: [check]}."""
+    options = ("--suite", "all", "--spec-version", revision, "--timeout", "90000")
     done = _run(installed(), "conformance", "server", "--url", url, "-o", folder, *options)
     found = {
         path.parent.name.removeprefix("server-").rsplit("-20", 1)[0]: json.loads(path.read_text())

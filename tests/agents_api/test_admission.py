@@ -1,4 +1,6 @@
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from functools import partial
 
 import httpx
 import pytest
@@ -103,8 +105,9 @@ def test_both_doors_say_when_to_retry_while_postgresql_is_down(web, postgres_ser
     connection.close()
     postgres_server.stop()
     try:
-        with httpx.Client(base_url=web.url, headers=headers, timeout=60) as http:
-            responses = [http.get("/api/v1/tools"), http.post("/mcp", json={})]
+        post = partial(httpx.post, json={}, headers=headers, timeout=60)
+        with ThreadPoolExecutor() as pool:
+            responses = list(pool.map(post, [f"{web.url}/api/v1/actions", f"{web.url}/mcp"]))
     finally:
         postgres_server.start()
         connection.close_pool()

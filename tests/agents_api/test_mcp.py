@@ -58,6 +58,10 @@ def test_every_tool_is_flat_strict_and_says_what_to_use_instead(web, world, host
     tools = tools_of(web, world.key) | tools_of(web, host.for_customer("cus_1").secret)
 
     assert {"search_ledger_entries", "get_my_orders", *OWN_TOOLS} <= tools.keys()
+    assert tools["get_my_orders"].input_schema["properties"]["source"]["enum"] == [
+        "office",
+        "stripe",
+    ]
     for tool in tools.values():
         schema = tool.input_schema
         assert (schema["type"], schema["additionalProperties"]) == ("object", False), tool.name

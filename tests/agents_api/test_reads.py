@@ -119,7 +119,7 @@ def test_a_refused_read_says_why_and_is_recorded_once(rest, tool, arguments, cod
 def test_eligibility_counts_open_refunds_and_says_what_policy_would(world, rest, provider, payment):
     world.configure(
         '[[rules]]\nname = "Large"\ntools = ["refund_payment"]\n'
-        'over = { GBP = "50.00" }\napprovals = 2'
+        'over = { GBP = "100.00" }\napprovals = 2'
     )
     provider.refund_in_dashboard(payment, 589)
     world.stage(
@@ -131,7 +131,7 @@ def test_eligibility_counts_open_refunds_and_says_what_policy_would(world, rest,
         return result["refundable"], result["eligible"], result.get("approvals_needed")
 
     assert verdict() == (10000, True, 2)
-    assert verdict(amount=5000) == (10000, True, 1)
+    assert verdict(amount=1000) == (10000, True, 1)
     assert verdict(amount=10001) == (10000, False, None)
     provider.refund_in_dashboard(payment, 10000)
     assert verdict() == (0, False, None)

@@ -43,7 +43,7 @@ def test_the_official_client_works_a_case(web, worker, world, host, office, path
                 name = "write" if tool in WRITES else "read"
                 return await called(client, name, tool=tool, arguments=arguments, **more)
 
-            [order] = (await use("get_my_orders", {}))["items"]
+            [order] = (await use("get_my_orders", {"source": "office"}))["items"]
             payment = {"transaction_id": order["transaction_id"]}
             assert (await use("lookup_transaction", payment))["amount"] == 16589
             assert (await use("check_refund_eligibility", payment))["policy"] == "reviewed"
