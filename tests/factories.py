@@ -103,7 +103,7 @@ class World:
         self.caller = authenticate(self.key)
 
     def payment(self, amount=10000, currency="USD", customer=None, *, at=None, **more):
-        """A payment at the office, or `at=world.stripe`. By default it has a customer of its own."""
+        """A payment at the office, or `at=world.stripe`. By default its customer is new."""
         at, number = at or self.office, next(self._numbers)
         id = f"{'ch' if at is self.stripe else 'txn'}_{number:06}"
         at.add_payment(id, amount, currency, customer or f"cus_{number:06}", **more)

@@ -53,7 +53,7 @@ def update_agent(name: str, *, grants: Iterable[str], owner: User | None, by: Us
     """Taking a grant away cancels what is waiting under it."""
     with transaction.atomic():
         locks.change_controls()
-        agent = _living(name)
+        agent = living_agent(name)
         agent.grants, agent.owner = _tool_names(grants), owner
         agent.save(update_fields=["grants", "owner"])
         _record_standing("agent.updated", agent, by)
@@ -65,7 +65,7 @@ def rotate_key(name: str, *, overlap: timedelta, by: User | None) -> str:
     """A new key. The earlier ones work for `overlap` longer."""
     with transaction.atomic():
         locks.change_controls()
-        agent = _living(name)
+        agent = living_agent(name)
         ends_at = timezone.now() + overlap
         outliving = agent.keys.filter(Q(expires_at=None) | Q(expires_at__gt=ends_at))
         for key in outliving:
@@ -87,7 +87,7 @@ def revoke_agent(name: str, *, by: User | None) -> Agent:
     """End its keys and tokens, and cancel what it has waiting."""
     with transaction.atomic():
         controls = locks.change_controls()
-        agent = _living(name)
+        agent = living_agent(name)
         agent.revoked_at = controls.now
         agent.save(update_fields=["revoked_at"])
         record("agent.revoked", actor=by.actor if by else SHELL, agent=agent.name)
@@ -96,7 +96,7 @@ def revoke_agent(name: str, *, by: User | None) -> Agent:
     return agent
 
 
-def _living(name: str) -> Agent:
+def living_agent(name: str) -> Agent:
     name = storable_text(name).strip().lower()
     agent = Agent.objects.filter(name=name).first()
     if agent is None:

@@ -11,8 +11,8 @@ from django.db import transaction
 from django.utils import timezone
 
 from approvals.audit.record import record
+from approvals.calls import record_refused_call
 from approvals.errors import Forbidden, Invalid, Refusal, Unauthenticated
-from approvals.lifecycle.refusals import record_refused_call
 from approvals.models import AgentKey, Customer, CustomerToken
 from approvals.policy.menu import Caller
 from approvals.providers import MOST_ID

@@ -10,8 +10,8 @@ from approvals.lifecycle.locks import Controls
 from approvals.models import Action
 from approvals.policy import warnings
 from approvals.policy.authority import DAY
-from approvals.policy.rules import DEFAULT_EXPIRY, Subject, Verdict, evaluate
-from approvals.states import HOLDING, OPEN, WAITING, Effect, State
+from approvals.policy.rules import DEFAULT_EXPIRY, Verdict, evaluate, subject_for
+from approvals.states import HOLDING, OPEN, WAITING, State
 from approvals.tools.definition import Tool
 
 _SIBLING_COLUMNS = (
@@ -41,19 +41,7 @@ def siblings_of(action: Action, tool: Tool, now: datetime) -> list[Action]:
 
 def assess(action: Action, tool: Tool, siblings: list[Action], controls: Controls) -> Assessment:
     found = _warnings(action, tool, siblings, controls.now)
-    subject = Subject(
-        tool=action.tool,
-        irreversible=action.irreversible or tool.effect == Effect.IRREVERSIBLE,
-        agent=action.agent_id,
-        customer=action.customer_id or "",
-        arguments=action.arguments,
-        facts=action.facts,
-        warnings=[warning["code"] for warning in found],
-        # An undo is a person's request, and has no case to hold evidence.
-        has_evidence=bool(action.case.get("evidence") or action.undo_of_id),
-        currency=action.currency,
-        total=_total(action, siblings, controls.now),
-    )
+    subject = subject_for(action, tool, found, _total(action, siblings, controls.now))
     return Assessment(evaluate(controls.config, subject), found)
 
 

@@ -1,23 +1,26 @@
 """One claimed attempt, from the first look-up to its recorded end. No transaction spans a call."""
 
 import logging
+import time
 from dataclasses import dataclass
 from datetime import timedelta
 
-from django.db import transaction
+from django.db import OperationalError, connection, transaction
 
 from approvals import providers
 from approvals.actors import WORKER
 from approvals.audit.record import record
 from approvals.audit.sealing import ensure_sealed
+from approvals.connectors.deadline import seconds_left, within
 from approvals.connectors.protocol import Checked, NotSent, Outcome, Refused, Unavailable, Uncertain
 from approvals.errors import Busy
 from approvals.lifecycle import locks, outcomes
-from approvals.lifecycle.claims import Claim
+from approvals.lifecycle.claims import SEND_MARGIN, Claim, inside_window
 from approvals.lifecycle.dispatch import Stop, holds_lease, mark_sent
 from approvals.lifecycle.locks import Controls
 from approvals.lifecycle.pacing import wait_for_turn
 from approvals.lifecycle.payload import call_for
+from approvals.lifecycle.transitions import change
 from approvals.models import Action, Attempt
 from approvals.providers import provider, provider_words
 from approvals.redaction import storable_text
@@ -25,6 +28,8 @@ from approvals.states import State
 from approvals.tools.refund_facts import RefundFacts
 
 logger = logging.getLogger(__name__)
+
+_SECONDS_TO_KEEP_AN_ANSWER = 15
 
 
 @dataclass(frozen=True)
@@ -47,7 +52,21 @@ Ending = Answer | Doubt | Stop
 def carry_out(claim: Claim) -> None:
     ending = _prepare(claim)
     if isinstance(ending, Checked):
-        ending = mark_sent(claim, ending) or _send(claim)
+        # The clock starts before the mark, so a worker that freezes after it and wakes when
+        # others have moved on finds its time gone, and sends nothing.
+        with within(claim.config.connectors[claim.action.connector].timeout + SEND_MARGIN):
+            ending = mark_sent(claim, ending) or _send(claim)
+    # An answer is worth keeping through a restart of the database: it may be the only one.
+    for _ in range(_SECONDS_TO_KEEP_AN_ANSWER):
+        try:
+            return _record(claim, ending)
+        except OperationalError:
+            connection.close()
+            time.sleep(1)
+    return _record(claim, ending)
+
+
+def _record(claim: Claim, ending: Ending) -> None:
     with transaction.atomic():
         controls = locks.hold_controls()
         action = locks.lock_action(claim.action.id)
@@ -56,6 +75,13 @@ def carry_out(claim: Claim) -> None:
             _conclude(claim, action, ending, controls)
         elif isinstance(ending, Answer):
             _weigh_late_answer(claim, action, ending, controls)
+        elif (
+            isinstance(ending, Stop)
+            and _is_only_doubt(claim, action)
+            and not inside_window(action, controls.config, controls.now)
+        ):
+            # No resend will settle it, and this worker knows that nothing went out.
+            outcomes.fail_unsent(action, ending.code, ending.message, controls)
 
 
 def _prepare(claim: Claim) -> Checked | Answer | Stop:
@@ -91,6 +117,10 @@ def _prepare(claim: Claim) -> Checked | Answer | Stop:
 def _send(claim: Claim) -> Ending:
     try:
         with provider(claim.config, claim.action.connector) as connector:
+            try:
+                seconds_left()
+            except TimeoutError:
+                return Stop("lease_lapsed", "The worker took too long and sent nothing.")
             return Answer(connector.execute(call_for(claim.action)), "reply")
     except NotSent as error:
         wait = (
@@ -141,8 +171,7 @@ def _weigh_late_answer(claim: Claim, action: Action, answer: Answer, controls: C
         },
     )
     if outcome.status == "failed":
-        is_only_attempt = not claim.is_resend and action.attempt_count == claim.attempt.number
-        settles = is_only_attempt and action.state == State.UNKNOWN
+        settles = _is_only_doubt(claim, action)
     else:
         # If the provider has given its word since, that is newer than this.
         settles = action.state in (State.UNKNOWN, State.EXECUTING) or (
@@ -150,6 +179,15 @@ def _weigh_late_answer(claim: Claim, action: Action, answer: Answer, controls: C
         )
     if settles:
         outcomes.accept(action, outcome, controls, source=answer.source)
+    elif action.done and action.state != outcome.status:
+        # It disagrees with the record, so ask the provider afresh.
+        change(action, due_at=controls.now)
+
+
+def _is_only_doubt(claim: Claim, action: Action) -> bool:
+    """Whether the action is unknown on account of this attempt alone."""
+    is_latest = action.attempt_count == claim.attempt.number
+    return action.state == State.UNKNOWN and is_latest and not claim.is_resend
 
 
 def _summary(ending: Ending) -> tuple[str, str]:

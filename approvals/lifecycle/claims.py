@@ -12,7 +12,7 @@ from approvals.audit.record import record
 from approvals.errors import Forbidden
 from approvals.lifecycle import locks
 from approvals.lifecycle.admission import lock_budgets
-from approvals.lifecycle.enforcement import enforce, reassess, standing_approvals
+from approvals.lifecycle.enforcement import cleared_as_it_is, enforce
 from approvals.lifecycle.locks import Controls
 from approvals.lifecycle.payload import digest_of
 from approvals.lifecycle.transitions import change, requirement_of, transition
@@ -21,6 +21,8 @@ from approvals.policy.budgets import budgets_for, check_budget
 from approvals.policy.config import Config
 from approvals.states import IN_FLIGHT, State
 
+# Beyond the connector's timeout, for committing the mark of sending just before the call.
+SEND_MARGIN = timedelta(seconds=2)
 LEASE_MARGIN = timedelta(seconds=8)
 
 
@@ -63,7 +65,8 @@ def inside_window(action: Action, config: Config, now: datetime) -> bool:
     settings = config.connectors.get(action.connector)
     if not settings or not settings.idempotency_window or not action.first_sent_at:
         return False
-    return now + settings.timeout < action.first_sent_at + settings.idempotency_window
+    arrives_by = now + SEND_MARGIN + settings.timeout
+    return arrives_by < action.first_sent_at + settings.idempotency_window
 
 
 def _cleared_to_send(
@@ -98,10 +101,7 @@ def _cleared_to_resend(action: Action, controls: Controls) -> list[Approval] | N
     """What would have stopped a first attempt leaves this one unknown: the first may yet land."""
     if controls.paused(action) or not inside_window(action, controls.config, controls.now):
         return None
-    if reassess(action, controls) or digest_of(action) != action.digest:
-        return None
-    approvals = standing_approvals(action, controls)
-    return approvals if len(approvals) >= action.approvals_needed else None
+    return cleared_as_it_is(action, controls) if digest_of(action) == action.digest else None
 
 
 def _earlier_write(action: Action) -> str | None:
@@ -114,7 +114,6 @@ def _earlier_write(action: Action) -> str | None:
         tool=action.tool,
         connector=action.connector,
         created_at__lt=action.created_at,
-        paused_at=None,
     )
     return earlier.values_list("id", flat=True).order_by("-created_at").first()
 

@@ -214,8 +214,11 @@ def _heed_warnings(action: Action, screen: dict[str, Any], reason: str, bulk: bo
         raise Forbidden("not_in_bulk", "It has a warning, so it needs a look of its own.")
     if bulk and not action.bulk:
         raise Forbidden("not_in_bulk", "No rule allows approving it in bulk.")
-    if unseen := serious(action.warnings) - serious(screen["warnings"]):
-        new = " ".join(found["message"] for found in action.warnings if found["code"] in unseen)
+    seen = {(found["code"], found.get("action_id")) for found in screen["warnings"]}
+    if unseen := [
+        f for f in serious(action.warnings) if (f["code"], f.get("action_id")) not in seen
+    ]:
+        new = " ".join(found["message"] for found in unseen)
         raise Conflict("new_warning", f"Since you opened it: {new} Look again before you decide.")
     if serious(action.warnings) and not reason:
         raise Invalid("reason_required", "It has a warning. Write why it is right to approve it.")

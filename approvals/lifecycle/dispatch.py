@@ -12,7 +12,13 @@ from approvals.errors import Invalid
 from approvals.lifecycle import locks
 from approvals.lifecycle.assessment import siblings_of
 from approvals.lifecycle.claims import LEASE_MARGIN, Claim, inside_window
-from approvals.lifecycle.enforcement import reassess, standing_approvals, void
+from approvals.lifecycle.enforcement import (
+    cleared_as_it_is,
+    reassess,
+    standing_approvals,
+    void,
+    withdrawn,
+)
 from approvals.lifecycle.locks import Controls
 from approvals.lifecycle.reservations import check_refund
 from approvals.lifecycle.transitions import change
@@ -120,22 +126,28 @@ def _facts_forbid(action: Action, checked: Checked, controls: Controls) -> Stop 
 def _policy_forbids(
     claim: Claim, action: Action, checked: Checked, controls: Controls
 ) -> Stop | None:
-    """Facts that nobody has seen can bring a rule into play. The next claim acts on that."""
-    if checked.facts == action.facts:
-        return None
-    paid_by_hand = not claim.is_resend and _paid_by_hand_meanwhile(action, checked, controls)
-    denial = reassess(action, controls, facts=checked.facts)
+    """New facts can bring a rule into play, and people can leave. The next claim acts on that."""
+    again = Stop(
+        "rechecking", "Things changed just before sending, so it is judged again.", wait=_AT_ONCE
+    )
+    if claim.is_resend:
+        action.facts = checked.facts
+        return again if cleared_as_it_is(action, controls) is None else None
+    paid_by_hand = False
+    if checked.facts != action.facts:
+        paid_by_hand = _paid_by_hand_meanwhile(action, checked, controls)
+        if reassess(action, controls, facts=checked.facts):
+            change(action, facts=checked.facts, facts_at=controls.now)
+            return again
     approvals = standing_approvals(action, controls)
-    if denial:
-        change(action, facts=checked.facts, facts_at=controls.now)
-    elif paid_by_hand:
+    if paid_by_hand:
         for approval in approvals:
             void(approval, "possible_duplicate", controls)
-    elif len(approvals) >= action.approvals_needed and (
-        (action.run_after or controls.now) <= controls.now
-    ):
-        return None
-    return Stop("rechecking", "The provider's facts changed, so it is judged again.", wait=_AT_ONCE)
+        return again
+    held = (action.run_after or controls.now) > controls.now
+    if held or withdrawn(action, controls) or len(approvals) < action.approvals_needed:
+        return again
+    return None
 
 
 def _paid_by_hand_meanwhile(action: Action, checked: Checked, controls: Controls) -> bool:

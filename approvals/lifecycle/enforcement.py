@@ -1,5 +1,6 @@
 """Hold an action that has not been sent to the policy, agent and approvers of this moment."""
 
+from copy import copy
 from typing import Any
 
 from django.db import transaction
@@ -88,7 +89,7 @@ def reassess(
     action: Action, controls: Controls, *, facts: dict[str, Any] | None = None
 ) -> Denial | None:
     """Store what policy now asks of a locked action, or say why it is no longer allowed."""
-    if denial := _withdrawn(action, controls):
+    if denial := withdrawn(action, controls):
         return denial
     tool = controls.config.tools[action.tool]
     columns: dict[str, Any] = {}
@@ -121,21 +122,29 @@ def reassess(
     return None
 
 
+def cleared_as_it_is(action: Action, controls: Controls) -> list[Approval] | None:
+    """Its approvals, if it could be sent on its present facts. Nothing is stored.
+
+    For a resend: the first attempt may yet land, and must then read as it did when it went out.
+    """
+    if withdrawn(action, controls):
+        return None
+    tool = controls.config.tools[action.tool]
+    verdict = assess(action, tool, siblings_of(action, tool, controls.now), controls).verdict
+    judged = copy(action)
+    for name, value in tightened(action, verdict).items():
+        setattr(judged, name, value)
+    standing = [approval for approval, flaw in _flaws(judged, controls) if not flaw]
+    return None if verdict.denial or len(standing) < judged.approvals_needed else standing
+
+
 def standing_approvals(action: Action, controls: Controls) -> list[Approval]:
     """Void those whose person could not give them now."""
-    if not action.approvals_needed:
-        return []
-    given = list(action.approvals.filter(voided_at=None).select_related("person").order_by("id"))
-    panel = Panel([approval.person for approval in given], [action], controls.config)
-    standing = []
-    for approval in given:
-        if refusal := panel.unfit(approval.person, action):
-            void(approval, refusal.code, controls)
-        elif not set(action.confirm) <= set(approval.confirmed):
-            void(approval, "confirmation_required", controls)
-        else:
-            standing.append(approval)
-    return standing
+    flaws = _flaws(action, controls)
+    for approval, flaw in flaws:
+        if flaw:
+            void(approval, flaw, controls)
+    return [approval for approval, flaw in flaws if not flaw]
 
 
 def void(approval: Approval, code: str, controls: Controls) -> None:
@@ -149,11 +158,25 @@ def void(approval: Approval, code: str, controls: Controls) -> None:
     )
 
 
+def _flaws(action: Action, controls: Controls) -> list[tuple[Approval, str | None]]:
+    if not action.approvals_needed:
+        return []
+    given = list(action.approvals.filter(voided_at=None).select_related("person").order_by("id"))
+    panel = Panel([approval.person for approval in given], [action], controls.config)
+
+    def flaw(approval: Approval) -> str | None:
+        if refusal := panel.unfit(approval.person, action):
+            return refusal.code
+        return None if set(action.confirm) <= set(approval.confirmed) else "confirmation_required"
+
+    return [(approval, flaw(approval)) for approval in given]
+
+
 def _overdue(action: Action, controls: Controls) -> bool:
     return action.expires_at <= (action.paused_at or controls.now)
 
 
-def _withdrawn(action: Action, controls: Controls) -> Denial | None:
+def withdrawn(action: Action, controls: Controls) -> Denial | None:
     tool = controls.config.tools.get(action.tool)
     if tool is None or not tool.is_write or action.connector not in tool.routes.values():
         return Denial(

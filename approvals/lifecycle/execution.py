@@ -1,13 +1,14 @@
 """Do whatever is due for an action. Any number of workers may try at once."""
 
+import logging
 import random
 import threading
 import time
 from collections import defaultdict
-from contextlib import suppress
 from datetime import timedelta
 
 from django.conf import settings
+from django.db import OperationalError
 from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
 
@@ -21,10 +22,18 @@ from approvals.models import Action
 from approvals.states import State
 from approvals.wake import wake
 
+logger = logging.getLogger(__name__)
+
+_AFTER_A_CRASH = timedelta(seconds=30)
 # How long an action that a person settled as not done is still looked for.
 _WATCH_SETTLED = timedelta(days=3)
 # A task ends after this long, so that a worker can shut down.
 _TURN_SECONDS = 3
+
+_ENOUGH_TO_CLAIM = (
+    *("state", "attempt_count", "due_at", "first_sent_at", "created_at", "error"),
+    *("config", "agent", "customer", "tool", "amount", "currency", "exponent"),
+)
 
 _lanes: defaultdict[str, threading.Semaphore] = defaultdict(
     lambda: threading.Semaphore(settings.WORKER_CONCURRENCY)
@@ -32,11 +41,7 @@ _lanes: defaultdict[str, threading.Semaphore] = defaultdict(
 
 
 def run(action_id: str) -> None:
-    columns = ("state", "attempt_count", "config", "due_at", "first_sent_at", "created_at")
-    due = due_actions().only(
-        *columns, "agent", "customer", "tool", "amount", "currency", "exponent"
-    )
-    seen = due.filter(id=action_id).first()
+    seen = due_actions().filter(id=action_id).only(*_ENOUGH_TO_CLAIM).first()
     if seen is None:
         return
     if seen.state == State.EXECUTING:
@@ -61,7 +66,7 @@ def work(action_id: str, connector: str) -> None:
     try:
         next_id: str | None = action_id
         while next_id and time.monotonic() < turn_ends:
-            run(next_id)
+            _run_or_put_off(next_id)
             next_id = _next_due(connector)
     finally:
         lane.release()
@@ -69,9 +74,28 @@ def work(action_id: str, connector: str) -> None:
         wake("secondkey.run", next_id, connector, queue="actions")
 
 
+def look_soon(action_id: str) -> str | None:
+    """Make a fresh read due, as when a provider's webhook hints at news. Gives its connector."""
+    gone_out = Action.objects.filter(id=action_id, state__in=recovery.MAY_HAVE_GONE_OUT)
+    gone_out.update(due_at=Now())
+    return gone_out.values_list("connector", flat=True).first()
+
+
 def due_actions() -> QuerySet[Action]:
     paused = Q(state=State.APPROVED, paused_at__isnull=False)
     return Action.objects.filter(due_at__lte=Now()).exclude(paused)
+
+
+def _run_or_put_off(action_id: str) -> None:
+    try:
+        run(action_id)
+    except OperationalError:
+        raise
+    except Exception:
+        # Left due, it would stay at the head of its connector's line.
+        logger.exception("Could not run %s", action_id)
+        still_due = due_actions().filter(id=action_id).exclude(state=State.EXECUTING)
+        still_due.update(due_at=Now() + _AFTER_A_CRASH)
 
 
 def _next_due(connector: str) -> str | None:
@@ -84,11 +108,16 @@ def _next_due(connector: str) -> str | None:
 def _look_again(seen: Action) -> Action | None:
     """Gives the action if it may need sending again."""
     now = database_now()
-    watched_enough = seen.done and now - (seen.first_sent_at or now) > _WATCH_SETTLED
+    next_at = next_look(seen, now)
+    same = Action.objects.filter(id=seen.id, state=seen.state)
     # Scheduling the next look first also picks one worker for this one.
-    ours = Action.objects.filter(id=seen.id, state=seen.state, due_at=seen.due_at).update(
-        due_at=None if watched_enough else next_look(seen, now)
-    )
-    with suppress(Busy):
-        return recovery.is_absent(seen.id) if ours else None
-    return None
+    if not same.filter(due_at=seen.due_at).update(due_at=next_at):
+        return None
+    try:
+        absent = recovery.is_absent(seen.id)
+    except Busy:
+        return None
+    was_settled = (seen.error or {}).get("code") == "settled"
+    if seen.done and not (was_settled and now - (seen.first_sent_at or now) < _WATCH_SETTLED):
+        same.filter(due_at=next_at).update(due_at=None)
+    return absent

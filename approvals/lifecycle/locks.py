@@ -17,6 +17,8 @@ from approvals.policy.config import Config
 from approvals.redaction import is_storable
 
 _CONTROLS = "hashtextextended('secondkey.controls', 0)"
+# A process that freezes or is cut off while it holds these locks must not stop the others.
+_NO_IDLING = "SET LOCAL idle_in_transaction_session_timeout = '10s';"
 _NAMED = "SELECT pg_advisory_xact_lock(hashtextextended(%s, 0));"
 _READ_CONTROLS = f"""
     SELECT clock_timestamp(), config.number, config.digest,
@@ -84,7 +86,7 @@ def _enter(lock_controls: str, names: tuple[str, ...]) -> Controls:
     assert connection.in_atomic_block, "these locks last until the end of a transaction"
     with connection.cursor() as cursor:
         # One round trip, but separate statements, so the read sees what the locks waited for.
-        cursor.execute(lock_controls + _NAMED * len(names) + _READ_CONTROLS, names)
+        cursor.execute(_NO_IDLING + lock_controls + _NAMED * len(names) + _READ_CONTROLS, names)
         while cursor.nextset():
             pass
         now, number, digest, pauses = cursor.fetchone()

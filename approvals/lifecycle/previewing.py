@@ -6,11 +6,11 @@ from typing import Any, Literal
 from django.db import transaction
 
 from approvals.audit.record import record
+from approvals.calls import record_refused_call
 from approvals.connectors.protocol import Checked
 from approvals.errors import Forbidden, Invalid, Refusal
 from approvals.lifecycle import locks, payload
 from approvals.lifecycle.admission import admit
-from approvals.lifecycle.refusals import record_refused_call
 from approvals.lifecycle.staging import Request, draft_of
 from approvals.models import Action
 from approvals.policy.active import active

@@ -1,46 +1,15 @@
-"""Refusals are recorded too, after the transaction that they undid."""
+"""A person's refused decision is recorded too, after the transaction that it undid."""
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from approvals.audit.record import record
 from approvals.errors import Invalid, Refusal
 from approvals.lifecycle.enforcement import recheck
-from approvals.models import Action, User
-from approvals.policy.menu import Caller
-from approvals.redaction import is_storable, mask, storable
+from approvals.models import User
+from approvals.redaction import is_storable, mask
 
 MOST_TEXT = 5000
-_MOST_RECORDED = 8000
-
-
-def record_refused_call(
-    caller: Caller,
-    operation: str,
-    refusal: Refusal,
-    *,
-    tool: str = "",
-    arguments: Any = None,
-    action: Action | None = None,
-    about: Action | None = None,
-) -> None:
-    """`about` is a draft that was never stored: it says whose payment the call concerned."""
-    arguments = storable(arguments)
-    if len(text := json.dumps(arguments)) > _MOST_RECORDED:
-        arguments = text[:_MOST_RECORDED] + "…"
-    record(
-        "call.refused",
-        actor=caller.actor,
-        action=action,
-        agent=caller.agent.name,
-        tool=tool,
-        target=about.target if about else "",
-        customer=(about and about.customer_id) or caller.customer or "",
-        detail={"operation": operation, "code": refusal.code, "status": refusal.status},
-        personal={"message": refusal.message, "arguments": arguments},
-    )
 
 
 @contextmanager

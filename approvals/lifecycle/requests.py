@@ -5,11 +5,12 @@ from contextlib import contextmanager
 
 from django.db import transaction
 
+from approvals.calls import record_refused_call
 from approvals.errors import Conflict, Refusal
 from approvals.lifecycle import locks
 from approvals.lifecycle.enforcement import enforce
 from approvals.lifecycle.locks import Controls
-from approvals.lifecycle.refusals import record_refused_call, typed_text
+from approvals.lifecycle.refusals import typed_text
 from approvals.lifecycle.transitions import cancel_because, remark, transition
 from approvals.models import Action, Remark
 from approvals.policy.menu import Caller, visible_actions

@@ -7,11 +7,11 @@ from django.db import transaction
 
 from approvals import providers
 from approvals.audit.record import record
+from approvals.calls import record_refused_call
 from approvals.errors import Forbidden, Invalid, Refusal, Unauthenticated
 from approvals.lifecycle import locks, payload
 from approvals.lifecycle.admission import admit, lock_budgets
 from approvals.lifecycle.enforcement import recheck_siblings
-from approvals.lifecycle.refusals import record_refused_call
 from approvals.lifecycle.transitions import enter
 from approvals.models import Action, Agent
 from approvals.policy.active import active, version
@@ -63,8 +63,9 @@ def _checked_key(key: object) -> str:
     if not key or len(key) > MOST_KEY or not is_storable(key):
         raise Refusal(
             "idempotency_key_required",
-            f"Send an idempotency key of 1 to {MOST_KEY} ordinary characters: a new one for each "
-            "write, and the same one when you retry it.",
+            "Send an idempotency key (the Idempotency-Key header, or idempotency_key over MCP) of "
+            f"1 to {MOST_KEY} ordinary characters: a new one for each write, and the same one "
+            "when you retry it.",
         )
     return key
 

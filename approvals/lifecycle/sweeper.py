@@ -1,9 +1,10 @@
 """Find all due work in the database. Two sweepers may run at once."""
 
+import logging
 from collections.abc import Callable
 from datetime import timedelta
 
-from django.db import transaction
+from django.db import OperationalError, transaction
 from django.db.models import F, Q, QuerySet, Window
 from django.db.models.functions import Now, RowNumber
 
@@ -18,6 +19,8 @@ from approvals.models import Action, Attention
 from approvals.outbox.announce import announce
 from approvals.states import UNSENT, WAITING, State
 from approvals.wake import is_backed_up, wake
+
+logger = logging.getLogger(__name__)
 
 STALLED_AFTER = timedelta(minutes=5)
 _BATCH = 200
@@ -44,7 +47,13 @@ def _stalled() -> Q:
 
 def _each(actions: QuerySet[Action], step: Callable[[str], object]) -> None:
     for action_id in list(actions.values_list("id", flat=True)[:_BATCH]):
-        step(action_id)
+        try:
+            step(action_id)
+        except OperationalError:
+            raise
+        except Exception:
+            # One bad action must not keep the sweeper from the others.
+            logger.exception("Could not sweep %s", action_id)
 
 
 def _escalate(action_id: str) -> None:

@@ -6,7 +6,7 @@ from django.db.models import Q
 
 from approvals.models.actions import Action
 from approvals.models.people import User
-from approvals.models.triggers import erasable_only, kept
+from approvals.models.triggers import OUTSIDE_ERASURE, erasable_only, kept
 
 
 class Approval(models.Model):
@@ -69,7 +69,7 @@ class Attempt(models.Model):
             pgtrigger.Protect(
                 name="finished_is_final",
                 operation=pgtrigger.Update,
-                condition=pgtrigger.Q(old__finished_at__isnull=False),
+                condition=pgtrigger.Condition(f"OLD.finished_at IS NOT NULL AND {OUTSIDE_ERASURE}"),
             ),
         ]
 

@@ -4,6 +4,7 @@ import pgtrigger
 
 # Set for one transaction by an erasure, after it has recorded its event.
 ERASING = "secondkey.erasing"
+OUTSIDE_ERASURE = f"coalesce(current_setting('{ERASING}', true), '') = ''"
 
 
 def _no_truncate() -> pgtrigger.Trigger:
@@ -26,13 +27,12 @@ def append_only() -> list[pgtrigger.Trigger]:
 
 def erasable_only() -> list[pgtrigger.Trigger]:
     """Never changed, and deleted only by an erasure."""
-    outside_erasure = f"coalesce(current_setting('{ERASING}', true), '') = ''"
     return [
         pgtrigger.Protect(name="no_update", operation=pgtrigger.Update),
         pgtrigger.Protect(
             name="erasure_only",
             operation=pgtrigger.Delete,
-            condition=pgtrigger.Condition(outside_erasure),
+            condition=pgtrigger.Condition(OUTSIDE_ERASURE),
         ),
         _no_truncate(),
     ]

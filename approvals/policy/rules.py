@@ -5,9 +5,12 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
+from approvals.models import Action
 from approvals.policy.config import Config, Rule
 from approvals.policy.expressions import NotEvaluable, holds
 from approvals.redaction import redact_text
+from approvals.states import Effect
+from approvals.tools.definition import Tool
 
 DEFAULT_EXPIRY = timedelta(days=7)
 
@@ -33,6 +36,7 @@ class Subject:
 class Denial:
     code: str
     message: str
+    rule: str = ""
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,24 @@ class Verdict:
     hold: timedelta | None
     expires_after: timedelta | None
     escalate_after: timedelta | None
+
+
+def subject_for(
+    action: Action, tool: Tool, warnings: Iterable[dict[str, str]], total: int | None
+) -> Subject:
+    return Subject(
+        tool=action.tool,
+        irreversible=action.irreversible or tool.effect == Effect.IRREVERSIBLE,
+        agent=action.agent_id,
+        customer=action.customer_id or "",
+        arguments=action.arguments,
+        facts=action.facts,
+        warnings=[warning["code"] for warning in warnings],
+        # An undo is a person's request, and has no case to hold evidence.
+        has_evidence=bool(action.case.get("evidence") or action.undo_of_id),
+        currency=action.currency,
+        total=total,
+    )
 
 
 def evaluate(config: Config, subject: Subject) -> Verdict:
@@ -118,12 +140,14 @@ def _matches(rule: Rule, subject: Subject) -> bool:
 def _denial(matched: list[Rule], subject: Subject) -> Denial | None:
     for rule in matched:
         if rule.deny:
-            return Denial("denied_by_policy", f"Denied by the rule “{rule.name}”: {rule.deny}")
+            message = f"Denied by the rule “{rule.name}”: {rule.deny}"
+            return Denial("denied_by_policy", message, rule.name)
     for rule in matched:
         if rule.require_evidence and not subject.has_evidence:
             return Denial(
                 "evidence_required",
                 f"The rule “{rule.name}” requires evidence: add a link to case.evidence.",
+                rule.name,
             )
     return None
 

@@ -30,8 +30,8 @@ def needs_reason(warnings: Iterable[Warning]) -> bool:
     return bool(serious(warnings))
 
 
-def serious(warnings: Iterable[Warning]) -> set[str]:
-    return {warning["code"] for warning in warnings} - _MILD
+def serious(warnings: Iterable[Warning]) -> list[Warning]:
+    return [warning for warning in warnings if warning["code"] not in _MILD]
 
 
 def judge_claims(claims: Mapping[str, Any], facts: Mapping[str, Any]) -> list[JudgedClaim]:

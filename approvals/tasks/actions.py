@@ -1,11 +1,7 @@
-from contextlib import suppress
-
 from celery import shared_task
 
 from approvals import health
-from approvals.actors import WORKER
-from approvals.errors import Refusal
-from approvals.lifecycle import execution, recovery
+from approvals.lifecycle import execution
 
 
 @shared_task(name="secondkey.run")
@@ -15,9 +11,8 @@ def run(action_id: str, connector: str = "") -> None:
 
 @shared_task(name="secondkey.look_up")
 def look_up(action_id: str) -> None:
-    # Polling and reconciliation come back to what this one could not read.
-    with suppress(Refusal):
-        recovery.look_up(action_id, by=WORKER)
+    if connector := execution.look_soon(action_id):
+        execution.work(action_id, connector)
 
 
 @shared_task(name="secondkey.beat")

@@ -1,0 +1,124 @@
+"""Replay past actions, in the order they were staged, under another configuration."""
+
+import heapq
+from collections import Counter, defaultdict
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from itertools import count
+
+from approvals.models import Action
+from approvals.policy.authority import DAY
+from approvals.policy.budgets import budgets_for, subject_of
+from approvals.policy.config import Budget, Config
+from approvals.policy.rules import evaluate, subject_for
+from approvals.states import State
+
+MOST_EXAMPLES = 5
+
+
+@dataclass
+class Tally:
+    count: int = 0
+    sums: Counter[str] = field(default_factory=Counter)
+    # How many, for each rule or budget that was the cause.
+    causes: Counter[str] = field(default_factory=Counter)
+    examples: list[str] = field(default_factory=list)
+
+    def add(self, action: Action, *causes: str) -> None:
+        self.count += 1
+        if action.amount:
+            self.sums[action.currency] += action.amount
+        self.causes.update(causes)
+        if len(self.examples) < MOST_EXAMPLES:
+            self.examples.append(action.id)
+
+
+@dataclass
+class Backtest:
+    replayed: Tally = field(default_factory=Tally)
+    denied: Tally = field(default_factory=Tally)
+    more_approvers: Tally = field(default_factory=Tally)
+    fewer_approvers: Tally = field(default_factory=Tally)
+    unreviewed_though_rejected: Tally = field(default_factory=Tally)
+
+
+class _Rolling:
+    """Sums and counts of what was open or lately paid, at a moment that only moves forward."""
+
+    def __init__(self) -> None:
+        self.sums: Counter[tuple[Hashable, str]] = Counter()
+        self.counts: defaultdict[Hashable, int] = defaultdict(int)
+        self._leaving: list[tuple[datetime, int, Hashable, str, int]] = []
+        self._order = count()
+
+    def move_to(self, moment: datetime) -> None:
+        while self._leaving and self._leaving[0][0] <= moment:
+            *_, key, currency, amount = heapq.heappop(self._leaving)
+            self.sums[key, currency] -= amount
+            self.counts[key] -= 1
+            if not self.counts[key]:
+                del self.counts[key], self.sums[key, currency]
+
+    def add(self, key: Hashable, action: Action, window: timedelta) -> None:
+        amount = action.amount or 0
+        self.sums[key, action.currency] += amount
+        self.counts[key] += 1
+        if action.finished_at:
+            leaves = action.finished_at + (window * (action.state == State.SUCCEEDED))
+            heapq.heappush(self._leaving, (leaves, next(self._order), key, action.currency, amount))
+
+
+def backtest(config: Config, since: datetime | None = None) -> Backtest:
+    """An amended action counts once, at the amount it was lowered to."""
+    past = Action.objects.exclude(state=State.SUPERSEDED).select_related("personal")
+    if since:
+        past = past.filter(created_at__gte=since)
+    result, rolling = Backtest(), _Rolling()
+    for action in past.order_by("created_at", "id").iterator(chunk_size=1000):
+        rolling.move_to(action.created_at)
+        result.replayed.add(action)
+        _replay(action, config, rolling, result)
+    return result
+
+
+def _replay(action: Action, config: Config, rolling: _Rolling, result: Backtest) -> None:
+    tool = config.tools.get(action.tool)
+    if tool is None or not tool.is_write:
+        result.denied.add(action, f"{action.tool} is not listed")
+        return
+    target = (action.tool, action.connector, action.target or action.id)
+    total = action.amount and action.amount + rolling.sums[target, action.currency]
+    action.facts = action.staged_facts
+    verdict = evaluate(config, subject_for(action, tool, action.warnings, total))
+    if verdict.denial:
+        result.denied.add(action, f"rule “{verdict.denial.rule}”")
+        return
+    budgets = {(b.name, subject_of(b, action)): b for b in budgets_for(config, action)}
+    for key, budget in budgets.items():
+        if not _fits(action, budget, key, rolling):
+            result.denied.add(action, f"budget “{budget.name}”")
+            return
+    rolling.add(target, action, DAY)
+    for key, budget in budgets.items():
+        rolling.add(key, action, budget.window)
+    if verdict.approvals > action.approvals_needed:
+        matched = {rule["name"] for rule in verdict.rules}
+        asking = [
+            f"rule “{rule.name}”"
+            for rule in config.rules
+            if rule.name in matched and (rule.approvals or 1) == verdict.approvals
+        ]
+        result.more_approvers.add(action, *asking)
+    elif verdict.approvals < action.approvals_needed:
+        result.fewer_approvers.add(action)
+        if verdict.approvals == 0 and action.state == State.REJECTED:
+            result.unreviewed_though_rejected.add(action)
+
+
+def _fits(action: Action, budget: Budget, key: Hashable, rolling: _Rolling) -> bool:
+    if budget.max_count is not None and rolling.counts[key] >= budget.max_count:
+        return False
+    if budget.max is None or action.amount is None:
+        return True
+    return rolling.sums[key, action.currency] + action.amount <= budget.max.get(action.currency, 0)

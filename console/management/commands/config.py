@@ -1,0 +1,100 @@
+"""`secondkey config`: check, try out, apply and show the configuration."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from django.core.management import CommandError
+from django.utils import timezone
+from django_typer.management import TyperCommand, command
+
+from approvals import configuration
+from approvals.actors import SHELL
+from approvals.durations import parse_duration
+from approvals.models import ConfigVersion
+from approvals.money import Money
+from approvals.policy.backtest import Tally, backtest
+from approvals.policy.config import Config
+from approvals.policy.lint import lint
+
+File = Annotated[Path, typer.Argument(help="A TOML configuration file.")]
+
+
+class Command(TyperCommand):
+    help = "The allowlist of tools, with its connectors, rules and budgets."
+
+    @command(name="check")
+    def check_file(self, file: File) -> None:
+        """Say what is wrong or doubtful in a file. It needs no database."""
+        config = self._loaded(file)
+        self.stdout.write(
+            f"{file} is valid. Tools: {len(config.tools)}, connectors: {len(config.connectors)}, "
+            f"rules: {len(config.rules)}, budgets: {len(config.budgets)}."
+        )
+
+    @command()
+    def apply(self, file: File) -> None:
+        """Put a file in force. What is still waiting is held to it too."""
+        self._loaded(file)
+        before = ConfigVersion.objects.count()
+        applied = configuration.apply(configuration.read_file(file), by=SHELL, file_name=str(file))
+        standing = "is now" if applied.number > before else "was already"
+        self.stdout.write(f"{file} {standing} in force, as version {applied.number}.")
+
+    @command()
+    def show(
+        self,
+        number: Annotated[int | None, typer.Argument(help="An earlier version's number.")] = None,
+    ) -> None:
+        """Print the configuration in force."""
+        versions = ConfigVersion.objects.order_by("number")
+        shown = (versions if number is None else versions.filter(number=number)).last()
+        if shown is None:
+            raise CommandError(
+                f"There is no version {number}."
+                if versions.exists()
+                else "No configuration is in force. Apply one with `secondkey config apply FILE`."
+            )
+        self._note(
+            f"Version {shown.number}, applied by {shown.applied_by} "
+            f"at {shown.applied_at.isoformat(timespec='seconds')}."
+        )
+        self.stdout.write(shown.source)
+
+    @command(name="backtest")
+    def backtest_file(
+        self,
+        file: File,
+        last: Annotated[str, typer.Option(help='Only this far back, like "90d".')] = "",
+    ) -> None:
+        """Say what a file would have done to past actions. It changes nothing."""
+        try:
+            since = timezone.now() - parse_duration(last) if last else None
+        except ValueError as error:
+            raise CommandError(f"--last: {error}") from None
+        result = backtest(self._loaded(file), since)
+        self._tally("Past actions", result.replayed, examples=False)
+        self._tally("Would have been denied", result.denied)
+        self._tally("Would have needed more approvers", result.more_approvers)
+        self._tally("Would have needed fewer approvers", result.fewer_approvers)
+        self._tally(
+            "Would have been applied unreviewed, though people rejected them",
+            result.unreviewed_though_rejected,
+        )
+
+    def _loaded(self, file: Path) -> Config:
+        config = configuration.check(configuration.read_file(file), str(file))
+        for doubt in lint(config):
+            self._note(f"Warning: {file}: {doubt}")
+        return config
+
+    def _note(self, text: str) -> None:
+        self.stderr.write(text, style_func=str)
+
+    def _tally(self, title: str, tally: Tally, *, examples: bool = True) -> None:
+        sums = ", ".join(str(Money.of(total, code)) for code, total in sorted(tally.sums.items()))
+        self.stdout.write(f"{title}: {tally.count}" + (f" ({sums})" if sums else ""))
+        for cause, count in tally.causes.most_common():
+            self.stdout.write(f"  {count}: {cause}")
+        if examples and tally.examples:
+            self.stdout.write(f"  such as {', '.join(tally.examples)}")
