@@ -24,6 +24,7 @@ def pytest_load_initial_conftests(early_config):
     for name in os.environ.keys() - isolation.without_secondkey(os.environ).keys():
         del os.environ[name]
     os.environ["SECONDKEY_DATA_DIR"] = str(folder.path)
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each process compiles all it imports
     folder.generate_secrets()
 
 
@@ -59,7 +60,7 @@ def _empty_redis(redis_server, data_folder):
 def django_db_setup(postgres_server, django_test_environment, django_db_blocker):
     with django_db_blocker.unblock():
         call_command("migrate", verbosity=0, run_syncdb=True, skip_checks=True)
-    connection.ops.execute_sql_flush = empty_tables
+    type(connection.ops).execute_sql_flush = staticmethod(empty_tables)
     yield
     with django_db_blocker.unblock():
         connection.close()
