@@ -72,9 +72,12 @@ class Delivery(models.Model):
     class Meta:
         indexes = [
             models.Index(
-                fields=["receiver", "due_at", "id"],
+                fields=["receiver", "due_at"],
                 condition=Q(state="waiting"),
                 name="delivery_due",
+            ),
+            models.Index(
+                fields=["receiver", "id"], condition=Q(state="waiting"), name="delivery_in_order"
             ),
             models.Index(fields=["id"], condition=TROUBLED, name="delivery_troubled"),
             models.Index(
