@@ -7,13 +7,15 @@ from approvals.models.outbox import Delivery, Receiver
 from approvals.outbox import receivers
 from approvals.policy.delivery import NotificationSettings
 
+MOST_IN_A_DIGEST = 1000
+
 
 def next_message(
     receiver: Receiver, settings: NotificationSettings, due: list[Delivery]
 ) -> list[Delivery]:
     """What goes out next as one message. Nothing, if all of `due` was put off for a digest."""
-    if tests := [delivery for delivery in due if delivery.is_test]:
-        return tests[:1]
+    if due[0].is_test:
+        return due
     now = database_now()
     row = receivers.held(receiver)
     row.exclude(window_ends_at__gt=now).update(
@@ -29,7 +31,7 @@ def next_message(
 
 
 def count_sent(receiver: Receiver, settings: NotificationSettings, message: list[Delivery]) -> None:
-    """A digest means that the flood is on, so it uses up the window."""
-    if not message[0].is_test:
+    """A digest means that the flood is on, so it uses up the window. A full one has a sequel."""
+    if not message[0].is_test and len(message) < MOST_IN_A_DIGEST:
         used = 1 if len(message) == 1 else settings.digest_after
         receivers.held(receiver).update(sent_in_window=F("sent_in_window") + used)

@@ -14,8 +14,6 @@ from approvals.policy.delivery import WebhookSettings
 
 logger = logging.getLogger(__name__)
 
-MOST_IN_A_DIGEST = 1000
-
 
 def serve(receiver: Receiver, ends: float) -> None:
     """Send what is due, oldest first, until nothing is, the receiver is down or time is up."""
@@ -23,9 +21,10 @@ def serve(receiver: Receiver, ends: float) -> None:
     while not rest and time.monotonic() < ends:
         # Read for every message, so that a corrected or withdrawn address counts at once.
         settings = receivers.configured(active()).get(receiver.key)
-        most = 1 if isinstance(settings, WebhookSettings) else MOST_IN_A_DIGEST
-        rows = receivers.due_for(receiver.key).select_related("action").order_by("due_at", "id")
-        due = list(rows[:most])
+        most = 1 if isinstance(settings, WebhookSettings) else digests.MOST_IN_A_DIGEST
+        # By age, not by when due: behind a backlog, a message's retries must still add up.
+        rows = receivers.due_for(receiver.key).select_related("action").order_by("id")
+        due = list(rows.filter(event=Delivery.TEST)[:1] or rows[:most])
         if not due or (settings and not receivers.renew(receiver, settings.timeout)):
             break
         unwanted = [each.id for each in due if not _wanted(settings, each)]

@@ -11,7 +11,7 @@ from console.views.insights.volume import OUTCOMES, Outcome, Slot
 
 TOP = 10
 BASELINE = 190
-MOST_GRID_LINES = 4
+MOST_GRID_LINES = 6
 MOST_LABELS = 10
 
 

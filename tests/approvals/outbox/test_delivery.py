@@ -93,6 +93,25 @@ def test_retry_after_holds_back_every_message_to_that_receiver(world, ledger):
     assert len(ledger.posts) == 3
 
 
+def test_an_outage_is_noticed_within_minutes_however_long_the_backlog(world, ledger):
+    ledger.answer_with(503)
+    actions = [rejected(world) for _ in range(6)]
+    for _ in range(3):
+        deliver_due()
+        pass_time(timedelta(minutes=1))
+    assert Delivery.objects.get(TROUBLED).action == actions[0]
+
+    upkeep.send_test(LEDGER, by=world.admin.actor)
+    deliver_due()
+    assert ledger.types[3:] == ["webhook.test"]
+
+    ledger.answer_with(200)
+    ledger.posts.clear()
+    pass_time(timedelta(minutes=3))
+    deliver_due()
+    assert told_of(ledger) == [action.id for action in actions]
+
+
 def test_a_message_that_is_always_refused_holds_up_no_other(world, ledger):
     refused, fine = rejected(world), rejected(world)
     ledger.answer = lambda handler, post: handler.reply(

@@ -10,7 +10,7 @@ from approvals.actors import WORKER
 from approvals.lifecycle import decisions, recovery, sweeper
 from approvals.models import Action, Event
 from approvals.models.outbox import Delivery
-from approvals.outbox import upkeep
+from approvals.outbox import digests, upkeep
 from approvals.outbox.delivery import deliver_due
 from tests.approvals.outbox.listeners import pass_time
 
@@ -182,6 +182,15 @@ def test_a_burst_is_one_digest_and_survives_a_mail_server_that_is_busy(world, ma
     pass_time(timedelta(seconds=10))
     deliver_due()
     assert subjects(mailbox) == ["Secondkey: 3 things need a person"]
+
+
+def test_a_flood_too_large_for_one_digest_does_not_fall_behind(world, mailbox, monkeypatch):
+    monkeypatch.setattr(digests, "MOST_IN_A_DIGEST", 3)
+    world.configure(MAIL + "digest_after = 1")
+    for _ in range(5):
+        staged(world)
+    deliver_due()
+    assert subjects(mailbox) == [f"Secondkey: {count} things need a person" for count in (3, 2)]
 
 
 def test_a_chat_server_that_redirects_is_not_followed(world, listener, monkeypatch):
