@@ -16,8 +16,9 @@ from django.utils import timezone
 from approvals.actors import SHELL, Actor
 from approvals.audit.record import record
 from approvals.errors import Conflict, Invalid, NotFound
+from approvals.lifecycle.enforcement import recheck_all
 from approvals.lifecycle.locks import change_controls
-from approvals.models import Role, User
+from approvals.models import Action, Role, User
 from approvals.models.signin import AccessRequest, SignInLink
 
 # ASCII only, so that no name can pass for another in the audit log.
@@ -87,6 +88,7 @@ def update_person(
         if not person.is_active:
             SignInLink.objects.filter(person=person).update(expires_at=timezone.now())
             _end_sessions(person)
+    recheck_all(Action.objects.filter(approvals__person=person, approvals__voided_at=None))
     return person
 
 

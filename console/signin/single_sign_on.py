@@ -16,6 +16,7 @@ from django.views.decorators.http import require_GET
 
 from approvals.access.single_sign_on import admit
 from approvals.errors import Refusal
+from approvals.redaction import storable_text
 from console.signin import trail
 
 logger = logging.getLogger(__name__)
@@ -34,7 +35,7 @@ class SingleSignOnAdapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
                 roles=roles_from(claims),
                 name=str(claims.get("preferred_username") or ""),
                 email=str(claims.get("email") or ""),
-                full_name=str(claims.get("name") or ""),
+                full_name=storable_text(str(claims.get("name") or "")),
             )
         except Refusal as refusal:
             trail.failed(request, refusal.code, refusal.extra.get("person"))

@@ -113,6 +113,12 @@ ACCOUNT_LOGOUT_REDIRECT_URL = "account_login"
 ACCOUNT_RATE_LIMITS = {"login": "300/m/ip", "login_failed": "20/m/ip,5/5m/key"}
 
 MFA_ADAPTER = "console.signin.adapters.SecondFactorAdapter"
+MFA_FORMS = {
+    "add_webauthn": "console.signin.passkeys.AddForm",
+    "login_webauthn": "console.signin.passkeys.SignInForm",
+    "authenticate_webauthn": "console.signin.passkeys.SecondStepForm",
+    "reauthenticate_webauthn": "console.signin.passkeys.ConfirmForm",
+}
 MFA_RATE_LIMITS = {"webauthn_login": "60/m/ip"}
 MFA_SUPPORTED_TYPES = ["totp", "webauthn", "recovery_codes"]
 MFA_PASSKEY_LOGIN_ENABLED = True

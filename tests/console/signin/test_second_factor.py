@@ -85,23 +85,24 @@ def test_a_password_alone_cannot_add_or_remove_a_factor_beside_another(client, a
             assert client.get(f"/accounts/2fa/{page}/").url.startswith(CONFIRM)
 
 
+@pytest.mark.django_db(transaction=True)
 def test_when_required_nothing_opens_until_a_factor_is_added(client, ana, settings):
     settings.REQUIRE_SECOND_FACTOR = True
     other = Client()
     sign_in(client), sign_in(other)
-    assert client.get("/").url == client.post("/actions/a/").url == "/accounts/2fa/"
+    assert client.get("/")["Location"] == client.post("/actions/a/")["Location"] == "/accounts/2fa/"
     assert client.get("/", headers={"HX-Request": "true"})["HX-Redirect"] == "/accounts/2fa/"
 
     page = client.get("/accounts/2fa/totp/activate/").text
     app = pyotp.TOTP(re.search(r'id="totp-secret">(\w+)', page)[1])
     client.post("/accounts/2fa/totp/activate/", {"code": app.now()})
     assert is_signed_in(client)
-    assert other.get(PROFILE).url.startswith(CONFIRM)
+    assert other.get(PROFILE)["Location"].startswith(CONFIRM)
     added = {each["kind"] for each in recorded("person.second_factor_added")}
     assert added == {"totp", "recovery_codes"}
 
     people.reset_second_factor("Ana", by=None)
-    assert client.get("/").url == "/accounts/2fa/"
+    assert client.get("/")["Location"] == "/accounts/2fa/"
 
 
 def test_when_required_the_page_that_asks_for_a_factor_stays_still(client, ana, settings):
@@ -116,5 +117,6 @@ def test_a_damaged_passkey_reply_is_refused_plainly(client, ana, credential):
     assert client.post("/accounts/2fa/webauthn/login/", {"credential": credential}).url == (
         "/accounts/login/"
     )
+    assert recorded("signin.failed") == [{"person": "", "code": "passkey_refused"}]
     sign_in(client)
     assert client.post("/accounts/2fa/webauthn/add/", {"credential": credential}).status_code == 200
