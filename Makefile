@@ -4,6 +4,9 @@ PYTHON ?= $(firstword $(shell for p in python3 python3.14 python3.13 python3.12 
 PORT ?= 8000
 JOBS ?= auto
 
+# Without cached bytecode, every process spends seconds compiling its imports.
+unexport PYTHONDONTWRITEBYTECODE
+
 BIN := .venv/bin
 UV := .venv/uv/bin/uv
 SYNC := $(UV) sync --frozen --inexact --system-certs
