@@ -1,5 +1,6 @@
 """Rolling sums and counts, taken from the actions themselves so that they cannot drift."""
 
+import heapq
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -14,6 +15,7 @@ from approvals.money import Money
 from approvals.policy.config import Budget, Config
 from approvals.states import OPEN, State
 
+CUSTOMERS_SHOWN = 5
 _COLUMN = {"agent": "agent_id", "customer": "customer_id"}
 
 
@@ -72,22 +74,30 @@ def check_budget(
 
 
 def usage(config: Config) -> list[BudgetUse]:
-    """Use by agent and overall. Customers are too many to list."""
+    """Overall and by agent, and for the few customers who are nearest their limit."""
     now = database_now()
     uses: list[BudgetUse] = []
     for budget in config.budgets:
-        if budget.per == "customer":
-            continue
+        column = _COLUMN.get(budget.per, "agent_id")
         by_subject = {"": BudgetUse(budget, "")} if budget.per == "all" else {}
-        rows = _counted(budget, now, OPEN).values("agent_id", "currency").order_by("agent_id")
-        for row in rows.annotate(count=Count("*"), sum=Sum("amount")):
-            subject = row["agent_id"] if budget.per == "agent" else ""
+        counted = _counted(budget, now, OPEN).values(column, "currency").order_by(column)
+        for row in counted.annotate(count=Count("*"), sum=Sum("amount")):
+            subject = "" if budget.per == "all" else row[column] or ""
             use = by_subject.setdefault(subject, BudgetUse(budget, subject))
             use.count += row["count"]
             if row["sum"]:
                 use.sums[row["currency"]] = use.sums.get(row["currency"], 0) + int(row["sum"])
-        uses += by_subject.values()
+        if budget.per == "customer":
+            uses += heapq.nlargest(CUSTOMERS_SHOWN, by_subject.values(), key=_share_used)
+        else:
+            uses += by_subject.values()
     return uses
+
+
+def _share_used(use: BudgetUse) -> float:
+    budget = use.budget
+    shares = [use.sums.get(code, 0) / most for code, most in (budget.max or {}).items() if most]
+    return max([*shares, use.count / budget.max_count if budget.max_count else 0])
 
 
 def _counted(budget: Budget, now: datetime, states: Sequence[State]) -> QuerySet[Action]:
