@@ -12,6 +12,7 @@ from approvals.audit.notes import PublicKey, SigningKey, TreeHead, handover, rea
 from approvals.audit.record import record
 from approvals.audit.sealing import (
     OpenLog,
+    genuine,
     latest_checkpoint,
     open_log,
     seal,
@@ -19,7 +20,7 @@ from approvals.audit.sealing import (
     take_waiting,
 )
 from approvals.errors import Conflict, Invalid
-from approvals.models.events import Event, Unsealed
+from approvals.models.events import Checkpoint, Event, Unsealed
 
 
 def add_key(new: SigningKey, *, by: Actor) -> None:
@@ -61,11 +62,14 @@ def retire_keys(*, by: Actor, keep: SigningKey | None = None) -> list[PublicKey]
     return older
 
 
-def begin_new_log(*, by: Actor, reason: str, outside_checkpoint: str = "") -> Event:
+def begin_new_log(
+    *, by: Actor, reason: str, outside_checkpoint: str = "", adopt: bool = False
+) -> Event:
     """Close the log and begin one that cites its last checkpoint. Older events stay verifiable.
 
     A restored log may have gone on elsewhere, and going on from it here would sign two histories.
     `outside_checkpoint` is the last copy kept outside the database, which shows how much was lost.
+    `adopt` also seals events with no valid stamp, as a machine with the wrong secrets leaves them.
     """
     try:
         outside = read_checkpoint(outside_checkpoint) if outside_checkpoint else None
@@ -75,36 +79,41 @@ def begin_new_log(*, by: Actor, reason: str, outside_checkpoint: str = "") -> Ev
         seal()
     with sealing_lock():
         last = latest_checkpoint()
-        key, signers, same_key = keys.own_key(), [str(keys.own_key().public)], not last
-        if last:
-            with suppress(CannotSeal):
-                key, signers, same_key = keys.key_among(last.signers), last.signers, True
-        lost = None
-        if last and outside and (head := TreeHead.parse(outside)).log == last.log:
-            lost = max(head.size - last.size, 0)
+        origin = f"secondkey/{secrets.token_hex(16)}/{last.log + 1 if last else 1}"
+        log = OpenLog(origin, Tree(), keys.own_key(), [str(keys.own_key().public)])
+        try:
+            if last:
+                log.key, log.signers = keys.key_among(last.signers), last.signers
+        except CannotSeal:
+            # The key is lost, and with it the means to check the stamps of what was waiting.
+            Unsealed.objects.all().delete()
+            adopt = True
+        strays = Event.objects.filter(leaf=None, unsealed=None).order_by("id")
+        adopted = list(strays.values_list("id", "canonical")) if adopt else []
         event = record(
             LOG_STARTED,
             actor=by,
             detail={
                 "reason": reason,
-                "key": str(key.public),
+                "key": str(log.key.public),
                 "previous": last.note if last else None,
                 "outside_checkpoint": outside,
-                "events_lost": lost,
+                "events_lost": _lost(last, outside),
+                "events_adopted": len(adopted),
             },
         )
         Unsealed.objects.filter(event=event).delete()
-        origin = f"secondkey/{secrets.token_hex(16)}/{last.log + 1 if last else 1}"
-        log = OpenLog(origin, Tree(), key, signers)
-        log.append([(event.id, event.canonical)])
-        # Events that waited for a key that is now lost have stamps that nobody can check.
-        _append_waiting(log, check_stamps=same_key)
+        log.append([(event.id, event.canonical), *adopted])
+        _append_waiting(log)
     return event
 
 
-def _append_waiting(log: OpenLog, *, check_stamps: bool = True) -> None:
-    more = True
-    while more:
-        events, more = take_waiting(check_stamps=check_stamps)
-        if events:
-            log.append(events)
+def _lost(last: Checkpoint | None, outside: str | None) -> int | None:
+    if last and outside and (head := TreeHead.parse(outside)).log == last.log:
+        return max(head.size - last.size, 0)
+    return None
+
+
+def _append_waiting(log: OpenLog) -> None:
+    while batch := take_waiting():
+        log.append(genuine(batch))

@@ -17,6 +17,10 @@ from approvals.models.events import Checkpoint, Leaf
 
 logger = logging.getLogger(__name__)
 
+# An event's id and its canonical text; in the queue, also its stamp.
+Entry = tuple[int, str]
+Waiting = tuple[int, str | None, bytes]
+
 BATCH = 2000
 _LOCK = int.from_bytes(b"sk2:seal")
 
@@ -51,7 +55,9 @@ class OpenLog:
     key: SigningKey
     signers: list[str]
 
-    def append(self, events: Sequence[tuple[int, str]]) -> None:
+    def append(self, events: Sequence[Entry]) -> None:
+        if not events:
+            return
         first = self.tree.size
         hashes = [b"".join(self.tree.append(leaf_hash(text.encode()))) for _, text in events]
         head = TreeHead(self.origin, self.tree.size, self.tree.root)
@@ -85,6 +91,12 @@ def ensure_sealed(event_id: int) -> None:
 
 def latest_checkpoint() -> Checkpoint | None:
     return next(iter(Checkpoint.objects.raw(_LATEST)), None)
+
+
+def check_key() -> None:
+    """Raises CannotSeal if this machine's key is not the log's."""
+    if last := latest_checkpoint():
+        keys.key_among(last.signers)
 
 
 def last_checkpoints() -> dict[int, str]:
@@ -131,28 +143,33 @@ def open_log() -> OpenLog:
     )
 
 
-def take_waiting(*, check_stamps: bool = True) -> tuple[list[tuple[int, str]], bool]:
-    """The next batch from the queue, and whether there may be more.
-
-    An event with a false stamp is never sealed, so verification reports it as added.
-    """
+def take_waiting() -> list[Waiting]:
+    """Take the next batch off the queue. It goes back if the transaction fails."""
     with connection.cursor() as cursor:
         cursor.execute(_TAKE, [BATCH])
-        rows = cursor.fetchall()
+        return cursor.fetchall()  # type: ignore[no-any-return]
+
+
+def genuine(batch: list[Waiting]) -> list[Entry]:
+    """An event with a false stamp is never sealed, so verification reports it as added."""
     events = []
-    for event_id, canonical, stamp in rows:
-        if canonical and (not check_stamps or is_genuine(canonical, stamp)):
+    for event_id, canonical, stamp in batch:
+        if canonical and is_genuine(canonical, stamp):
             events.append((event_id, canonical))
         else:
             logger.error("Event %s is not as Secondkey wrote it, and is left unsealed", event_id)
-    return events, len(rows) == BATCH
+    return events
 
 
 def _seal_batches() -> Iterator[list[int]]:
-    more = True
-    while more:
+    while True:
         with sealing_lock():
-            events, more = take_waiting()
-            if events:
-                open_log().append(events)
+            batch = take_waiting()
+            if not batch:
+                return
+            # First, so that a machine with the wrong key never gets to judge the stamps.
+            log = open_log()
+            log.append(events := genuine(batch))
         yield [event_id for event_id, _ in events]
+        if len(batch) < BATCH:
+            return

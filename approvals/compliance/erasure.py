@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+import pgtrigger
 from django.db import OperationalError, connection, transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
@@ -77,9 +78,8 @@ def finish_erasures() -> None:
 
 def find_customer(typed: str) -> str:
     id = typed.strip()
-    if id and is_storable(id):
-        if Customer.objects.filter(id=id).exists() or Event.objects.filter(customer=id).exists():
-            return id
+    if id and is_storable(id) and Event.objects.filter(customer=id).exists():
+        return id
     raise NotFound(
         "no_such_customer",
         f"Secondkey holds nothing on a customer {id[:100]!r}. "
@@ -130,7 +130,8 @@ def _erase(erasure: Erasure, by: Actor) -> None:
         EventPersonal.objects.filter(event__in=ids).delete()
     ActionPersonal.objects.filter(action__in=theirs).delete()
     Remark.objects.filter(action__in=theirs).delete()
-    Attempt.objects.filter(action__in=theirs).exclude(message="").update(message="")
+    with pgtrigger.ignore("approvals.Attempt:finished_is_final"):
+        Attempt.objects.filter(action__in=theirs).exclude(message="").update(message="")
     CustomerToken.objects.filter(customer=customer).update(email="")
     for action in actions:
         Action.objects.filter(id=action.id).update(**_impersonal(action))

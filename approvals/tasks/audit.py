@@ -1,3 +1,5 @@
+import threading
+
 from celery import shared_task
 
 from approvals.actors import SCHEDULER, Actor
@@ -5,10 +7,17 @@ from approvals.audit import copies, live
 from approvals.audit.exports import stored
 from approvals.compliance import erasure
 
+_verifying = threading.Lock()
+
 
 @shared_task(name="secondkey.verify_log")
 def verify_log(person: str = "") -> None:
-    live.check_log(by=Actor("person", person) if person else SCHEDULER)
+    # However often people ask, the checks take one of this worker's threads.
+    if _verifying.acquire(blocking=False):
+        try:
+            live.check_log(by=Actor("person", person) if person else SCHEDULER)
+        finally:
+            _verifying.release()
 
 
 @shared_task(name="secondkey.copy_checkpoint")

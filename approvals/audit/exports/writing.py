@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from datetime import datetime
 from typing import IO, Any, Literal, get_args
 from zoneinfo import ZoneInfo
 
@@ -44,8 +45,8 @@ class ExportRequest(BaseModel, frozen=True):
     def media_type(self) -> str:
         return _MEDIA_TYPES[self.format]
 
-    def file_name(self) -> str:
-        today = timezone.localdate(timezone=ZoneInfo(self.time_zone))
+    def file_name(self, at: datetime | None = None) -> str:
+        today = timezone.localdate(at, ZoneInfo(self.time_zone))
         if self.format == "bundle":
             return f"secondkey-evidence-{today}.zip"
         return f"secondkey-{self.kind}-{today}.{self.format}"

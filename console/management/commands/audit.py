@@ -126,10 +126,13 @@ class Command(TyperCommand):
         self,
         reason: Annotated[str, typer.Option(help="Why. It is kept in the log for good.")],
         checkpoint: Earlier = None,
+        adopt: Annotated[
+            bool, typer.Option("--adopt", help="Also seal the events that were reported as added.")
+        ] = False,
     ) -> None:
         """Close the log and begin one that cites it: after a lost key, or tampering."""
         outside = given.checkpoint(checkpoint) or copies.newest_copy_note()
-        event = logs.begin_new_log(by=SHELL, reason=reason, outside_checkpoint=outside)
+        event = logs.begin_new_log(by=SHELL, reason=reason, outside_checkpoint=outside, adopt=adopt)
         self.stdout.write(f"A new log has begun, signed by {event.detail['key']}")
 
     @command()

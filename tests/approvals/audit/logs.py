@@ -2,11 +2,16 @@
 
 import base64
 import secrets
+from io import BytesIO
 
 from django.db import connection, transaction
 
-from approvals.actors import Actor
+from approvals.actors import SHELL, Actor
+from approvals.audit.exports.writing import ExportRequest, export
+from approvals.audit.filters import Filters
+from approvals.audit.keys import own_key
 from approvals.audit.record import record
+from approvals.audit.verify import verify_bundle
 
 
 def write_events(count, **labels):
@@ -31,3 +36,21 @@ def as_superuser(sql, *parameters):
 
 def new_seed():
     return base64.b64encode(secrets.token_bytes(32)).decode()
+
+
+def exported(format, *, kind="events", time_zone="UTC", earlier="", **filters):
+    request = ExportRequest(
+        kind=kind,
+        format=format,
+        filters=Filters(**filters),
+        time_zone=time_zone,
+        earlier_checkpoint=earlier,
+    )
+    file = BytesIO()
+    export(file, request, by=SHELL)
+    file.seek(0)
+    return file
+
+
+def verdict_on(bundle, key=None, since=""):
+    return verify_bundle(bundle, [key or own_key().public], since)

@@ -100,7 +100,7 @@ def test_concurrent_writers_and_sealers_seal_each_event_once():
 def test_an_event_changed_before_its_seal_is_never_sealed_and_stops_its_call():
     honest, changed = write_events(2)
     as_superuser(
-        "UPDATE approvals_event SET canonical = replace(canonical, 'sample', 'other') WHERE id = %s",
+        "UPDATE approvals_event SET canonical = replace(canonical, 'sample', 'x') WHERE id = %s",
         changed.id,
     )
     with pytest.raises(CannotSeal, match=f"Event {changed.id} was changed"):

@@ -1,0 +1,73 @@
+"""An event as the audit pages show it."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from approvals.audit.exports.tables import note_of
+from approvals.audit.findings import Place
+from approvals.audit.wording import describe, money_in
+from approvals.models import Event
+from approvals.money import Money
+from console.views.review.values import Reader
+
+Pairs = list[tuple[str, str]]
+
+
+@dataclass
+class Line:
+    event: Event
+
+    @property
+    def sentence(self) -> str:
+        return describe(self.event)
+
+    @property
+    def note(self) -> str:
+        return note_of(self.event)
+
+    @property
+    def money(self) -> Money | None:
+        return money_in(self.event.detail)
+
+    @property
+    def place(self) -> Place | None:
+        leaf = getattr(self.event, "leaf", None)
+        return Place(leaf.log, leaf.index) if leaf else None
+
+    @property
+    def is_erased(self) -> bool:
+        had_one = json.loads(self.event.canonical)["personal_digest"]
+        return bool(had_one) and not self.event.personal_detail
+
+    @cached_property
+    def reader(self) -> Reader:
+        facts = self.event.personal_detail.get("facts") or {}
+        return Reader(str(self.event.detail.get("currency") or facts.get("currency", "")))
+
+    @property
+    def details(self) -> Pairs:
+        return self.pairs({k: v for k, v in self.event.detail.items() if k != "exponent"})
+
+    @property
+    def personal_details(self) -> Pairs:
+        return self.pairs(self.event.personal_detail)
+
+    @property
+    def arguments(self) -> Pairs:
+        parts = (self.event.detail, self.event.personal_detail)
+        public, sensitive = (part.get("arguments") or {} for part in parts)
+        return self.pairs(public | sensitive)
+
+    @property
+    def facts(self) -> Pairs:
+        return self.pairs(self.event.personal_detail.get("facts") or {})
+
+    @property
+    def result(self) -> str:
+        result = self.event.personal_detail.get("result")
+        return self.reader.show("", result) if result else ""
+
+    def pairs(self, values: dict[str, Any]) -> Pairs:
+        return self.reader.pairs(values)

@@ -1,0 +1,65 @@
+from datetime import timedelta
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils import timezone
+from django.views.decorators.http import require_safe
+
+from approvals.access.limits import in_words
+from approvals.compliance.controls import controls_report, departures
+from approvals.compliance.standing import AccessHistory
+from approvals.models.audit import LogCheck
+from console.access import roles
+from console.views.audit.forms import MomentForm, PeriodForm
+
+USUAL_PERIOD = timedelta(days=30)
+# An action leaves two or three such events. Beyond this, a browser would wait too long.
+MOST_DEPARTURES = 100_000
+
+
+@roles("compliance")
+@require_safe
+def controls(request: HttpRequest) -> HttpResponse:
+    form = PeriodForm(request.GET)
+    context: dict[str, Any] = {"form": form, "now": timezone.now()}
+    if form.is_valid():
+        first, last = form.cleaned_data["since"], form.cleaned_data["until"]
+        before = last.end if last else timezone.now()
+        since = first.start if first else before - USUAL_PERIOD
+        if departures(since, before)[: MOST_DEPARTURES + 1].count() > MOST_DEPARTURES:
+            form.add_error(
+                None,
+                "This period holds too many actions for one page. Choose a shorter one, or have "
+                "`secondkey audit controls` run on the server, which has no limit.",
+            )
+        else:
+            report = controls_report(since, before)
+            context |= {
+                "report": report,
+                "sums": [money for _, money in sorted(report.sums.items())],
+                "outcomes": report.outcomes.most_common(),
+                "approvers": report.approvals_by_person.most_common(),
+                "check": LogCheck.objects.filter(kind=LogCheck.Kind.VERIFY).first(),
+            }
+    return render(request, "audit/controls.html", context, status=400 if form.errors else 200)
+
+
+@roles("compliance")
+@require_safe
+def access(request: HttpRequest) -> HttpResponse:
+    form = MomentForm(request.GET)
+    context: dict[str, Any] = {"form": form}
+    if form.is_valid():
+        now, asked = timezone.now(), form.cleaned_data["at"]
+        moment = min(asked.end, now) if asked else now
+        history = AccessHistory(moment)
+        context |= {
+            "moment": moment,
+            "configuration": history.configuration(),
+            "people": [
+                (one, in_words(one.per_action), in_words(one.per_day)) for one in history.people()
+            ],
+            "agents": history.agents(),
+        }
+    return render(request, "audit/access.html", context, status=400 if form.errors else 200)
