@@ -9,11 +9,12 @@ unexport PYTHONDONTWRITEBYTECODE
 
 BIN := .venv/bin
 UV := .venv/uv/bin/uv
-SYNC := $(UV) sync --frozen --inexact --system-certs
+SYNC := $(UV) sync --frozen --inexact --system-certs --quiet
 
 .PHONY: demo test lint faults bench install
 
 demo: $(UV) ## Run with sample data; PORT=8001 for another port
+	@echo "Installing Python packages..."
 	@$(SYNC) --no-dev
 	@exec $(BIN)/secondkey demo --port $(PORT)
 
@@ -37,6 +38,7 @@ bench: $(UV) ## Measure speed
 	$(BIN)/python -m tests.benchmarks $(ARGS)
 
 install: $(UV)
+	@echo "Installing Python packages..."
 	@$(SYNC)
 
 $(UV):

@@ -12,9 +12,9 @@ from django.core.management import execute_from_command_line, get_commands
 from django.db import connections
 
 from approvals.errors import Refusal
-from console.stack import schema
+from console.stack import demo_folder, schema
 from console.stack.errors import StackError
-from console.stack.folder import SECRET_FILES, DataFolder
+from console.stack.folder import DataFolder
 from console.stack.servers import private_servers
 
 # These touch no data folder, so they also run on an auditor's or a developer's machine.
@@ -40,10 +40,11 @@ def run(arguments: list[str]) -> None:
     names = {" ".join(arguments[:1]), " ".join(arguments[:2])}
     self_contained = not arguments or names & SELF_CONTAINED or {"-h", "--help"} & {*arguments}
     if "demo" in names:
-        use_demo_folder()
+        demo_folder.enter()
     folder = DataFolder.from_environment()
     if not self_contained:
         folder.generate_secrets()
+        demo_folder.load_secrets(folder)
     django.setup()
     logging.captureWarnings(True)
     with ExitStack() as stack:
@@ -55,15 +56,9 @@ def run(arguments: list[str]) -> None:
             stack.callback(schema.disconnect)
             if not names & WITHOUT_TABLES:
                 schema.prepare(upgrade=not os.environ.get("DATABASE_URL"))
+                if "audit new-log" not in names:
+                    schema.check_signing_key()
         execute_from_command_line(["secondkey", *arguments])
-
-
-def use_demo_folder() -> None:
-    """Sample accounts must never land in a real install, whatever the environment points at."""
-    os.environ["SECONDKEY_DATA_DIR"] = str(DataFolder.from_environment().path / "demo")
-    for variable in ("DATABASE_URL", "REDIS_URL", *SECRET_FILES):
-        os.environ.pop(variable, None)
-    os.environ.setdefault("SECONDKEY_LOG_LEVEL", "warning")  # keep the sign-ins on the screen
 
 
 if __name__ == "__main__":

@@ -51,6 +51,7 @@ def running(host: str, port: int) -> Iterator[tuple[Supervisor, int]]:
         stack.callback(schema.disconnect)
         progress("Bringing the database up to date...")
         schema.prepare(upgrade=True)
+        schema.check_signing_key()
         supervisor = stack.enter_context(Supervisor(servers))
         yield supervisor, port
 

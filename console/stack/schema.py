@@ -1,5 +1,6 @@
 """Bringing the database's tables up to this version."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -28,6 +29,15 @@ def prepare(*, upgrade: bool) -> None:
                 )
             migrate()
     connection.close()
+
+
+def check_signing_key() -> None:
+    """Events written under a key that this machine made up would never verify."""
+    from approvals.audit.sealing import check_key  # needs Django, which is set up after this loads
+
+    if os.environ.get("DATABASE_URL") and not os.environ.get("SECONDKEY_SIGNING_KEY"):
+        check_key()
+        connection.close()
 
 
 def migrate() -> None:

@@ -38,7 +38,7 @@ class Supervisor:
 
     def __enter__(self) -> Self:
         for number in STOP_SIGNALS:
-            if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            if (number, signal.getsignal(number)) != (signal.SIGHUP, signal.SIG_IGN):  # nohup
                 signal.signal(number, lambda number, frame: sys.exit(0))
         # Its input closes when we are gone, even by SIGKILL. It then stops its process group,
         # which the children join.

@@ -1,7 +1,6 @@
 import os
 import shlex
 import socket
-from contextlib import suppress
 
 from django.conf import settings
 from django_typer.management import TyperCommand
@@ -9,9 +8,7 @@ from django_typer.management import TyperCommand
 from console.demo import layout
 from console.demo.seed import seed
 from console.site.environment import DEFAULT_PORT
-from console.stack import one_machine, ports
-from console.stack.errors import StackError
-from console.stack.folder import DataFolder
+from console.stack import demo_folder, one_machine
 from console.stack.options import Port
 
 
@@ -22,7 +19,7 @@ class Command(TyperCommand):
     def handle(self, port: Port = DEFAULT_PORT) -> None:
         host = "127.0.0.1"  # the sign-ins are printed, so the demo stays on this machine
         with one_machine.running(host, port) as (supervisor, port):
-            office_port, mail_port = (_usual_port(name, port) for name in ("office", "mail"))
+            office_port, mail_port = demo_folder.choose_ports(web_port=port)
             demo = layout.prepare(settings.DATA_DIR, office_port, mail_port)
             os.environ.update(demo.environment)
             one_machine.progress("Starting the sample back office...")
@@ -36,18 +33,6 @@ class Command(TyperCommand):
             print(f"\n{welcome}\n\nOther commands reach the demo with SECONDKEY_DATA_DIR={folder}")
             print("Press Ctrl-C to stop. The data is kept for the next run.", flush=True)
             supervisor.keep_running()
-
-
-def _usual_port(name: str, web_port: int) -> int:
-    """The port of the last run if it is free, because a new one changes the configuration."""
-    folder = DataFolder.from_environment()
-    port = web_port
-    with suppress(StackError):
-        port = ports.free_port(port=int(folder.read(f"{name}-port") or 0))
-    while port == web_port:
-        port = ports.free_port()
-    folder.write(f"{name}-port", str(port))
-    return port
 
 
 def _is_listening(port: int) -> bool:

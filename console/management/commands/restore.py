@@ -1,13 +1,14 @@
 from pathlib import Path
 from typing import Annotated
 
-from approvals.reconciliation.runs import reconcile
 from django.conf import settings
 from django.core.management import CommandError
 from django_typer.management import TyperCommand
 from typer import Argument, Option
 
 from approvals.actors import SHELL
+from approvals.audit.copies import newest_copy_note
+from approvals.reconciliation.runs import reconcile
 from console.stack import backups, schema
 
 
@@ -32,7 +33,7 @@ class Command(TyperCommand):
     ) -> None:
         if bool(file) == already_loaded:
             raise CommandError("Give either a backup file or --already-loaded.")
-        outside = checkpoint.read_text("utf-8-sig", "replace") if checkpoint else ""
+        outside = checkpoint.read_text("utf-8-sig", "replace") if checkpoint else newest_copy_note()
         if file:
             backups.restore(file, outside_checkpoint=outside)
         else:

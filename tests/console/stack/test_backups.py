@@ -146,5 +146,5 @@ def test_a_damaged_backup_is_refused(backup, damage):
 
 
 def test_a_backup_that_cannot_be_written_says_why(world, tmp_path):
-    with pytest.raises(StackError, match="Cannot write .* No such file"):
+    with pytest.raises(StackError, match=r"Cannot write .* No such file"):
         backups.back_up(tmp_path / "missing" / "backup.zip", with_keys=True)
