@@ -9,7 +9,7 @@ from django.views.decorators.http import require_safe
 
 from approvals.durations import in_words
 from approvals.models import User
-from approvals.models.people import DECIDING_ROLES
+from approvals.models.people import DECIDING_ROLES, Role
 from approvals.money import Money
 from approvals.policy.active import active
 from approvals.policy.authority import Panel, deciders
@@ -74,7 +74,9 @@ def approvers(request: HttpRequest) -> HttpResponse:
     config = active()
     panel = Panel(deciders(), [], config)
     people = {someone: _standing(someone, panel) for someone in panel.people}
-    tables = {role: config.approver_limits.get(role.value, RoleLimits()) for role in DECIDING_ROLES}
+    tables = {role: RoleLimits() for role in DECIDING_ROLES} | {
+        Role(name): table for name, table in config.approver_limits.items()
+    }
     context = {
         "mine": people.get(person(request)),
         "people": people,

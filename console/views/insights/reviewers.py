@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Any
 
 from django.db import connection
 
@@ -90,8 +91,12 @@ class ReviewerRecord:
 
 
 def reviewer_records(period: Period) -> list[ReviewerRecord]:
+    values: dict[str, Any] = {
+        "start": period.start,
+        "end": period.end,
+        "quick": QUICK,
+        "break": BREAK,
+    }
     with connection.cursor() as cursor:
-        cursor.execute(
-            _QUERY, {"start": period.start, "end": period.end, "quick": QUICK, "break": BREAK}
-        )
+        cursor.execute(_QUERY, values)
         return [ReviewerRecord(*row) for row in cursor.fetchall()]

@@ -1,5 +1,7 @@
+import logging
 import re
 from datetime import timedelta
+from io import StringIO
 
 import pytest
 from apprise.plugins.slack import NotifySlack
@@ -204,14 +206,15 @@ def test_a_chat_server_that_redirects_is_not_followed(world, listener, monkeypat
 
 
 @pytest.mark.parametrize("url", ["hunter2", "nosuch://user:hunter2@127.0.0.1", "slack://hunter2"])
-def test_a_bad_url_is_named_by_its_variable_and_never_shown(world, monkeypatch, caplog, url):
+def test_a_bad_url_is_named_by_its_variable_and_never_shown(world, monkeypatch, url):
+    monkeypatch.setattr(logging.root, "handlers", [logging.StreamHandler(log := StringIO())])
     monkeypatch.setenv("CHAT_URL", url)
     world.configure(CHAT)
     staged(world)
     deliver_due()
     assert Delivery.objects.get().problem == "CHAT_URL does not hold an Apprise URL."
-    assert "CHAT_URL does not hold" in caplog.text
-    assert "hunter2" not in caplog.text
+    assert "CHAT_URL does not hold" in log.getvalue()
+    assert "hunter2" not in log.getvalue()
 
 
 def test_a_token_that_a_chat_service_echoes_is_not_kept(world, slack):
