@@ -5,12 +5,13 @@ from datetime import datetime
 from typing import Any
 
 from django.db import connection, transaction
+from django.db.models import QuerySet, Subquery
 
 from approvals.audit.record import record
 from approvals.errors import Conflict, Forbidden, NotFound
 from approvals.lifecycle.refusals import typed_text
-from approvals.models import Event, Role, User
-from approvals.models.reconciliation import Finding
+from approvals.models import ConfigVersion, Event, Role, User
+from approvals.models.reconciliation import UNEXPLAINED, Finding
 from approvals.reconciliation.comparison import RECONCILER, Comparison
 
 ROLES = (Role.COMPLIANCE, Role.SENIOR, Role.ADMIN)
@@ -40,9 +41,27 @@ def store(comparison: Comparison, now: datetime) -> None:
         _record("reconciliation.found", finding)
 
 
+def before_set_up() -> QuerySet[Finding]:
+    """Unexplained refunds from before the first configuration, which nobody could approve here."""
+    first = ConfigVersion.objects.order_by("number").values("applied_at")[:1]
+    return Finding.objects.filter(
+        UNEXPLAINED, kind=Finding.Kind.UNAPPROVED, action=None, happened_at__lt=Subquery(first)
+    )
+
+
+def explain_before_set_up(*, by: User) -> int:
+    _require_role(by)
+    note = {"note": "It was made before Secondkey was set up."}
+    with transaction.atomic():
+        earlier = list(before_set_up().select_for_update().order_by("id"))
+        for finding in earlier:
+            finding.explanation = _record("reconciliation.explained", finding, by, note)
+        Finding.objects.bulk_update(earlier, ["explanation"], batch_size=500)
+    return len(earlier)
+
+
 def explain(finding_id: int, *, by: User, note: str) -> Finding:
-    if not by.has_role(*ROLES):
-        raise Forbidden("role_required", "This needs the compliance, senior or admin role.")
+    _require_role(by)
     note = typed_text(note, "note", missing="Write what explains it, for whoever audits this.")
     with transaction.atomic():
         finding = Finding.objects.select_for_update().filter(id=finding_id).first()
@@ -53,6 +72,11 @@ def explain(finding_id: int, *, by: User, note: str) -> Finding:
         finding.explanation = _record("reconciliation.explained", finding, by, {"note": note})
         finding.save(update_fields=["explanation"])
     return finding
+
+
+def _require_role(person: User) -> None:
+    if not person.has_role(*ROLES):
+        raise Forbidden("role_required", "This needs the compliance, senior or admin role.")
 
 
 def _record(

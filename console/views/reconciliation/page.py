@@ -17,7 +17,7 @@ from console.paging import page_of
 class ViewForm(forms.Form):
     view = forms.ChoiceField(choices=[("closed", "closed")], required=False)
     # The last run before the one that this person is waiting for.
-    after = forms.IntegerField(required=False)
+    last_run = forms.IntegerField(required=False)
 
 
 @roles(*findings.ROLES)
@@ -26,7 +26,7 @@ def index(request: HttpRequest) -> HttpResponse:
     form = ViewForm(request.GET)
     if not form.is_valid():
         raise BadRequest("This address is not one of the Reconciliation page's.")
-    after, closed = form.cleaned_data["after"], bool(form.cleaned_data["view"])
+    after, closed = form.cleaned_data["last_run"], bool(form.cleaned_data["view"])
     lines = [(*pair, runs.latest(*pair)) for pair in runs.reconciled(active())]
     running = after is not None and any(not run or run.pk <= after for *_, run in lines)
     if is_htmx(request):
@@ -37,6 +37,7 @@ def index(request: HttpRequest) -> HttpResponse:
         "running": running,
         "closed": closed,
         "compared": any(run and run.result == run.Result.COMPARED for *_, run in lines),
+        "before_set_up": 0 if closed else findings.before_set_up().count(),
         "days": runs.PERIOD.days,
         "page": page_of(shown.select_related("explanation__personal"), request, ["-id"], size=25),
     }
@@ -48,7 +49,15 @@ def index(request: HttpRequest) -> HttpResponse:
 def run(request: HttpRequest) -> HttpResponse:
     last = Reconciliation.objects.order_by("-id").values_list("id", flat=True).first()
     runs.request_run(by=person(request).actor)
-    return redirect(reverse("reconciliation:index", query={"after": last or 0}))
+    return redirect(reverse("reconciliation:index", query={"last_run": last or 0}))
+
+
+@roles(*findings.ROLES)
+@require_POST
+def explain_earlier(request: HttpRequest) -> HttpResponse:
+    count = findings.explain_before_set_up(by=person(request))
+    messages.success(request, f"Marked as made before Secondkey was set up: {count:,}.")
+    return redirect("reconciliation:index")
 
 
 @roles(*findings.ROLES)
@@ -61,7 +70,7 @@ def explain(request: HttpRequest, finding_id: int) -> HttpResponse:
     except Invalid as refusal:
         context = {
             "finding_id": finding_id,
-            "note": note.replace("\0", ""),
+            "note": note,
             "error": refusal.message,
         }
         return render(request, "reconciliation/explain.html", context, status=422)

@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from approvals.connectors.deadline import within
 from approvals.connectors.protocol import NotSent, Refused, Unavailable, Uncertain, Undo
 
 NO_ANSWER = ["500", "timeout", "garbage", "drip", "huge", "redirect"]
@@ -80,6 +81,13 @@ def test_only_a_429_or_no_connection_counts_as_not_sent(provider):
     with pytest.raises(NotSent):
         provider.impatient.execute(provider.refund())
     assert provider.fake.refunds == []
+
+
+def test_a_worker_whose_own_deadline_has_passed_sends_nothing(provider):
+    provider.connector.check(provider.refund())
+    with within(timedelta()), pytest.raises(NotSent):
+        provider.connector.execute(provider.refund())
+    assert provider.fake.executions == 0
 
 
 @pytest.mark.parametrize("fault", [*NO_ANSWER, "404", "429"])

@@ -5,12 +5,14 @@ import hashlib
 import os
 import socket
 from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 from aiosmtpd.controller import Controller
 from pydantic import ValidationError
 
 from approvals.connectors import folder
+from approvals.connectors.deadline import within
 from approvals.connectors.documents import approved_file
 from approvals.connectors.protocol import Call, NotSent, Refused, Unavailable, Uncertain
 from approvals.connectors.registry import connect
@@ -200,6 +202,12 @@ def test_silence_after_the_message_is_uncertain_and_can_never_be_resent(settings
         connect(hurried).execute(call)
     assert connect(hurried).lookup(call) is None
     assert hurried.idempotency_window is None
+
+
+def test_a_worker_whose_own_deadline_has_passed_mails_nothing(settings, inbox):
+    with within(timedelta()), pytest.raises(NotSent):
+        connect(settings).execute(approved(settings))
+    assert inbox.envelopes == []
 
 
 def test_nothing_is_sent_in_the_clear_unless_the_address_says_so(settings, inbox, monkeypatch):
