@@ -3,10 +3,11 @@
 import logging
 from http import HTTPStatus
 
+from django.core.exceptions import TooManyFieldsSent
 from django.db import InterfaceError, OperationalError
 from pydantic import BaseModel, ConfigDict, Field
 
-from approvals.errors import Busy, Refusal
+from approvals.errors import Busy, Invalid, Refusal
 from approvals.redaction import redact
 
 logger = logging.getLogger(__name__)
@@ -75,6 +76,8 @@ def problem_of(error: Exception) -> Problem:
 def _as_refusal(error: Exception) -> Refusal:
     if isinstance(error, Refusal):
         return error
+    if isinstance(error, TooManyFieldsSent):
+        return Invalid("invalid_arguments", "The address has too many parameters.")
     # Either may have struck after the commit, so neither claims that nothing happened.
     again = "Send the same request again, with the same idempotency key if it has one."
     if isinstance(error, OperationalError | InterfaceError):

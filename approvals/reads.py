@@ -24,7 +24,8 @@ Json = dict[str, Any]
 # Gives a reply that is confined to the caller and fits the tool's result, or raises a Refusal.
 Source = Callable[[Config, Caller, Tool, Json], Json]
 
-MOST_CURSOR = 500
+MOST_ID = 500
+_BUILT_IN_IDS = ("id", "transaction_id", "chargeback_id", "payout_id", "source_id", "path")
 
 
 def read(config: Config, caller: Caller, name: str, raw: Any, *, source: Source) -> Json:
@@ -110,11 +111,19 @@ def _for_the_agent(tool: Tool, arguments: Json, reply: Json) -> Json:
         wanted = {"transaction_id", "note", *(arguments.get("fields") or DEFAULT_FIELDS)}
         fields = {name: value for name, value in fields.items() if name in wanted}
     result: Json = redact(fields, tool.sensitive)
-    cursor = fields.get(results.CURSOR)
-    if isinstance(cursor, str) and len(cursor) <= MOST_CURSOR:
-        # It has to come back as it is, even if part of it looks like a phone number.
-        result[results.CURSOR] = storable_text(cursor)
+    ids = {results.CURSOR, tool.target, *(_BUILT_IN_IDS if tool.name in BUILT_IN else ())}
+    _keep_whole(ids - tool.sensitive, fields, result)
+    if tool.name in BUILT_IN:
+        for row, redacted in zip(fields.get("items", []), result.get("items", []), strict=True):
+            _keep_whole(ids, row, redacted)
     return results.bounded(result, tool)
+
+
+def _keep_whole(ids: set[str | None], original: Json, redacted: Json) -> None:
+    """The agent has to pass these back, even if part of one looks like a phone number."""
+    for name, value in original.items():
+        if name in ids and isinstance(value, str) and len(value) <= MOST_ID:
+            redacted[name] = storable_text(value)
 
 
 def _target(tool: Tool, values: Json) -> str:

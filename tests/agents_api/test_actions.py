@@ -184,5 +184,6 @@ def test_unknown_routes_and_methods_are_problems_too(rest):
     assert (missing.status_code, missing.json()["code"]) == (404, "no_such_route")
     assert (wrong.status_code, wrong.json()["code"]) == (405, "method_not_allowed")
     assert set(wrong["Allow"].split(", ")) == {"GET", "POST"}
+    assert rest.get("actions", a=range(2000)).json()["code"] == "invalid_arguments"
     assert rest.get("actions/%00").json()["code"] == "invalid_arguments"
     assert rest.post("reads/%00%ff").json()["code"] == "tool_not_listed"

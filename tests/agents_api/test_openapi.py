@@ -1,7 +1,9 @@
 import subprocess
 import sys
 
-from tests.agents_api.clients import refund
+from approvals.lifecycle import decisions
+from approvals.models import Action
+from tests.agents_api.clients import events
 
 ROUTES = {
     "/actions": {"get", "post"},
@@ -22,6 +24,25 @@ CHECKS = [
     "unsupported_method",
     "ignored_auth",
 ]
+SETTINGS = """
+headers.Authorization = "Bearer {key}"
+
+[[operations]]
+include-operation-id = "mint_token"
+headers.Authorization = "Bearer {host_key}"
+
+[[operations]]
+include-operation-id = "read"
+parameters.tool = "lookup_transaction"
+
+[[operations]]
+include-operation-id = "answer_question"
+parameters.action_id = "{asked}"
+
+[[operations]]
+include-operation-id = "get_action"
+parameters = {{ action_id = "{asked}", wait = 0.01 }}
+"""
 
 
 def test_the_document_needs_no_key_and_lists_every_route(client):
@@ -30,23 +51,29 @@ def test_the_document_needs_no_key_and_lists_every_route(client):
     assert {path.removeprefix("/api/v1"): set(paths[path]) for path in paths} == ROUTES
 
 
-def test_schemathesis_finds_no_server_error_and_no_mismatch(web, world, rest, office, tmp_path):
+def test_schemathesis_finds_no_server_error_and_no_mismatch(web, world, host, tmp_path):
     world.configure("[limits]\ncalls_per_minute = 100000")
-    # The document's examples name ch_123, so these reach past the first refusal.
+    # The document's examples name ch_123, so they get past the first refusal.
     world.stripe.add_payment("ch_123", 16589, "GBP")
-    rest.stage("refund_payment", refund("ch_123", 100))
+    asked = world.refund()
+    decisions.ask(asked.id, by=world.analyst, digest=asked.digest, question="Which jars?")
+    settings = SETTINGS.format(key=world.key, host_key=host.secret, asked=asked.id)
+    (tmp_path / "schemathesis.toml").write_text(settings)
 
     done = subprocess.run(
         [
             *(sys.executable, "-m", "schemathesis.cli", "run", f"{web.url}/api/v1/openapi.json"),
-            *("--header", f"Authorization: Bearer {world.key}", "--checks", ",".join(CHECKS)),
-            *("--seed", "1", "--max-examples", "15", "--request-timeout", "60"),
+            *("--checks", ",".join(CHECKS), "--seed", "1", "--max-examples", "10"),
             *("--suppress-health-check", "all", "--no-color", "--generation-database", "none"),
+            *("--request-timeout", "90", "--phases", "examples,coverage,fuzzing"),
         ],
         cwd=tmp_path,
         capture_output=True,
         text=True,
     )
 
-    assert done.returncode == 0, done.stdout + done.stderr
-    print(done.stdout)
+    print(done.stdout, done.stderr)
+    assert done.returncode == 0
+    for reached in ("action.answered", "call.previewed", "call.read", "token.minted"):
+        assert events(reached), reached
+    assert Action.objects.filter(target="ch_123").exists()

@@ -188,3 +188,14 @@ def test_a_cut_page_has_no_cursor_that_would_skip_rows(host, office):
     assert result["items"] == rows[:4]
     assert "next_cursor" not in result
     assert "limit=4" in result["truncated"]
+
+
+def test_an_id_that_looks_like_a_phone_number_stays_whole(host, office):
+    id = "txn#415-555-0132"
+    rows = [{"transaction_id": id, "description": "Call 415-555-0132"}]
+    office.always_reply("read", {"items": rows, "next_cursor": id})
+
+    assert result_of(host.for_customer("cus_1"), "get_my_orders", source="office") == {
+        "items": [{"transaction_id": id, "description": "Call [phone]"}],
+        "next_cursor": id,
+    }

@@ -7,7 +7,6 @@ def test_a_builder_stages_the_example_from_the_docs_page(world, open_page, web):
     page.on("request", lambda request: asked.append(request.url))
 
     page.goto("/api/v1/docs")
-    page.screenshot(path="/tmp/api/docs0.png") if page.wait_for_selector(".opblock") else 0
     page.get_by_role("button", name="Authorize").click()
     page.get_by_role("textbox").fill(world.key)
     page.get_by_role("button", name="Apply credentials").click()
@@ -18,5 +17,4 @@ def test_a_builder_stages_the_example_from_the_docs_page(world, open_page, web):
     page.get_by_role("button", name="Execute").click()
 
     expect(page.locator(".live-responses-table")).to_contain_text("Refund £25.50 of payment ch_123")
-    page.screenshot(path="/tmp/api/docs1.png", full_page=True)
     assert all(url.startswith((web.url, "data:", "blob:")) for url in asked)
