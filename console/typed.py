@@ -129,9 +129,11 @@ def parse_period(text: str) -> Period:
 
 
 def _read_date(words: str, default: datetime, *, dayfirst: bool = False) -> datetime:
+    # dateutil reads "UTC+2" as POSIX does, which is the opposite of what people mean.
+    spelt = re.sub(r"(?i)(?:UTC|GMT) ?(?=[+-])", "", words.replace("\u2212", "-"))
     try:
         with warnings.catch_warnings(action="error", category=parser.UnknownTimezoneWarning):
-            moment = parser.parse(words.replace("\u2212", "-"), default=default, dayfirst=dayfirst)
+            moment = parser.parse(spelt, default=default, dayfirst=dayfirst)
         moment.utcoffset()
     except parser.UnknownTimezoneWarning:
         raise ValueError(f"{words!r} names a time zone: give its offset, like -05:00") from None

@@ -1,6 +1,4 @@
-from pathlib import Path
-
-from django.urls import URLPattern, URLResolver, include, path
+from django.urls import include, path
 
 from console.views import errors, shell
 
@@ -9,22 +7,14 @@ handler403 = errors.forbidden
 handler404 = errors.not_found
 handler500 = errors.server_error
 
-_PARTS = {
-    "console.views.review.urls": "",
-    "console.signin.urls": "accounts/",
-    "console.views.audit.urls": "audit/",
-    "console.views.controls.urls": "controls/",
-    "console.views.deliveries.urls": "deliveries/",
-    "console.views.insights.urls": "insights/",
-    "console.views.manage.urls": "manage/",
-    "console.views.reconciliation.urls": "reconciliation/",
-}
-
-urlpatterns: list[URLPattern | URLResolver] = [
+urlpatterns = [
+    path("", include("console.views.review.urls")),
+    path("accounts/", include("console.signin.urls")),
+    path("audit/", include("console.views.audit.urls")),
+    path("controls/", include("console.views.controls.urls")),
+    path("deliveries/", include("console.views.deliveries.urls")),
+    path("insights/", include("console.views.insights.urls")),
+    path("manage/", include("console.views.manage.urls")),
     path("notices/", shell.notices, name="notices"),
-    *(
-        path(prefix, include(module))
-        for module, prefix in _PARTS.items()
-        if (Path(__file__).parent.parent / f"{module.replace('.', '/')}.py").exists()
-    ),
+    path("reconciliation/", include("console.views.reconciliation.urls")),
 ]

@@ -30,7 +30,7 @@ _STATES = {
     State.SUCCEEDED: ("Succeeded", "success"),
     State.FAILED: ("Failed", "danger"),
 }
-_UNITS = (("d", 86400, 2), ("h", 3600, 1), ("min", 60, 1))
+_UNITS = (("days", 86400, 2), ("h", 3600, 1), ("min", 60, 1))
 
 
 @register.filter

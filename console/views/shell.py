@@ -5,13 +5,14 @@ from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.urls import NoReverseMatch, resolve, reverse
+from django.urls import resolve, reverse
 from django.views.decorators.http import require_safe
 
 from approvals import health
 from approvals.models import Pause, User
 from approvals.models.audit import LogCheck
 from approvals.models.outbox import TROUBLED, Delivery
+from approvals.models.reconciliation import UNEXPLAINED, Finding
 from console.access import may_open, signed_in
 
 _SECTIONS = {
@@ -43,10 +44,7 @@ class Link:
 
 def url_for(person: User, route: str, *arguments: str) -> str:
     """The route's address, or nothing if this person would be turned away there."""
-    try:
-        url = reverse(route, args=arguments)
-    except NoReverseMatch:
-        return ""
+    url = reverse(route, args=arguments)
     return url if may_open(person, resolve(url).func) else ""
 
 
@@ -78,7 +76,10 @@ def standing_notices(person: User) -> dict[str, Any]:
     if not person.roles:
         return {}
     answers_for_log = person.has_role("compliance", "admin")
+    findings_url = url_for(person, "reconciliation:index")
     return {
+        "unexplained": findings_url and Finding.objects.filter(UNEXPLAINED).exists(),
+        "findings_url": findings_url,
         "pauses": Pause.objects.in_force().order_by("started_at"),
         "health": health.status(),
         "undelivered": Delivery.objects.filter(TROUBLED).exists(),

@@ -59,7 +59,7 @@ document.addEventListener("htmx:beforeSwap", (event) => {
 function holdHeight(notices) {
   const steady = document.querySelector("[data-steady]:hover");
   if (!steady) return;
-  notices.style.height = `${notices.offsetHeight}px`;
+  notices.style.height = `${notices.getBoundingClientRect().height}px`;
   steady.addEventListener("pointerleave", () => (notices.style.height = ""), { once: true });
 }
 
@@ -75,7 +75,7 @@ document.addEventListener("htmx:afterRequest", (event) => {
 // Relative times, on the server's clock. The wording matches the `ago` filter.
 
 const clockError = root.dataset.now * 1000 - Date.now();
-const UNITS = [["d", 86400, 2], ["h", 3600, 1], ["min", 60, 1], ["s", 1, 0]];
+const UNITS = [["days", 86400, 2], ["h", 3600, 1], ["min", 60, 1], ["s", 1, 0]];
 
 setInterval(() => {
   for (const time of document.querySelectorAll("time[data-relative]")) {

@@ -49,7 +49,7 @@ let sent = false;
 
 document.addEventListener("submit", (event) => {
   if (event.target.id !== "decide") return;
-  if (sent || !begin[event.submitter.value]()) event.preventDefault();
+  if (sent || !begin[event.submitter?.value]?.()) event.preventDefault();
   else sent = true;
   // If the request is lost, the buttons must work again.
   setTimeout(() => (sent = false), 5000);
@@ -81,6 +81,7 @@ document.addEventListener("keydown", (event) => {
   const preset = $("#presets[open]")?.querySelectorAll("[name=code]")[event.key - 1];
   if (name && verb(name)) {
     event.preventDefault();
+    if (name !== "reject") $("#presets").open = false;
     if (begin[name]()) verb(name).focus();
   } else if (name === "approve") {
     $("#confirm")?.focus();
@@ -91,6 +92,16 @@ document.addEventListener("keydown", (event) => {
     preset.focus();
   }
 });
+
+// A radio button cannot be unticked, so folding the presets away does that.
+document.addEventListener(
+  "toggle",
+  ({ target }) => {
+    const chosen = target.id === "presets" && !target.open && $("[name=code]:checked");
+    if (chosen) chosen.checked = false;
+  },
+  { capture: true },
+);
 
 document.addEventListener("htmx:afterRequest", ({ detail: { elt, successful } }) => {
   if (!successful) return;

@@ -33,6 +33,11 @@ def _decide(request: HttpRequest, action_id: str) -> Action:
     by, form = person(request), request.POST
     digest, seen, reason = (form.get(name, "") for name in ("digest", "seen", "reason"))
     match form.getlist("decision"):
+        case ["approve"] if form.get("code"):
+            raise Invalid(
+                "mixed_decision",
+                "You chose a reason to reject, then pressed approve. Nothing was decided.",
+            )
         case ["approve"]:
             return decisions.approve(
                 action_id,

@@ -21,6 +21,8 @@ from console.views.review.values import MOST_ITEMS, Reader
 
 LOOKED_UP_WITHIN = timedelta(hours=1)
 MOST_LOOK_UPS = 10
+# An argument longer than this, such as a message to send, gets the full width.
+WORDY = 120
 
 
 class Change(NamedTuple):
@@ -117,6 +119,10 @@ class Evidence:
         if self.action.recipient:
             ordered["sent_to"] = self.action.recipient
         return self.reader.pairs(ordered)
+
+    @property
+    def is_wordy(self) -> bool:
+        return any(len(str(value)) > WORDY for value in self.action.arguments.values())
 
     @cached_property
     def facts(self) -> list[dict[str, Any]]:

@@ -76,8 +76,10 @@ def _while_waiting(action: Action, viewer: User, panel: Panel, stuck: bool) -> I
         yield Flag(_NOT_YOURS.get(refusal.code, "Not for you"), detail=refusal.message)
     if action.amends_id or action.undo_of_id:
         yield Flag("Amended" if action.amends_id else "Undo")
-    rules = ", ".join(dict.fromkeys(rule["name"] for rule in action.rules))
-    yield Flag(rules or "Cannot be undone", "text", rules)
+    if rules := ", ".join(dict.fromkeys(rule["name"] for rule in action.rules)):
+        yield Flag(rules, "text", rules)
+    elif action.irreversible and not action.warnings:
+        yield Flag("Cannot be undone", "text")
 
 
 def _afterwards(action: Action) -> Iterator[Flag]:

@@ -157,7 +157,7 @@ class Selection(forms.Form):
         """Past actions are found through indexes alone; live ones also by part of their text."""
         if link := re.search(r"/actions/([^/?\s]+)", text):
             text = link[1]
-        text = text.strip("\"'“”#\u200b\ufeff ")
+        text = text.strip("\"'“”#\u200b\ufeff ") or text
         if (tool := text.lower().replace(" ", "_")) in self.config.tools:
             return Q(tool=tool)
         if agent := Agent.objects.filter(name__iexact=text).first():

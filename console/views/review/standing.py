@@ -4,6 +4,7 @@ import hashlib
 import json
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 from typing import Any
 
 from django.db.models import Q, QuerySet
@@ -22,7 +23,7 @@ from approvals.tools.definition import Tool
 from console.views.review.flags import preset_reason
 
 MOST_EARLIER = 5
-MOST_EVENTS = 100
+MOST_EVENTS = 300
 _SAID = ("reason", "question", "answer", "note", "message")
 _THREAD = (Remark.Kind.QUESTION, Remark.Kind.ANSWER)
 _VERDICTS = (Remark.Kind.REJECTION, Remark.Kind.AMENDMENT, Remark.Kind.SETTLEMENT)
@@ -30,6 +31,10 @@ _VERDICTS = (Remark.Kind.REJECTION, Remark.Kind.AMENDMENT, Remark.Kind.SETTLEMEN
 
 def _digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, default=str).encode()).hexdigest()[:16]
+
+
+def _wording(event: Event) -> tuple[str, list[str]]:
+    return describe(event), [text for key in _SAID if (text := event.personal_detail.get(key))]
 
 
 @dataclass
@@ -184,27 +189,30 @@ class Standing:
         return events.order_by("-at", "-id")
 
     @cached_property
+    def _latest_events(self) -> list[Event]:
+        return list(self._events.select_related("personal")[:MOST_EVENTS])
+
+    @property
     def timeline(self) -> list[dict[str, Any]]:
-        return [
-            {
-                "event": event,
-                "sentence": describe(event),
-                "said": [text for key in _SAID if (text := event.personal_detail.get(key))],
-            }
-            for event in reversed(self._events.select_related("personal")[:MOST_EVENTS])
-        ]
+        """Oldest first. Events in a row that read the same, like look-ups, are told once."""
+        entries = []
+        for (sentence, said), run in groupby(reversed(self._latest_events), _wording):
+            events = list(run)
+            entries.append(
+                {"event": events[-1], "times": len(events), "sentence": sentence, "said": said}
+            )
+        return entries
 
     @property
     def timeline_is_cut(self) -> bool:
-        return len(self.timeline) == MOST_EVENTS
+        return len(self._latest_events) == MOST_EVENTS
 
     @cached_property
     def terms(self) -> str:
         """Changes whenever approving would mean something other than what the person has read."""
         action = self.action
-        return _digest(
-            action.state, action.warnings, action.confirm, self.can_approve, self.consequence
-        )
+        needs = (action.confirm, action.hold, self.approvals_left, self.can_approve)
+        return _digest(self.consequence, action.state, action.warnings, needs)
 
     @cached_property
     def version(self) -> str:

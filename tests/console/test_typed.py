@@ -1,0 +1,69 @@
+from decimal import Decimal
+
+import pytest
+import time_machine
+from django.utils import timezone
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from console.typed import amount_filter, parse_amount, parse_period
+
+
+@pytest.mark.parametrize(
+    ("text", "major", "currency"),
+    [
+        ("25.5", "25.50", ""),
+        (" £25,50\u200b", "25.50", "GBP"),
+        ("1\u202f250,00 €", "1250", "EUR"),
+        ("usd1,250.00", "1250", "USD"),
+        ("$25 cad", "25", "CAD"),
+        ("¥1,500", "1500", "JPY"),
+        ("\uff12\uff15", "25", ""),
+    ],
+)
+def test_amounts_are_read_as_people_type_them(text, major, currency):
+    assert parse_amount(text) == (Decimal(major), currency)
+
+
+@pytest.mark.parametrize("text", ["1,500", "150.000 IDR", "25 dollars", "-5", "", "9 - 3", "1e9"])
+def test_an_unclear_amount_is_refused(text):
+    with pytest.raises(ValueError, match=r"ambiguous|not a|backwards"):
+        amount_filter(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "start", "end"),
+    [
+        ("Today", "2026-03-31T00:00-04:00", "2026-04-01T00:00-04:00"),
+        ("8 mar", "2026-03-08T00:00-05:00", "2026-03-09T00:00-04:00"),
+        ("25/12/2025", "2025-12-25T00:00-05:00", "2025-12-26T00:00-05:00"),
+        ("December 25th", "2025-12-25T00:00-05:00", "2025-12-26T00:00-05:00"),
+        ("Feb 2026", "2026-02-01T00:00-05:00", "2026-03-01T00:00-05:00"),
+        ("2026-03-04", "2026-03-04T00:00-05:00", "2026-03-05T00:00-05:00"),
+        ("2026-03-04 14:30", "2026-03-04T14:30-05:00", "2026-03-04T14:31-05:00"),
+        ("2026-03-04T14:30Z", "2026-03-04T14:30+00:00", "2026-03-04T14:31+00:00"),
+        ("4 Mar 2026 14:30 UTC+2", "2026-03-04T14:30+02:00", "2026-03-04T14:31+02:00"),
+        ("2 days ago", "2026-03-30T03:30+00:00", "2026-03-30T03:30+00:00"),
+    ],
+)
+@time_machine.travel("2026-04-01T03:30:00+00:00", tick=False)
+def test_dates_are_read_in_the_persons_zone(text, start, end):
+    with timezone.override("America/New_York"):
+        period = parse_period(text)
+    assert [moment.isoformat(timespec="minutes") for moment in period] == [start, end]
+
+
+@pytest.mark.parametrize("text", ["03/04/2026", "30 Feb", "12", "soon", "1 Mar 9:00 EST", "0001"])
+def test_an_unclear_date_is_refused(text):
+    with pytest.raises(ValueError, match=r"could be|not a date|time zone"):
+        parse_period(text)
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(st.text("0123456789 .,:/+-TZ<>$dwMarFeb", max_size=24) | st.text(max_size=12))
+def test_no_text_raises_anything_but_a_message(text):
+    for parser in (amount_filter, parse_period):
+        try:
+            assert parser(text)
+        except ValueError as error:
+            assert str(error)  # noqa: PT017
