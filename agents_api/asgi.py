@@ -23,8 +23,9 @@ def application(django: ASGIApp) -> ASGIApp:
     async def lifespan(receive: Receive, send: Send) -> None:
         await receive()
         async with AsyncExitStack() as running:
-            for part in (waits, *doors.values()):
-                await running.enter_async_context(part.running())
+            await running.enter_async_context(waits.running())
+            for door in doors.values():
+                await running.enter_async_context(door.running())
             await send({"type": "lifespan.startup.complete"})
             await receive()
         await send({"type": "lifespan.shutdown.complete"})

@@ -18,14 +18,13 @@ def reply_schema(model: type[BaseModel]) -> Schema:
     return _inline(schema, schema.pop("$defs", {}), keep_null=True)
 
 
-def _inline(schema: Any, definitions: dict[str, Schema], keep_null: bool) -> Any:
-    if not isinstance(schema, dict):
-        return schema
+def _inline(schema: Schema, definitions: dict[str, Schema], keep_null: bool) -> Schema:
     flat = {key: value for key, value in schema.items() if key != "title" and value is not None}
     if reference := flat.pop("$ref", None):
         return _inline(definitions[reference.rpartition("/")[2]] | flat, definitions, keep_null)
-    for key in flat.keys() & {"items", "additionalProperties"}:
-        flat[key] = _inline(flat[key], definitions, keep_null)
+    for key in ("items", "additionalProperties"):
+        if isinstance(flat.get(key), dict):
+            flat[key] = _inline(flat[key], definitions, keep_null)
     if "properties" in flat:
         flat["properties"] = {
             name: _inline(field, definitions, keep_null)

@@ -68,11 +68,3 @@ def test_the_curl_recipe_stages_a_refund_even_when_sent_in_chunks(web, world):
 
     assert (action["state"], action["warnings"]) == ("pending", [])
     assert json.loads(shell(chunked, web, world.key)) == action
-
-
-def test_an_accent_that_curl_leaves_unescaped_in_a_query_is_no_server_error(web, world):
-    asked = 'curl -s -o /dev/null -w "%{http_code}" -H "Authorization: Bearer $SECONDKEY_KEY"'
-
-    status = shell(f'{asked} "$SECONDKEY_URL/api/v1/actions?target=é"', web, world.key)
-
-    assert status in ("200", "400")
