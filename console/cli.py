@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 from contextlib import ExitStack
+from importlib.metadata import version
 
 import django
 from django.core.exceptions import ImproperlyConfigured
@@ -18,7 +19,7 @@ from console.stack.folder import DataFolder
 from console.stack.servers import private_servers
 
 # These touch no data folder, so they also run on an auditor's or a developer's machine.
-SELF_CONTAINED = {"help", "version", "makemigrations", "audit verify", "config check"}
+SELF_CONTAINED = {"help", "makemigrations", "audit verify", "config check"}
 # These need the secrets and no server, or start the servers themselves.
 WITHOUT_SERVERS = {"check", "audit key", "up", "demo"}
 # These deal with the tables themselves.
@@ -37,6 +38,8 @@ def main() -> None:
 
 
 def run(arguments: list[str]) -> None:
+    if arguments in (["--version"], ["version"]):
+        return print(version("secondkey"))  # Django would give its own
     names = {" ".join(arguments[:1]), " ".join(arguments[:2])}
     self_contained = not arguments or names & SELF_CONTAINED or {"-h", "--help"} & {*arguments}
     if "demo" in names:

@@ -61,7 +61,13 @@ class Supervisor:
         self._guard.communicate()
 
     def start(self, name: str, command: Sequence[str]) -> None:
-        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, process_group=self._guard.pid)
+        # Logs go to standard error. Standard output is kept for what `up` itself says.
+        process = subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            process_group=self._guard.pid,
+        )
         self.children[name] = Child(command, process, time.monotonic())
 
     def wait_until(self, ready: Callable[[], bool]) -> None:
