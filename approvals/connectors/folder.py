@@ -88,7 +88,7 @@ class Folder:
         """Follows no link, so one that appears after the path was resolved leads nowhere."""
         with ExitStack() as opened:
             handle = None
-            for part in (self._root, *inside.parts):
+            for part in (str(self._root), *inside.parts):
                 handle = os.open(part, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=handle)
                 opened.callback(os.close, handle)
             if handle is None or not stat.S_ISREG(os.fstat(handle).st_mode):

@@ -111,9 +111,10 @@ def _failed_write(error: Exception) -> Outcome:
         raise NotSent(f"Stripe did nothing: {_cause(error)}.") from None
     if isinstance(error, stripe.StripeError):
         # When this header contradicts the status, the status is not the last word.
-        should_retry = error.headers.get("stripe-should-retry")
+        headers = error.headers or {}
+        should_retry = headers.get("stripe-should-retry")
         if isinstance(error, stripe.RateLimitError) and should_retry != "false":
-            raise NotSent("Stripe is busy (HTTP 429).", retry_after(error.headers)) from None
+            raise NotSent("Stripe is busy (HTTP 429).", retry_after(headers)) from None
         declined = isinstance(error, stripe.InvalidRequestError | stripe.CardError)
         if declined and should_retry != "true" and error.code != "idempotency_key_in_use":
             return Outcome("failed", message=f"Stripe refused: {error.user_message}")

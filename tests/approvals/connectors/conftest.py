@@ -26,7 +26,9 @@ class Provider:
 
     @property
     def impatient(self):
-        return connect(type(self.settings)(**{**dict(self.settings), "timeout": "300ms"}))
+        # The SDK loads its modules on first use, which must not count against the short timeout.
+        self.connector.check(self.refund())
+        return connect(type(self.settings)(**{**dict(self.settings), "timeout": "1s"}))
 
     def call(self, tool, customer=None, **arguments):
         return Call(tool, arguments, customer, f"act_{next(self.numbers)}")

@@ -79,7 +79,7 @@ def test_only_a_429_or_no_connection_counts_as_not_sent(provider):
         provider.connector.execute(provider.refund())
     provider.fake.stop()
     with pytest.raises(NotSent):
-        provider.impatient.execute(provider.refund())
+        provider.connector.execute(provider.refund())
     assert provider.fake.refunds == []
 
 

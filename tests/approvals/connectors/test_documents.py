@@ -196,7 +196,7 @@ def test_a_refusal_is_final_and_a_deferral_may_be_tried_again(settings, inbox, r
 @pytest.mark.parametrize("fault", ["drop", "drip"])
 def test_silence_after_the_message_is_uncertain_and_can_never_be_resent(settings, inbox, fault):
     inbox.to_data = fault
-    hurried = DocumentsSettings(**{**dict(settings), "timeout": "2s"})
+    hurried = DocumentsSettings(**{**dict(settings), "timeout": "3s"})
     call = approved(settings)
     with pytest.raises(Uncertain):
         connect(hurried).execute(call)

@@ -1,10 +1,10 @@
-import threading
 from datetime import UTC, datetime
 
 import pytest
 
 from approvals.connectors.protocol import NotSent, Refused, Unavailable, Uncertain
 from approvals.connectors.stripe import ledger
+from tests.harness.commands import eventually
 
 
 def test_a_payment_intent_and_its_charge_are_one_target(stripe):
@@ -71,12 +71,11 @@ def test_a_cached_500_stays_uncertain_however_often_it_is_resent(stripe):
 
 
 def test_a_key_in_use_is_uncertain_since_the_first_request_may_pay(stripe):
-    call, arrived = stripe.refund(), threading.Event()
+    call = stripe.refund()
     stripe.fake.delay = 60
-    stripe.fake.before("execute", arrived.set)
     with pytest.raises(Uncertain):
         stripe.impatient.execute(call)
-    assert arrived.wait(30)
+    eventually(lambda: call.key in stripe.fake._keys)
     with pytest.raises(Uncertain, match="409"):
         stripe.connector.execute(call)
 
