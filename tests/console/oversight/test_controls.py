@@ -136,7 +136,8 @@ def test_budgets_show_what_is_used_and_left(world, client):
         ("$85.00 of $100.00", "$15.00 left", "warning"),
         ("¥0 of ¥10,000", "¥10,000 left", ""),
     ]
-    assert "¥75,000" in page.text
+    customers = page.context["budgets"][1]["uses"]
+    assert [gauges[0].use for _, gauges in customers] == ["$50.00 of $500.00", "$35.00 of $500.00"]
 
     world.configure(CONTROLS.replace('USD = "100.00", ', ""))
     assert "$85.00 over" in client.get("/controls/budgets/").text
