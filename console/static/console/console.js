@@ -19,6 +19,7 @@ export function toast(text, tone = "danger") {
 
 // Polling: <div data-poll="SECONDS" hx-get="..." hx-trigger="poll">. A hidden tab asks nothing.
 
+const STOP_POLLING = 286;
 const polledAt = new WeakMap();
 
 function poll() {
@@ -64,7 +65,8 @@ function holdHeight(notices) {
 }
 
 document.addEventListener("htmx:afterRequest", (event) => {
-  const { xhr } = event.detail;
+  const { xhr, elt } = event.detail;
+  if (xhr.status === STOP_POLLING) delete elt.dataset.poll;
   const down = xhr.status === 0 || (xhr.status >= 500 && isBackground(event));
   document.getElementById("offline")?.toggleAttribute("hidden", !down);
   if (isBackground(event) || (xhr.status > 0 && xhr.status < 400)) return;

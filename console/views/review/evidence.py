@@ -116,6 +116,8 @@ class Evidence:
         declared = list(self.tool.arguments.get("properties", {})) if self.tool else []
         given = self.action.arguments
         ordered = {name: given[name] for name in declared if name in given} | given
+        if self.tool and self.tool.money and not self.tool.amount_is_argument:
+            ordered |= {self.tool.money.amount: self.action.amount}
         if self.action.recipient:
             ordered["sent_to"] = self.action.recipient
         return self.reader.pairs(ordered)

@@ -10,6 +10,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_safe
+from django_htmx.http import HTMX_STOP_POLLING
 
 from approvals import teamwork
 from approvals.errors import Refusal
@@ -18,6 +19,7 @@ from approvals.lifecycle.refusals import MOST_TEXT
 from approvals.models import Action
 from approvals.models.people import DECIDING_ROLES
 from approvals.policy.active import active
+from approvals.states import WAITING
 from console.access import EVERY_ROLE, person, roles
 from console.signin import second_factor
 from console.views.review import order
@@ -96,7 +98,9 @@ def live(request: HttpRequest, action_id: str) -> HttpResponse:
 @roles(*EVERY_ROLE)
 @require_safe
 def outcome(request: HttpRequest, action_id: str) -> HttpResponse:
-    return render(request, "review/parts/outcome.html", {"decided": find(action_id)})
+    action = find(action_id)
+    status = HTMX_STOP_POLLING if action.done or action.state in WAITING else 200
+    return render(request, "review/parts/outcome.html", {"decided": action}, status=status)
 
 
 @roles(*DECIDING_ROLES)

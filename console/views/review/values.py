@@ -14,7 +14,7 @@ from console.text import inert, words
 
 MOST_ITEMS = 50
 MOST_DEPTH = 5
-_AMOUNT = re.compile(r"(?:^|_)(?:amount|total|fee|net|refundable|refunded)(?:_(?!count)|$)")
+_AMOUNT = re.compile(r"^amount_|(?:^|_)(?:amount|total|fee|net|refundable|refunded)$")
 _CODED = ("reason", "status")
 
 

@@ -18,7 +18,7 @@ def test_totals_come_first_and_only_what_a_rule_allows_is_approved(world, analys
     large, warned = world.refund(amount=9000), world.refund(claims={"disputed": True})
     everything = (dollars, more, yen, large, warned)
     preview = choose(analyst, "approve", *everything)
-    assert "Approve 3 actions for ¥500 and $30.00" in text_of(preview)
+    assert "Approve 3 actions for ¥500 + $30.00" in text_of(preview)
     assert "No rule allows approving it in bulk." in text_of(preview)
     assert "It has a warning (claim contradicted)" in text_of(preview)
     assert states(world, *everything) == ["pending"] * 5

@@ -88,7 +88,7 @@ def test_summaries_are_readable_and_inert(summary, shown):
 
 
 def test_a_value_is_money_only_if_it_is_a_whole_number_with_a_currency():
-    values = {"amount": 500, "currency": "jpy", "total_count": 3, "fee": 1.5, "paid_at": "soon"}
+    values = {"amount": 500, "currency": "jpy", "net_days": 30, "fee": 1.5, "paid_at": "soon"}
     shown = dict(Reader().pairs(values))
     assert shown.pop("Amount") == "¥500"
     assert not any("¥" in value for value in shown.values())
