@@ -39,7 +39,8 @@ def main() -> None:
 
 def run(arguments: list[str]) -> None:
     if arguments in (["--version"], ["version"]):
-        return print(version("secondkey"))  # Django would give its own
+        print(version("secondkey"))  # Django would give its own
+        return
     names = {" ".join(arguments[:1]), " ".join(arguments[:2])}
     self_contained = not arguments or names & SELF_CONTAINED or {"-h", "--help"} & {*arguments}
     if "demo" in names:

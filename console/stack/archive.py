@@ -78,7 +78,7 @@ def load(dump: IO[bytes]) -> None:
 def _run(name: str, *options: str, stdin: IO[bytes] | None = None) -> None:
     parameters = connection.get_connection_params()
     password = parameters.pop("password", None)  # other users can read a command line
-    address = make_conninfo(**{k: v for k, v in parameters.items() if isinstance(v, str | int)})
+    address = make_conninfo("", **{k: v for k, v in parameters.items() if isinstance(v, str | int)})
     result = subprocess.run(
         [_client(name), f"--dbname={address}", "--no-password", *options],
         env={**os.environ, **({"PGPASSWORD": password} if password else {})},

@@ -54,4 +54,4 @@ def _next_steps() -> list[str]:
         ConfigVersion: "Allow some tools:     secondkey config apply FILE",
         Agent: "Add an agent:         secondkey agent add NAME --grant TOOL",
     }
-    return [f"  {step}" for model, step in steps.items() if not model.objects.exists()]
+    return [f"  {step}" for model, step in steps.items() if not model._default_manager.exists()]

@@ -29,7 +29,7 @@ http {{
 
 @pytest.fixture
 def outside(web, tmp_path):
-    """A client that reaches Secondkey as https://secondkey.test:PORT, and checks its certificate."""
+    """A client that comes to https://secondkey.test:PORT, and checks its certificate."""
     port = ports.free_port()
     origin = f"https://{HOST}:{port}"
     web.start(SECONDKEY_PUBLIC_URL=origin)
