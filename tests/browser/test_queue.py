@@ -45,7 +45,7 @@ def test_search_and_filters_are_kept_in_the_address(world, analyst_page):
     expect(row(page, large)).to_have_count(0)
 
     page.goto("/")
-    page.get_by_text("Filters").click()
+    page.get_by_role("search").get_by_text("Filters").click()
     page.get_by_label("Amount").fill("1,250")
     page.keyboard.press("Enter")
     expect(page.get_by_text("is ambiguous")).to_be_visible()

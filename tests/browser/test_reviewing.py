@@ -66,10 +66,13 @@ def test_a_held_or_doubled_key_or_click_cannot_approve_the_next_case(world, anal
         const button = document.querySelector(".just-arrived .approve");
         if (!button) return;
         document.body.dispatchEvent(new KeyboardEvent("keydown", { key: "a", bubbles: true }));
+        // A copy starts its delay now, however long the page took to load.
+        const copy = button.parentNode.appendChild(button.cloneNode());
         window.atOnce = {
             armed: document.activeElement === button,
-            clickable: getComputedStyle(button).pointerEvents !== "none",
+            clickable: getComputedStyle(copy).pointerEvents !== "none",
         };
+        copy.remove();
     })""")
     page.goto(url(first))
     page.keyboard.down("a")
@@ -219,6 +222,26 @@ def test_a_senior_settles_an_unknown_outcome(world, senior_page):
     assert_accessible(page)
     page.get_by_role("button", name="Record the outcome").click()
     expect(page.locator("#state")).to_have_text("Failed")
+
+
+def test_a_tag_is_undone_and_a_failure_acknowledged(world, analyst_page):
+    page = analyst_page
+    tagged = world.run(world.stage("tag_transaction", transaction_id=world.payment(), tag="vip"))
+    page.goto(url(tagged))
+    page.get_by_role("button", name="Undo this change").click()
+    expect(page.get_by_role("link", name="an earlier action")).to_be_visible()
+    world.run(tagged.undos.get())
+    expect(page.locator("#state")).to_have_text("Succeeded")
+
+    world.office.fault("execute", "decline")
+    failed = world.paid_refund()
+    page.goto("/?view=attention")
+    page.get_by_role("link", name=failed.title).click()
+    page.get_by_label("What you did about it").fill("Told the customer.")
+    assert_accessible(page)
+    page.get_by_role("button", name="Acknowledge").click()
+    expect(page.locator("#team")).to_contain_text("Told the customer.")
+    assert world.fresh(failed).attention == ""
 
 
 @pytest.mark.parametrize("width", [1440, 320])

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-from django.db.models import Q
+from django.db.models import Q, Sum
 
 from approvals.models import Action, Event
 from approvals.money import Money
@@ -81,13 +81,14 @@ class Evidence:
         others = Action.objects.filter(
             tool=action.tool, connector=action.connector, target=action.target, state__in=OPEN
         ).exclude(pk__in=[action.id, *listed])
+        held = others.aggregate(held=Sum("amount", default=0))["held"] if action.is_open else 0
         amounts = {
             "paid": facts.amount_paid,
             "refunded": before,
             "refunded_after": before + action.amount,
             "left": facts.amount_paid - before,
             "left_after": facts.amount_paid - before - action.amount,
-            "also_open": sum(others.values_list("amount", flat=True)) if action.is_open else 0,
+            "also_open": int(held),
         }
         return {
             **{name: Money.of(amount, action.currency) for name, amount in amounts.items()},

@@ -1,6 +1,7 @@
 """The queue: what needs a person, why, and who has it."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -96,7 +97,7 @@ def _named_queues(selection: Selection) -> list[dict[str, Any]]:
     ]
 
 
-def _totals(selection: Selection, shown: list[Action]) -> dict[str, Any]:
+def _totals(selection: Selection, shown: Sequence[Action]) -> dict[str, Any]:
     """Of the whole queue if it is live. History is too long to add up, so there, of the page."""
     if not selection.tab.is_live:
         return {"count": len(shown), "totals": totals_of(shown)}
@@ -111,7 +112,7 @@ def _totals(selection: Selection, shown: list[Action]) -> dict[str, Any]:
     }
 
 
-def totals_of(actions: list[Action]) -> list[Money]:
+def totals_of(actions: Sequence[Action]) -> list[Money]:
     sums: Counter[tuple[str, int]] = Counter()
     for action in actions:
         if money := action.money:

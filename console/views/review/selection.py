@@ -177,7 +177,7 @@ class Selection(forms.Form):
             return found | typed.amount_filter(text)
         with suppress(ValueError):
             start, end = typed.parse_period(text)
-            return found | Q(
-                created_at__gte=start, created_at__lt=end if end > start else timezone.now()
-            )
+            # On its own a period is one seek. Joined to the rest, it would be a scan back to it.
+            if not Action.objects.filter(found).exists():
+                return Q(created_at__gte=start) & (Q(created_at__lt=end) if end > start else Q())
         return found

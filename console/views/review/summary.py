@@ -3,10 +3,12 @@
 import json
 import re
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from django.utils.html import format_html
 from django.utils.safestring import mark_safe
+from pydantic_core import from_json
 
 from console.text import inert
 from console.views.review.values import Reader
@@ -24,9 +26,14 @@ _MARKS = [
 
 
 def readable(summary: str) -> str:
-    content = _unwrapped(summary)
-    if not isinstance(content, str):
-        return Reader().show("", content)
+    content, whole = _unwrapped(summary)
+    shown = _marked_up(content) if isinstance(content, str) else Reader().show("", content)
+    return (
+        shown if whole else format_html('{}<p class="hint">The summary breaks off here.</p>', shown)
+    )
+
+
+def _marked_up(content: str) -> str:
     text = str(inert("\n".join(line.rstrip(" \t\r") for line in content.strip().split("\n"))))
     for mark, markup in _MARKS:
         text = mark.sub(markup, text)
@@ -38,13 +45,26 @@ def is_long(summary: str) -> bool:
     return sum(1 + len(line) // _LINE_WIDTH for line in lines) > LONG_LINES
 
 
-def _unwrapped(summary: str) -> Any:
-    """Models often wrap their words in JSON, and that in a code fence."""
+def _unwrapped(summary: str) -> tuple[Any, bool]:
+    """Models often wrap their words in JSON, and that in a code fence. Also says if it is whole."""
     bare = summary.strip().removeprefix("```json").strip("`").strip()
     if bare.startswith(("{", "[")):
         with suppress(ValueError, RecursionError):
-            content = json.loads(bare, parse_int=str, parse_float=str, strict=False)
+            content, whole = _parsed(bare)
             if isinstance(content, dict) and content.keys() in ({"message"}, {"summary"}, {"text"}):
-                return next(iter(content.values()))
-            return content
-    return summary
+                return next(iter(content.values())), whole
+            if content:
+                return content, whole
+    return summary, True
+
+
+def _parsed(text: str) -> tuple[Any, bool]:
+    # Numbers stay as they were written: nothing says that an agent's are minor units.
+    load = partial(json.loads, parse_int=str, parse_float=str, strict=False)
+    try:
+        return load(text), True
+    except json.JSONDecodeError as error:
+        # A model that ran out of tokens. After any other fault, words could go unshown.
+        if error.pos < len(text) and not error.msg.startswith("Unterminated string"):
+            raise
+        return load(json.dumps(from_json(text, allow_partial="trailing-strings"))), False

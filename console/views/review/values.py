@@ -13,7 +13,7 @@ from console.templatetags.console import money, when
 from console.text import inert, words
 
 MOST_ITEMS = 50
-MOST_DEPTH = 5
+MOST_DEPTH = 8
 _AMOUNT = re.compile(r"^amount_|(?:^|_)(?:amount|total|fee|net|refundable|refunded)$")
 _CODED = ("reason", "status")
 

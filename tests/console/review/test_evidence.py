@@ -4,6 +4,7 @@ import pytest
 
 from approvals import configuration
 from approvals.actors import SHELL
+from approvals.compliance.erasure import request_erasure
 from console.views.review.summary import readable
 from console.views.review.values import Reader
 from tests.agents_api.clients import Rest
@@ -60,6 +61,15 @@ def test_only_this_agents_earlier_reads_about_this_customer_are_shown(world, ana
     assert "Check refund eligibility" not in page
 
 
+def test_an_erased_customers_action_still_opens(world, analyst):
+    action = world.paid_refund(world.payment(customer="cus_1"), summary="Lives at 1 Sample Road.")
+    request_erasure("cus_1", by=world.compliance.actor)
+    page = analyst.get(url(action))
+    assert "personal details were erased" in text_of(page)
+    assert "Paid. $25.50 was refunded" in text_of(page)
+    assert b"Sample Road" not in page.content
+
+
 def test_an_action_whose_tool_has_left_the_configuration_still_opens(world, analyst):
     action = world.paid_refund()
     configuration.apply("version = 1", by=SHELL)
@@ -72,7 +82,9 @@ def test_an_action_whose_tool_has_left_the_configuration_still_opens(world, anal
         ("## Order\n- **Two** jars, `W12`", "<b>Order</b>\n• <b>Two</b> jars, <code>W12</code>"),
         (json.dumps({"message": "One\n- two"}), "One\n• two"),
         ('```json\n{"order_id": 123456789012345678901}\n```', "123456789012345678901</span>"),
-        ('{"message": "cut off', "{&quot;message&quot;: &quot;cut off"),
+        ('{"message": "cut off', 'cut off</div><p class="hint">The summary breaks off'),
+        ('{"message": "Fine"} but not really', "} but not really"),
+        ("[Ticket 12] Broken", "[Ticket 12] Broken"),
         ("Visa ****9375 and ****1234", "Visa ****9375 and ****1234"),
         ("<img src=x> ![a](http://example.com/a.png)", "&lt;img src=x&gt; ![a](http://"),
         ('{"<b>": ["\\u202e\\ud800"]}', "<dt>&lt;b&gt;</dt>"),
