@@ -86,6 +86,13 @@ def reset_sign_in(name: str, *, by: User) -> Outcome:
             raise Conflict(
                 "deactivated", f"{person.username} is deactivated. Reactivate them first."
             )
+        # A mislaid link is replaced without losing the roles that were asked for with it.
+        if (
+            earlier := AccessRequest.objects.waiting()
+            .filter(person=person, resets_sign_in=True)
+            .first()
+        ):
+            return _ask(person, earlier.after, resets=True, by=by)
         in_use = person.has_usable_password() or person.last_login
         if in_use or people.uses_single_sign_on(person) or person.has_role(*links.GUARDED_ROLES):
             return _ask(person, people.standing(person), resets=True, by=by)

@@ -58,6 +58,8 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
         else:
             return None
         trail.failed(request, code, user)
+        # What was shown for a refused sign-in must not count towards a later one.
+        request.session.flush()
         messages.error(request, message)
         return redirect("account_login")
 

@@ -25,7 +25,7 @@ def ana(transactional_db):
 def let_ten_minutes_pass():
     for key in Session.objects.values_list("pk", flat=True):
         session = SessionStore(key)
-        session["signed_in_at"] -= 600
+        session["signed_in_at"] = time.time() - 600
         for step in session.get("account_authentication_methods", []):
             step["at"] -= 600
         session.save()

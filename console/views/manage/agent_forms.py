@@ -58,7 +58,7 @@ class AgentForm(forms.Form):
 
 class RotateForm(forms.Form):
     overlap = forms.TypedChoiceField(
-        label="Keep the current key working",
+        label="After a new key, the old one works",
         choices=[
             ("1h", "for 1 hour"),
             ("24h", "for 24 hours"),

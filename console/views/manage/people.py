@@ -25,7 +25,7 @@ from console.signin.second_factor import DEVICES
 from console.views.manage.people_forms import InviteForm, StandingForm
 from console.views.manage.standing import is_only_admin, limits_in_words, waiting_requests
 
-HISTORY = 15
+HISTORY = 10
 
 
 @roles(Role.ADMIN)

@@ -109,9 +109,18 @@ def test_a_password_change_that_was_overtaken_by_a_reset_does_not_land(first, se
 
 
 def test_a_one_admin_link_cannot_be_slipped_in_under_a_waiting_request(first, second):
-    asked = invite("new", roles=["analyst"], by=first)
+    decline(invite("new", roles=["analyst"], by=first).request.pk, by=first)
+    asked = change("new", roles=["analyst"], by=first)
     links.accept(reset_sign_in("new", by=first).key, code="", password=CHOSEN)
     assert refusal_of(agree, asked.request.pk, by=second) == "no_such_request"
+
+
+def test_a_mislaid_invitation_is_replaced_with_the_same_roles(first, second):
+    mislaid = invite("new", roles=["senior"], by=first)
+    again = reset_sign_in("new", by=first)
+    _, code = agree(again.request.pk, by=second)
+    assert refusal_of(links.find, mislaid.key) == "no_such_link"
+    assert links.accept(again.key, code=code, password=CHOSEN).roles == ["senior"]
 
 
 def test_an_unused_one_admin_link_dies_when_the_shell_gives_a_deciding_role(first):
