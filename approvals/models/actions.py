@@ -133,6 +133,9 @@ class Action(models.Model):
             models.Index(fields=["agent", "created_at", "id"], name="action_by_agent"),
             models.Index(fields=["customer", "created_at", "id"], name="action_by_customer"),
             models.Index(fields=["tool", "created_at", "id"], name="action_by_tool"),
+            models.Index(
+                fields=["queue", "created_at", "id"], name="action_by_queue", condition=~Q(queue="")
+            ),
             models.Index(fields=["amount", "created_at"], name="action_by_amount"),
             models.Index(fields=["target", "fingerprint"], name="action_by_target"),
             models.Index(
