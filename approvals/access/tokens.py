@@ -14,6 +14,7 @@ from approvals.audit.record import record
 from approvals.calls import record_refused_call
 from approvals.errors import Forbidden, Invalid, Refusal, Unauthenticated
 from approvals.models import AgentKey, Customer, CustomerToken
+from approvals.models.statements import Given, Prebuilt
 from approvals.policy.menu import Caller
 from approvals.providers import MOST_ID
 from approvals.redaction import storable_text
@@ -23,6 +24,11 @@ TOKEN_PREFIX = "sk2t_"
 DEFAULT_TTL_SECONDS = 900
 MOST_TTL_SECONDS = 24 * 3600
 _LAST_SEEN_STEP = timedelta(minutes=1)
+
+_KEY = Prebuilt(lambda: AgentKey.objects.select_related("agent").filter(digest=Given("digest")))
+_TOKEN = Prebuilt(
+    lambda: CustomerToken.objects.select_related("key__agent").filter(digest=Given("digest"))
+)
 
 
 def new_secret(prefix: str) -> tuple[str, str]:
@@ -62,7 +68,7 @@ def mint(
     secret, digest = new_secret(TOKEN_PREFIX)
     expires_at = timezone.now() + timedelta(seconds=ttl)
     with transaction.atomic():
-        Customer.objects.bulk_create([Customer(id=customer)], ignore_conflicts=True)
+        Customer.ensure(customer)
         CustomerToken.objects.create(
             digest=digest,
             key=caller.key,
@@ -88,18 +94,16 @@ def forget_expired_tokens() -> None:
 
 
 def _by_key(secret: str) -> Caller:
-    try:
-        key = AgentKey.objects.select_related("agent").get(digest=_digest(secret))
-    except AgentKey.DoesNotExist:
-        raise _unknown() from None
+    key = _KEY.first(digest=_digest(secret))
+    if key is None:
+        raise _unknown()
     return Caller(key.agent, key)
 
 
 def _by_token(secret: str, now: datetime) -> Caller:
-    try:
-        token = CustomerToken.objects.select_related("key__agent").get(digest=_digest(secret))
-    except CustomerToken.DoesNotExist:
-        raise _unknown() from None
+    token = _TOKEN.first(digest=_digest(secret))
+    if token is None:
+        raise _unknown()
     if token.expires_at <= now:
         raise Unauthenticated("token_expired", "This token has expired. Mint a new one.")
     tools = None if token.tools is None else frozenset(token.tools)

@@ -1,13 +1,14 @@
 """Gather what policy needs to know about an action, and work out what it asks of it."""
 
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import Count, Q, QuerySet
 
 from approvals.lifecycle.locks import Controls
 from approvals.models import Action
+from approvals.models.statements import Given, Prebuilt
 from approvals.policy import warnings
 from approvals.policy.authority import DAY
 from approvals.policy.rules import DEFAULT_EXPIRY, Verdict, evaluate, subject_for
@@ -19,6 +20,35 @@ _SIBLING_COLUMNS = (
     *("reference", "created_at", "first_sent_at", "finished_at"),
 )
 _RECENT = timedelta(days=90)
+_ALWAYS = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def _others() -> QuerySet[Action]:
+    return (
+        Action.objects.filter(
+            target=Given("target"), tool=Given("tool"), connector=Given("connector")
+        )
+        .filter(Q(finished_at=None) | Q(finished_at__gt=Given("since")))
+        .exclude(id=Given("id"))
+        .only(*_SIBLING_COLUMNS)
+        .order_by("created_at")
+    )
+
+
+_ON_THE_TARGET = Prebuilt(_others)
+_SAME_REQUEST = Prebuilt(lambda: _others().filter(fingerprint=Given("fingerprint")))
+_REFUNDS_TO_CUSTOMER = Prebuilt(
+    lambda: (
+        Action.objects.filter(
+            customer=Given("customer"),
+            tool=Given("tool"),
+            state__in=HOLDING,
+            created_at__gt=Given("since"),
+        )
+        .values_list("tool")
+        .annotate(Count("id"))
+    )
+)
 
 
 @dataclass(frozen=True)
@@ -29,14 +59,16 @@ class Assessment:
 
 def siblings_of(action: Action, tool: Tool, now: datetime) -> list[Action]:
     """The other actions of this tool that bear on it, oldest first."""
-    others = Action.objects.filter(
-        target=action.target, tool=action.tool, connector=action.connector
-    ).exclude(id=action.id)
-    if not (action.money and action.target):
-        others = others.filter(fingerprint=action.fingerprint)
-    if not tool.reserves:
-        others = others.filter(Q(finished_at=None) | Q(finished_at__gt=now - _RECENT))
-    return sorted(others.only(*_SIBLING_COLUMNS), key=lambda other: other.created_at)
+    query = _ON_THE_TARGET if action.money and action.target else _SAME_REQUEST
+    return query(
+        id=action.id,
+        target=action.target,
+        tool=action.tool,
+        connector=action.connector,
+        fingerprint=action.fingerprint,
+        # A refund counts against its payment for good.
+        since=_ALWAYS if tool.reserves else now - _RECENT,
+    )
 
 
 def assess(action: Action, tool: Tool, siblings: list[Action], controls: Controls) -> Assessment:
@@ -93,12 +125,9 @@ def _warnings(
 def _customer_history(action: Action, now: datetime) -> list[warnings.Warning]:
     if not action.customer_id:
         return []
-    count = Action.objects.filter(
-        customer_id=action.customer_id,
-        tool=action.tool,
-        state__in=HOLDING,
-        created_at__gt=now - timedelta(days=warnings.FREQUENT_REFUNDS_DAYS),
-    ).count()
+    since = now - timedelta(days=warnings.FREQUENT_REFUNDS_DAYS)
+    rows = _REFUNDS_TO_CUSTOMER(customer=action.customer_id, tool=action.tool, since=since)
+    count = sum(count for _, count in rows)
     return [warnings.frequent_refunds(count)] if count >= warnings.FREQUENT_REFUNDS else []
 
 

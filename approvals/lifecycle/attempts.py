@@ -20,8 +20,8 @@ from approvals.lifecycle.dispatch import Stop, holds_lease, mark_sent
 from approvals.lifecycle.locks import Controls
 from approvals.lifecycle.pacing import wait_for_turn
 from approvals.lifecycle.payload import call_for
-from approvals.lifecycle.transitions import change
 from approvals.models import Action, Attempt
+from approvals.models.statements import change
 from approvals.providers import provider, provider_words
 from approvals.redaction import storable_text
 from approvals.states import State
@@ -70,8 +70,11 @@ def _record(claim: Claim, ending: Ending) -> None:
     with transaction.atomic():
         controls = locks.hold_controls()
         action = locks.lock_action(claim.action.id)
-        outcomes.close(claim.attempt, *_summary(ending), controls.now)
-        if holds_lease(action, claim.attempt):
+        is_holder = holds_lease(action, claim.attempt)
+        # Its first ending stands: a lapsed attempt stays lapsed.
+        if is_holder or action.attempts.filter(id=claim.attempt.pk, finished_at=None).exists():
+            outcomes.close(claim.attempt, *_summary(ending), controls.now)
+        if is_holder:
             _conclude(claim, action, ending, controls)
         elif isinstance(ending, Answer):
             _weigh_late_answer(claim, action, ending, controls)

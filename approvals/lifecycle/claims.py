@@ -15,8 +15,9 @@ from approvals.lifecycle.admission import lock_budgets
 from approvals.lifecycle.enforcement import cleared_as_it_is, enforce
 from approvals.lifecycle.locks import Controls
 from approvals.lifecycle.payload import digest_of
-from approvals.lifecycle.transitions import change, requirement_of, transition
+from approvals.lifecycle.transitions import requirement_of, transition
 from approvals.models import Action, Approval, Attempt
+from approvals.models.statements import change, insert
 from approvals.policy.budgets import budgets_for, check_budget
 from approvals.policy.config import Config
 from approvals.states import IN_FLIGHT, State
@@ -127,12 +128,13 @@ def _hold_up(action: Action, code: str, message: str, controls: Controls) -> Non
 
 
 def _begin(action: Action, approvals: list[Approval], controls: Controls, is_resend: bool) -> Claim:
-    attempt = Attempt.objects.create(
+    attempt = Attempt(
         action=action,
         number=action.attempt_count + 1,
         worker=f"{socket.gethostname()}:{os.getpid()}",
         started_at=controls.now,
     )
+    insert(attempt)
     timeout = controls.config.connectors[action.connector].timeout
     event = transition(
         action,

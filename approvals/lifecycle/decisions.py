@@ -17,13 +17,13 @@ from approvals.lifecycle.screen import seen_of, snapshot
 from approvals.lifecycle.transitions import (
     amount_of,
     cancel_because,
-    change,
     ready_to_run,
     remark,
     requirement_of,
     transition,
 )
 from approvals.models import Action, Approval, Remark, User
+from approvals.models.statements import Given, Prebuilt, change, insert
 from approvals.money import Money
 from approvals.policy.authority import limits_of, why_not
 from approvals.policy.warnings import serious
@@ -40,6 +40,7 @@ REJECT_REASONS = {
     "suspected_fraud": "Suspected fraud",
     "other": "Another reason",
 }
+_PERSON = Prebuilt(lambda: User.objects.filter(id=Given("id")))
 
 
 def approve(
@@ -70,9 +71,10 @@ def approve(
         reason = typed_text(reason, "reason")
         _heed_warnings(action, screen, reason, bulk)
         confirmed = _confirmations(action, typed_amount, second_factor)
-        approval = Approval.objects.create(
+        approval = Approval(
             action=action, person=by, digest=digest, confirmed=confirmed, given_at=controls.now
         )
+        insert(approval)
         remark(action, Remark.Kind.APPROVAL, reason, by, controls.now)
         record(
             "action.approval_given",
@@ -93,7 +95,7 @@ def approve(
         )
         _count(action, [*approvals, approval], controls)
     if action.state == State.APPROVED:
-        recheck_siblings(action)
+        recheck_siblings(action, controls)
     return action
 
 
@@ -125,7 +127,7 @@ def reject(
             decided_at=controls.now,
             reason_code=code,
         )
-    recheck_siblings(action)
+    recheck_siblings(action, controls)
     return action
 
 
@@ -169,7 +171,7 @@ def stop(action_id: str, *, by: User, reason: str) -> Action:
 
 def decider(person: User) -> User:
     """The person as they stand now, which may not be as they stood when the request came in."""
-    person = User.objects.get(pk=person.pk)
+    (person,) = _PERSON(id=person.pk)
     if not person.decides:
         raise Forbidden("cannot_decide", "Only an analyst or a senior can decide.")
     return person

@@ -21,9 +21,9 @@ from approvals.lifecycle.enforcement import (
 )
 from approvals.lifecycle.locks import Controls
 from approvals.lifecycle.reservations import check_refund
-from approvals.lifecycle.transitions import change
 from approvals.lifecycle.undoing import changed_since
 from approvals.models import Action, Attempt
+from approvals.models.statements import change
 from approvals.policy.warnings import outside_refunds
 from approvals.states import State
 
@@ -66,7 +66,7 @@ def mark_sent(claim: Claim, checked: Checked) -> Stop | None:
             claim, action, checked, controls
         ):
             return stop
-        Attempt.objects.filter(id=claim.attempt.pk).update(sent_at=controls.now)
+        change(claim.attempt, sent_at=controls.now)
         timeout = controls.config.connectors[action.connector].timeout
         change(
             action,

@@ -13,15 +13,25 @@ from approvals.lifecycle.assessment import assess, siblings_of, tightened
 from approvals.lifecycle.locks import Controls
 from approvals.lifecycle.transitions import (
     cancel_because,
-    change,
     requirement_of,
     transition,
     warning_codes,
 )
 from approvals.models import Action, Approval
+from approvals.models.statements import Given, Prebuilt, change
 from approvals.policy.authority import Panel
 from approvals.policy.rules import Denial
 from approvals.states import UNSENT, WAITING, State
+
+# So that many actions on one target cost no more each.
+_MOST_SIBLINGS = 5
+_APPROVALS = Prebuilt(
+    lambda: (
+        Approval.objects.filter(action=Given("action"), voided_at=None)
+        .select_related("person")
+        .order_by("id")
+    )
+)
 
 
 def recheck(action_id: str) -> Action:
@@ -39,16 +49,11 @@ def recheck_all(actions: QuerySet[Action]) -> None:
         recheck(action_id)
 
 
-def recheck_siblings(action: Action) -> None:
+def recheck_siblings(action: Action, controls: Controls) -> None:
     """Its arrival or approval can push the others over a threshold, or make them duplicates."""
-    others = Action.objects.filter(
-        target=action.target, tool=action.tool, connector=action.connector, state__in=WAITING
-    ).exclude(id=action.id)
-    if not (action.money and action.target):
-        others = others.filter(fingerprint=action.fingerprint)
-    # Bounded, so that many actions on one target cost no more each.
-    for action_id in list(others.order_by("-created_at").values_list("id", flat=True)[:5]):
-        recheck(action_id)
+    others = siblings_of(action, controls.config.tools[action.tool], controls.now)
+    for other in [other for other in others if other.state in WAITING][-_MOST_SIBLINGS:]:
+        recheck(other.id)
 
 
 def enforce(
@@ -148,8 +153,7 @@ def standing_approvals(action: Action, controls: Controls) -> list[Approval]:
 
 
 def void(approval: Approval, code: str, controls: Controls) -> None:
-    approval.voided_at = controls.now
-    approval.save(update_fields=["voided_at"])
+    change(approval, voided_at=controls.now)
     record(
         "action.approval_voided",
         actor=POLICY,
@@ -161,7 +165,7 @@ def void(approval: Approval, code: str, controls: Controls) -> None:
 def _flaws(action: Action, controls: Controls) -> list[tuple[Approval, str | None]]:
     if not action.approvals_needed:
         return []
-    given = list(action.approvals.filter(voided_at=None).select_related("person").order_by("id"))
+    given = _APPROVALS(action=action.id)
     panel = Panel([approval.person for approval in given], [action], controls.config)
 
     def flaw(approval: Approval) -> str | None:

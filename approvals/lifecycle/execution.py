@@ -19,6 +19,7 @@ from approvals.lifecycle.attempts import carry_out
 from approvals.lifecycle.claims import claim
 from approvals.lifecycle.outcomes import next_look
 from approvals.models import Action
+from approvals.models.statements import Given, Prebuilt
 from approvals.states import State
 from approvals.wake import wake
 
@@ -34,6 +35,12 @@ _ENOUGH_TO_CLAIM = (
     *("state", "attempt_count", "due_at", "first_sent_at", "created_at", "error"),
     *("config", "agent", "customer", "tool", "amount", "currency", "exponent"),
 )
+_IF_DUE = Prebuilt(lambda: due_actions().filter(id=Given("id")).only(*_ENOUGH_TO_CLAIM))
+_OLDEST_DUE = Prebuilt(
+    lambda: (
+        due_actions().filter(connector=Given("connector")).order_by("due_at").values_list("id")[:16]
+    )
+)
 
 _lanes: defaultdict[str, threading.Semaphore] = defaultdict(
     lambda: threading.Semaphore(settings.WORKER_CONCURRENCY)
@@ -41,7 +48,7 @@ _lanes: defaultdict[str, threading.Semaphore] = defaultdict(
 
 
 def run(action_id: str) -> None:
-    seen = due_actions().filter(id=action_id).only(*_ENOUGH_TO_CLAIM).first()
+    seen = _IF_DUE.first(id=action_id)
     if seen is None:
         return
     if seen.state == State.EXECUTING:
@@ -99,10 +106,9 @@ def _run_or_put_off(action_id: str) -> None:
 
 
 def _next_due(connector: str) -> str | None:
-    oldest = due_actions().filter(connector=connector).order_by("due_at")
     # One of the oldest few, so that workers seldom go for the same one.
-    ids = list(oldest.values_list("id", flat=True)[:16])
-    return random.choice(ids) if ids else None
+    oldest = _OLDEST_DUE(connector=connector)
+    return random.choice(oldest)[0] if oldest else None
 
 
 def _look_again(seen: Action) -> Action | None:

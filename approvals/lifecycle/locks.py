@@ -12,6 +12,7 @@ from django.db import connection
 
 from approvals.errors import NotFound
 from approvals.models import Action, Pause
+from approvals.models.statements import Given, Prebuilt
 from approvals.policy.active import NEWEST, parsed
 from approvals.policy.config import Config
 from approvals.redaction import is_storable
@@ -25,6 +26,13 @@ _READ_CONTROLS = f"""
         ARRAY(SELECT scope || ':' || name FROM approvals_pause WHERE ended_at IS NULL)
     FROM (SELECT) AS always LEFT JOIN ({NEWEST}) AS config ON true
 """
+_LOCKED_ACTION = Prebuilt(
+    lambda: (
+        Action.objects.select_for_update(of=["self"], no_key=True)
+        .select_related("personal", "agent")
+        .filter(id=Given("id"))
+    )
+)
 
 
 @dataclass(frozen=True)
@@ -69,13 +77,10 @@ def target_lock(action: Action) -> str:
 
 
 def lock_action(action_id: str) -> Action:
-    actions = Action.objects.select_for_update(of=["self"], no_key=True)
-    try:
-        if is_storable(action_id):
-            return actions.select_related("personal", "agent").get(id=action_id)
-    except Action.DoesNotExist:
-        pass
-    raise no_such_action()
+    action = _LOCKED_ACTION.first(id=action_id) if is_storable(action_id) else None
+    if action is None:
+        raise no_such_action()
+    return action
 
 
 def no_such_action() -> NotFound:

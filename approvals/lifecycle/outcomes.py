@@ -10,6 +10,7 @@ from approvals.connectors.protocol import Outcome
 from approvals.lifecycle.locks import Controls
 from approvals.lifecycle.transitions import transition
 from approvals.models import Action, Attempt, Attention
+from approvals.models.statements import change
 from approvals.providers import provider_words
 from approvals.redaction import redact, storable, storable_text
 from approvals.states import State
@@ -109,10 +110,7 @@ def leave_unknown(action: Action, code: str, message: str, controls: Controls) -
 
 
 def close(attempt: Attempt, outcome: str, message: str, now: datetime) -> None:
-    """Its first ending stands: a lapsed attempt stays lapsed."""
-    Attempt.objects.filter(id=attempt.pk, finished_at=None).update(
-        outcome=outcome, message=message, finished_at=now
-    )
+    change(attempt, outcome=outcome, message=message, finished_at=now)
 
 
 def next_look(action: Action, now: datetime) -> datetime:

@@ -13,8 +13,9 @@ from approvals.lifecycle import locks, outcomes
 from approvals.lifecycle.decisions import decider
 from approvals.lifecycle.payload import call_for
 from approvals.lifecycle.refusals import refusable, typed_text
-from approvals.lifecycle.transitions import change, remark, transition
+from approvals.lifecycle.transitions import remark, transition
 from approvals.models import Action, Attempt, Remark, Role, User
+from approvals.models.statements import change
 from approvals.policy.active import active, version
 from approvals.providers import provider, unavailable
 from approvals.states import State

@@ -14,6 +14,7 @@ from approvals.lifecycle.admission import admit, lock_budgets
 from approvals.lifecycle.enforcement import recheck_siblings
 from approvals.lifecycle.transitions import enter
 from approvals.models import Action, Agent
+from approvals.models.statements import Given, Prebuilt
 from approvals.policy.active import active, version
 from approvals.policy.config import Config
 from approvals.policy.menu import Caller, granted_tool
@@ -23,6 +24,9 @@ from approvals.tools.arguments import normalise, normalise_case
 from approvals.tools.definition import Tool
 
 MOST_KEY = 255
+
+_AGENT = Prebuilt(lambda: Agent.objects.select_related("owner").filter(name=Given("name")))
+_KEY = Prebuilt(lambda: Action.objects.filter(key_digest=Given("digest")).values_list("id"))
 
 
 @dataclass
@@ -103,7 +107,7 @@ def _stage_new(request: Request) -> Action | None:
             idempotency_key=request.key,
         )
     if admission.has_waiting_siblings and config.rules:
-        recheck_siblings(action)
+        recheck_siblings(action, controls)
     return action
 
 
@@ -135,7 +139,7 @@ def draft_of(request: Request, config: Config, *, case_required: bool) -> tuple[
 
 
 def _still_granted(caller: Caller, tool: Tool) -> Agent:
-    agent = Agent.objects.select_related("owner").get(name=caller.agent.name)
+    (agent,) = _AGENT(name=caller.agent.name)
     if agent.revoked_at:
         raise Unauthenticated("invalid_key", "This agent has been revoked.")
     if tool.name not in agent.grants:
@@ -150,7 +154,7 @@ def _staged_with(request: Request) -> Action | None:
 
 
 def _key_is_used(request: Request) -> bool:
-    return Action.objects.filter(key_digest=request.key_digest).exists()
+    return bool(_KEY(digest=request.key_digest))
 
 
 def _replay(request: Request, action: Action) -> None:

@@ -14,8 +14,8 @@ from approvals.lifecycle import locks
 from approvals.lifecycle.enforcement import recheck
 from approvals.lifecycle.execution import due_actions
 from approvals.lifecycle.recovery import lapse
-from approvals.lifecycle.transitions import change
 from approvals.models import Action, Attention
+from approvals.models.statements import change
 from approvals.outbox.announce import announce
 from approvals.states import UNSENT, WAITING, State
 from approvals.wake import is_backed_up, wake

@@ -8,6 +8,7 @@ from approvals.actors import Actor
 from approvals.audit.record import record
 from approvals.lifecycle.locks import Controls
 from approvals.models import Action, Attention, Customer, Event, Remark, User
+from approvals.models.statements import change, insert
 from approvals.outbox.announce import announce
 from approvals.states import DONE, MOVES, WAITING, State
 from approvals.wake import wake
@@ -34,9 +35,9 @@ def enter(
             setattr(action, name, value)
         action.escalate_at = None
     if action.customer_id:
-        Customer.objects.bulk_create([Customer(id=action.customer_id)], ignore_conflicts=True)
-    action.save(force_insert=True)
-    personal.save(force_insert=True)
+        Customer.ensure(action.customer_id)
+    insert(action)
+    insert(personal)
     event = record(
         "action.staged",
         actor=actor,
@@ -123,13 +124,6 @@ def cancel_because(
         personal={"message": message},
         error={"code": code, "message": message},
     )
-
-
-def change(action: Action, **changes: Any) -> None:
-    """Write some columns of a locked action."""
-    Action.objects.filter(id=action.id).update(**changes)
-    for name, value in changes.items():
-        setattr(action, name, value)
 
 
 def remark(action: Action, kind: Remark.Kind, text: str, by: User | None, now: datetime) -> None:

@@ -1,5 +1,5 @@
 from django.contrib.postgres.fields import ArrayField
-from django.db import models
+from django.db import connection, models
 from django.utils import timezone
 
 from approvals.actors import Actor
@@ -37,6 +37,13 @@ class Customer(models.Model):
 
     id = models.TextField(primary_key=True)
     erased_at = models.DateTimeField(null=True)
+
+    @staticmethod
+    def ensure(id: str) -> None:
+        with connection.cursor() as cursor:
+            cursor.execute(
+                "INSERT INTO approvals_customer (id) VALUES (%s) ON CONFLICT DO NOTHING", [id]
+            )
 
 
 class CustomerToken(models.Model):

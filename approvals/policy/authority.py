@@ -12,6 +12,7 @@ from django.db.models.functions import Now
 from approvals.errors import Forbidden, Refusal
 from approvals.models import Action, AgentKey, Approval, User
 from approvals.models.people import DECIDING_ROLES
+from approvals.models.statements import Prebuilt, one_of
 from approvals.money import Money
 from approvals.policy.config import Config
 from approvals.states import HOLDING, OPEN, WAITING
@@ -19,6 +20,17 @@ from approvals.states import HOLDING, OPEN, WAITING
 DAY = timedelta(hours=24)
 
 Amounts = dict[str, int]
+
+_APPROVERS = Prebuilt(
+    lambda: Approval.objects.filter(one_of("action_id", "actions"), voided_at=None).values_list(
+        "action_id", "person_id"
+    )
+)
+_ISSUERS_AND_OWNERS = Prebuilt(
+    lambda: AgentKey.objects.filter(one_of("agent_id", "agents")).values_list(
+        "agent_id", "issued_by_id", "agent__owner_id"
+    )
+)
 
 
 @dataclass(frozen=True)
@@ -135,15 +147,13 @@ class Panel:
     @cached_property
     def _approvers(self) -> dict[str, set[int]]:
         approvers: dict[str, set[int]] = {}
-        standing = Approval.objects.filter(action__in=self.actions, voided_at=None)
-        for action_id, person_id in standing.values_list("action_id", "person_id"):
+        for action_id, person_id in _APPROVERS(actions=[action.id for action in self.actions]):
             approvers.setdefault(action_id, set()).add(person_id)
         return approvers
 
     @cached_property
     def _behind_agents(self) -> set[tuple[str, int | None]]:
-        keys = AgentKey.objects.filter(agent_id__in={action.agent_id for action in self.actions})
-        rows = keys.values_list("agent_id", "issued_by_id", "agent__owner_id")
+        rows = _ISSUERS_AND_OWNERS(agents=list({action.agent_id for action in self.actions}))
         return {(agent, person) for agent, *people in rows for person in people}
 
     @cached_property

@@ -157,7 +157,7 @@ def test_the_last_of_an_approvers_limit(world, race, monkeypatch, locked, limit,
     payment = world.payment()
     one, other = world.refund(payment, 2000), world.refund(payment, 2001)
     # It would wait for the first's row, after the decision, and so look like the lock.
-    monkeypatch.setattr(decisions, "recheck_siblings", lambda _: None)
+    monkeypatch.setattr(decisions, "recheck_siblings", lambda *_: None)
     if not locked:
         without(monkeypatch, "take")
 
