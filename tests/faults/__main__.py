@@ -1,0 +1,100 @@
+"""Run real processes under injected faults, and judge them by the providers' own ledgers."""
+
+import argparse
+import os
+import shutil
+import signal
+import sys
+import tempfile
+import traceback
+from pathlib import Path
+
+import django
+
+from tests.factories import SECRETS
+from tests.faults.judge import judge
+from tests.faults.patches import SAFEGUARDS
+from tests.faults.plan import FAULTS, plan
+from tests.faults.report import report
+from tests.harness import isolation
+
+
+def options():
+    parser = argparse.ArgumentParser(
+        prog="python -m tests.faults",
+        description=__doc__,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        epilog="\n".join(
+            [
+                "safeguards:",
+                *(f"  {name:17}{patch.__doc__}" for name, patch in SAFEGUARDS.items()),
+                "\nkinds of fault:",
+                *(f"  {kind}" for kind in FAULTS),
+            ]
+        ),
+    )
+    add = parser.add_argument
+    add("--seed", type=int, default=1, help="decides the cases and the faults (default 1)")
+    add("--actions", type=whole, default=10_000, help="at least this many (default 10000)")
+    add("--faults", type=whole, default=1000, help="this many are planned (default 1000)")
+    add("--without", choices=SAFEGUARDS, metavar="SAFEGUARD", help="take it out: the run must fail")
+    add("--only", choices=FAULTS, metavar="KIND", action="append", help="this fault alone; repeats")
+    return parser.parse_args()
+
+
+def whole(text):
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number")
+    return int(text)
+
+
+def point_at(folder):
+    """This process and its children see the run's own servers, and no other install."""
+    for name in os.environ.keys() - isolation.without_secondkey(os.environ).keys():
+        del os.environ[name]
+    os.environ.update(
+        SECRETS,
+        DJANGO_SETTINGS_MODULE="console.site.settings",
+        SECONDKEY_DATA_DIR=str(folder.path),
+        # Or a process that starts would revive a server that a fault has just stopped.
+        DATABASE_URL=folder.database_url,
+        REDIS_URL=folder.redis_url,
+    )
+    folder.generate_secrets()
+    django.setup()
+
+
+def interrupt(*_):
+    """Once only, so that nothing cuts the cleaning up short."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
+    raise KeyboardInterrupt
+
+
+def main():
+    asked = options()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, interrupt)
+    steps = plan(asked.seed, asked.actions, asked.faults, tuple(asked.only or FAULTS))
+    logs = Path(tempfile.mkdtemp(prefix="secondkey-faults-"))
+    without = f", without the safeguard {asked.without}" if asked.without else ""
+    print(f"Seed {asked.seed}{without}. Logs are in {logs}, and stay if it fails.\n", flush=True)
+    with isolation.own_data_folder() as folder:
+        point_at(folder)
+        from tests.faults.run import run  # needs Django
+
+        result = run(steps, folder, logs, asked.without)
+    breaches = judge(result.evidence)
+    print(report(result, breaches))
+    if any(breaches.values()):
+        sys.exit(1)
+    shutil.rmtree(logs)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except (Exception, KeyboardInterrupt):
+        traceback.print_exc()
+        # Everything is stopped. The clients' threads would go on retrying for minutes.
+        os._exit(2)

@@ -1,0 +1,103 @@
+"""Works one case after another as an agent and its reviewers would, and notes all they are told."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import cycle, islice
+
+from tests.faults.clients import form_with
+from tests.faults.evidence import Decision, Testimony
+
+_MOST_ROUNDS = 40
+
+
+def together(jobs):
+    if len(jobs) < 2:
+        return [job() for job in jobs]
+    with ThreadPoolExecutor(len(jobs)) as pool:
+        return list(pool.map(lambda job: job(), jobs))
+
+
+class Desk:
+    def __init__(self, agent, reviewers):
+        self.agent, self.reviewers = agent, reviewers
+        self.told = Testimony()
+
+    def work(self, case):
+        together([partial(self._see_through, request) for request in case.requests])
+
+    def approve_until_decided(self, action_id, names):
+        """One reviewer after another, following the action through its amendments."""
+        for name in islice(cycle(names), _MOST_ROUNDS):
+            action = self._heard(self.agent.status(action_id))
+            while action and action["superseded_by"]:
+                action = self._heard(self.agent.status(action["superseded_by"]))
+            if not action or action["state"] != "pending":
+                return
+            action_id = action["id"]
+            if move := self._ready("approve", name, action):
+                move()
+
+    def _see_through(self, request):
+        self.told.requests[request.key] = request
+        staged = together([partial(self._stage, request)] * request.copies)
+        for action in {action["id"]: action for action in staged if action}.values():
+            self._race(request, action)
+            self.approve_until_decided(action["id"], request.reviewers[1:] + request.reviewers[:1])
+        if request.asks_again and any(staged):
+            self._stage(request, again=True)
+
+    def _stage(self, request, again=False):
+        reply = self.agent.refund(request.key, request.payment, request.amount)
+        if action := self._heard(reply):
+            self.told.accepted.append((request.key, action["id"]))
+        else:
+            self.told.refused.append((request.key, reply.json()["code"], again))
+        return action
+
+    def _race(self, request, action):
+        """Everyone has the page open before anyone acts."""
+        moves = []
+        for kind, name in zip(request.race, request.reviewers, strict=False):
+            moves.append(moves[-1] if kind == "click again" else self._ready(kind, name, action))
+        together([move for move in moves if move])
+
+    def _ready(self, kind, name, action):
+        """The last click of a move, or None if the page does not offer it."""
+        if kind == "cancel":
+            return lambda: self._heard(self.agent.cancel(action["id"]))
+        reviewer = self.reviewers[name]
+        page = reviewer.open(f"/actions/{action['id']}/").text
+        if kind == "amend":
+            return self._ready_to_amend(reviewer, action, page)
+        form = form_with(f'name="decision" value="{kind}"', page)
+        typed = {"decision": kind, "reason": "Checked against the ticket."}
+        return form and partial(self._submit, Decision(action["id"], name, kind), form, typed)
+
+    def _ready_to_amend(self, reviewer, action, page):
+        # Each reviewer has an amount of their own, so the judge can tell whose amendment won.
+        lower = action["arguments"]["amount"] // 2 - list(self.reviewers).index(reviewer.name)
+        typed = f"{lower // 100}.{lower % 100:02}"
+        form = form_with('name="lower_amount"', page)
+        read_back = form and reviewer.submit(form, lower_amount=typed, why_lower="Half was used.")
+        form = read_back and form_with('name="read_back"', read_back.text)
+        decision = Decision(action["id"], reviewer.name, "amend", amount=lower)
+        return form and partial(self._submit, decision, form, {})
+
+    def _submit(self, decision, form, typed):
+        sent_at = time.monotonic()
+        reply = self.reviewers[decision.reviewer].submit(form, **typed)
+        if reply is None:
+            answer = "unanswered"
+        elif reply.status == 302 and "/accounts/" not in reply.headers["Location"]:
+            answer = "taken"
+        else:
+            answer = "refused"
+        self.told.decisions.append(decision._replace(sent_at=sent_at, answer=answer))
+
+    def _heard(self, reply):
+        if reply.status not in (200, 201):
+            return None
+        action = reply.json()
+        self.told.states.append((action["id"], action["state"]))
+        return action

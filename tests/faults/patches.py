@@ -1,0 +1,136 @@
+"""`python -m tests.faults.patches NAME ARGUMENTS` is `secondkey ARGUMENTS`, altered from outside.
+
+The product has no switch for any of this. A patch whose target is gone fails at once.
+"""
+
+import secrets
+import signal
+import sys
+from dataclasses import replace
+from pkgutil import resolve_name
+
+import django
+
+from console import cli
+
+
+def around(target):
+    """Replace a function, in every module that has imported it. The new one is given the old."""
+
+    def apply(replacement):
+        owner, _, name = target.rpartition(".")
+        original = getattr(resolve_name(owner), name)
+        modules = [module for key, module in sys.modules.items() if key.startswith("approvals.")]
+        for holder in [resolve_name(owner), *modules]:
+            if vars(holder).get(name) is original:
+                setattr(holder, name, lambda *args, **more: replacement(original, *args, **more))
+
+    return apply
+
+
+def window():
+    """An uncertain write is sent again whether or not the provider still knows its key."""
+    around("approvals.lifecycle.claims.inside_window")(lambda *_: True)
+
+
+def provider_key():
+    """Each attempt reaches Stripe under a new idempotency key."""
+
+    @around("approvals.connectors.transport.Transport.request")
+    def _(request, transport, method, url, headers, body):
+        if "/v1/refunds" in url:
+            headers = {**headers, "Idempotency-Key": secrets.token_hex()}
+        return request(transport, method, url, headers, body)
+
+
+def lease():
+    """A worker that has lost its lease still sends."""
+
+    @around("approvals.lifecycle.dispatch.mark_sent")
+    def _(mark_sent, *arguments):
+        stop = mark_sent(*arguments)
+        return None if stop and stop.code == "lease_lapsed" else stop
+
+
+def unknown():
+    """A write that got no answer is taken to have failed."""
+
+    @around("approvals.lifecycle.outcomes.leave_unknown")
+    def _(_, *arguments):
+        resolve_name("approvals.lifecycle.outcomes.fail_unsent")(*arguments)
+
+
+def agent_key():
+    """An agent's retry is not matched to its first request."""
+    around("approvals.lifecycle.payload.key_digest")(lambda *_: secrets.token_hex(32))
+
+
+def reservation():
+    """A refund is checked against the provider's list, but not against other open refunds."""
+
+    @around("approvals.lifecycle.reservations.check_refund")
+    def _(check_refund, action, facts, others):
+        return check_refund(action, facts, [])
+
+
+def second_approver():
+    """One approval is enough, whatever the rules say."""
+
+    @around("approvals.policy.rules.evaluate")
+    def _(evaluate, *arguments):
+        return replace(evaluate(*arguments), approvals=1)
+
+
+def sweeper():
+    """Nobody looks for due work in the database, so only Redis's messages start any."""
+    around("approvals.lifecycle.sweeper.sweep")(lambda _: None)
+    around("approvals.lifecycle.execution._next_due")(lambda *_: None)
+
+
+def trail():
+    """The record of a call is written once it has returned, not before it goes out."""
+    held_back = {}
+
+    @around("approvals.audit.record.record")
+    def _(record, type, **fields):
+        if type == "action.sent":
+            held_back[fields["action"].id] = lambda: record(type, **fields)
+            return None
+        return record(type, **fields)
+
+    @around("approvals.lifecycle.attempts._send")
+    def _(send, claim):
+        ending = send(claim)
+        held_back.pop(claim.action.id)()
+        return ending
+
+
+def freeze_before_the_call():
+    @around("approvals.lifecycle.dispatch.mark_sent")
+    def _(mark_sent, *arguments):
+        stop = mark_sent(*arguments)
+        signal.raise_signal(signal.SIGSTOP)
+        return stop
+
+
+def freeze_holding_locks():
+    @around("approvals.lifecycle.dispatch._facts_forbid")
+    def _(facts_forbid, *arguments):
+        signal.raise_signal(signal.SIGSTOP)
+        return facts_forbid(*arguments)
+
+
+def _by_name(*patches):
+    return {patch.__name__.replace("_", "-"): patch for patch in patches}
+
+
+SAFEGUARDS = _by_name(
+    window, provider_key, lease, unknown, agent_key, reservation, second_approver, sweeper, trail
+)
+# Moments too short for a signal from outside to hit.
+TRAPS = _by_name(freeze_before_the_call, freeze_holding_locks)
+
+if __name__ == "__main__":
+    django.setup()
+    (SAFEGUARDS | TRAPS)[sys.argv.pop(1)]()
+    cli.main()

@@ -1,0 +1,144 @@
+"""Everything that the seed decides: the refunds, who races over each, and the faults between."""
+
+from dataclasses import dataclass
+from itertools import count
+from random import Random
+
+# A provider's name, and how its payments' ids start.
+PROVIDERS = {"stripe": "ch_", "office": "txn_", "keyless": "old_"}
+# In cents. Above it, the configuration asks for two approvers.
+TWO_APPROVALS_OVER = 50_000
+REVIEWERS = ("first", "second", "third", "fourth")
+
+# The moves made at the same moment on a new action, and how often. Whatever still waits
+# afterwards is approved by one reviewer after another.
+RACES = {
+    ("approve",): 66,
+    ("approve", "approve"): 8,
+    ("approve", "click again"): 4,
+    ("approve", "reject"): 6,
+    ("approve", "cancel"): 6,
+    ("approve", "amend"): 4,
+    ("amend",): 2,
+    ("amend", "amend"): 1,
+    ("reject",): 2,
+    ("approve", "approve", "reject", "cancel"): 1,
+}
+
+# Each kind of fault, and its share of a long run.
+PROCESS_FAULTS = {
+    "kill a worker": 4,
+    "freeze a worker": 1.5,
+    "kill a web server": 2,
+    "freeze a web server": 0.5,
+    "kill a scheduler": 1,
+    "restart Redis": 1.5,
+    "empty Redis": 2.5,
+    "restart PostgreSQL": 1,
+}
+PROVIDER_FAULTS = {
+    "time out": 7,
+    "time out, then pay": 7,
+    "pay and drop the line": 12,
+    "pay and answer 500": 8,
+    "answer 429": 10,
+    "answer 500": 7,
+    "answer 500, then pay": 12,
+    "answer nonsense": 3,
+    "leave it pending": 7,
+    "decline": 3,
+    "fail a read": 10,
+}
+FAULTS = PROCESS_FAULTS | PROVIDER_FAULTS
+
+
+@dataclass(frozen=True)
+class Request:
+    key: str
+    payment: str
+    amount: int
+    # How many copies of it the agent sends at once, and whether it asks again afterwards.
+    copies: int
+    asks_again: bool
+    race: tuple[str, ...]
+    reviewers: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Case:
+    """One payment, and the refunds that are asked for on it at the same moment."""
+
+    provider: str
+    payment: str
+    paid: int
+    requests: tuple[Request, ...]
+
+    @property
+    def sure_actions(self):
+        fits = sum(request.amount for request in self.requests) <= self.paid
+        return len(self.requests) if fits else 1
+
+
+@dataclass(frozen=True)
+class Fault:
+    kind: str
+    provider: str
+    # For the fault's own choices, which must not depend on the order that threads run in.
+    seed: int
+
+
+def plan(seed, actions, faults, kinds=tuple(FAULTS)):
+    """Cases and faults, in the order they start."""
+    random = Random(seed)
+    cases, sure = [], 0
+    for number in count(1):
+        if sure >= actions:
+            break
+        cases.append(_case(number, random))
+        sure += cases[-1].sure_actions
+    placed = list(enumerate(cases))
+    for number, fault in enumerate(_faults(faults, kinds, random)):
+        # The last cases bring no faults, so that every armed one meets a request.
+        placed.append(((number + 0.5) / faults * len(cases) * 0.9, fault))
+    return [step for _, step in sorted(placed, key=lambda pair: pair[0])]
+
+
+def _case(number, random):
+    provider = random.choice(list(PROVIDERS))
+    payment = f"{PROVIDERS[provider]}{number:06}"
+    small, large = random.randrange(500, 20_000), random.randrange(50_001, 90_000)
+    half = random.randrange(26_000, 45_000)
+    # A payment usually has room for its refund several times, so that no provider hides a double.
+    shapes = [
+        (72, small * 4, [small]),
+        (12, large * 4, [large]),
+        (5, small * 2, [small, small // 2, small // 3]),
+        (4, half * 6, [half, half + 100]),  # split, to get under the threshold
+        (7, small, [small, small - 1, small - 2]),  # only one of them fits
+    ]
+    ((_, paid, amounts),) = random.choices(shapes, [shape[0] for shape in shapes])
+    requests = tuple(
+        Request(
+            key=f"{payment}/{place}",
+            payment=payment,
+            amount=amount,
+            copies=random.choices([1, 2, 3], [90, 8, 2])[0],
+            asks_again=random.random() < 0.1,
+            race=random.choices(list(RACES), list(RACES.values()))[0],
+            reviewers=tuple(random.sample(REVIEWERS, len(REVIEWERS))),
+        )
+        for place, amount in enumerate(amounts)
+    )
+    return Case(provider, payment, paid, requests)
+
+
+def _faults(number, kinds, random):
+    """Every kind once, however short the run, and the rest by share."""
+    chosen = list(kinds)[:number]
+    chosen += random.choices(kinds, [FAULTS[kind] for kind in kinds], k=number - len(chosen))
+    random.shuffle(chosen)
+    providers = list(PROVIDERS)
+    return [
+        Fault(kind, providers[place % len(providers)], random.getrandbits(32))
+        for place, kind in enumerate(chosen)
+    ]

@@ -1,0 +1,59 @@
+"""A run's figures, as text."""
+
+from collections import Counter
+
+from tests.faults.plan import FAULTS, PROVIDERS
+
+_EXAMPLES = 5
+
+
+def report(result, breaches):
+    evidence, told = result.evidence, result.evidence.told
+    states = Counter(action["state"] for action in evidence.actions.values())
+    races = Counter(f"{each.kind}, {each.answer}" for each in told.decisions)
+    refused = {key: code for key, code, _ in told.refused}
+    tables = {
+        f"Faults injected: {result.injected.total():,}": {
+            **{kind: result.injected[kind] for kind in FAULTS},
+            "(not counted) keys the office forgot": result.keys_forgotten,
+        },
+        f"Actions: {states.total():,}": dict(states.most_common()),
+        f"Refunds at the providers: {len(evidence.refunds):,}": Counter(
+            refund["status"] for refund in evidence.refunds
+        ),
+        "Requests refused": Counter(refused.values()),
+        "Decisions posted": dict(sorted(races.items())),
+        "What the clients met": result.troubles,
+        "Recovery": result.recoveries,
+        "Processes that ended by themselves": result.crashes,
+        f"Left unknown: {states['unknown']:,}": why_unknown(evidence, result.writes),
+        "Verdict": {promise: len(found) for promise, found in breaches.items()},
+    }
+    lines = []
+    for title, rows in tables.items():
+        lines += [title, *(f"{count:9,}  {name}" for name, count in rows.items())]
+        lines += [""] if rows else ["     none", ""]
+    for promise, found in breaches.items():
+        lines += [f"{promise}: {sentence}" for sentence in found[:_EXAMPLES]]
+    outcome = "FAILED" if any(breaches.values()) else "PASSED"
+    return "\n".join([*lines, f"{outcome} in {result.seconds:.0f} s"])
+
+
+def why_unknown(evidence, writes):
+    paid = {refund["action_id"] for refund in evidence.refunds}
+    reasons = Counter()
+    for action_id, action in evidence.actions.items():
+        if action["state"] != "unknown":
+            continue
+        payment = action["arguments"]["transaction_id"]
+        provider = next(name for name, prefix in PROVIDERS.items() if payment.startswith(prefix))
+        if action_id in paid:
+            why = "paid, and no look-up has found it yet"
+        elif provider == "keyless":
+            why = "not paid, and with no window it is never sent again"
+        elif writes[action_id] > 1:
+            why = "not paid, and each resend failed too"
+        else:
+            why = "not paid, and no resend was allowed or got through in time"
+        reasons[f"{provider}: {why}"] += 1
+    return dict(sorted(reasons.items()))
