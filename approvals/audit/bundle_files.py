@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 from hashlib import file_digest, sha256
-from typing import Literal
-from zipfile import ZipFile
+from typing import Literal, cast
+from zipfile import ZipExtFile, ZipFile
 
 from pydantic import BaseModel, ValidationError
 
@@ -99,7 +99,7 @@ def read_proofs(archive: ZipFile) -> Iterator[Proof]:
 
 def digest_of(archive: ZipFile, name: str) -> str:
     with archive.open(name) as file:
-        return file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+        return file_digest(cast(ZipExtFile, file), "sha256").hexdigest()
 
 
 def _lines(archive: ZipFile, name: str) -> Iterator[bytes]:

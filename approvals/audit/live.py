@@ -3,7 +3,7 @@
 from collections.abc import Generator
 from contextlib import closing
 from datetime import UTC
-from typing import Any
+from typing import Any, cast
 
 from django.db import connection, transaction
 from django.db.models import Exists, OuterRef
@@ -107,10 +107,10 @@ def _check_signature() -> None:
 def _check_tree(head: TreeHead, contents: Contents, copied: TreeHead | None) -> None:
     checkpoints = Checkpoint.objects.filter(log=head.log).order_by("size")
     tree, agreed = Tree(), 0
-    with (
-        closing(_leaves(head.log)) as leaves,
-        closing(checkpoints.values_list("note", flat=True).iterator(CHUNK)) as notes,
-    ):
+    notes = cast(
+        Generator[str, None, None], checkpoints.values_list("note", flat=True).iterator(CHUNK)
+    )
+    with closing(_leaves(head.log)) as leaves, closing(notes):
         # Every checkpoint, since they narrow down a change whose hashes were all recomputed.
         for note in notes:
             signed = _head(note, head.log)

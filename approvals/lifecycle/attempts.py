@@ -50,12 +50,7 @@ Ending = Answer | Doubt | Stop
 
 
 def carry_out(claim: Claim) -> None:
-    ending = _prepare(claim)
-    if isinstance(ending, Checked):
-        # The clock starts before the mark, so a worker that freezes after it and wakes when
-        # others have moved on finds its time gone, and sends nothing.
-        with within(claim.config.connectors[claim.action.connector].timeout + SEND_MARGIN):
-            ending = mark_sent(claim, ending) or _send(claim)
+    ending = _attempt(claim)
     # An answer is worth keeping through a restart of the database: it may be the only one.
     for _ in range(_SECONDS_TO_KEEP_AN_ANSWER):
         try:
@@ -64,6 +59,16 @@ def carry_out(claim: Claim) -> None:
             connection.close()
             time.sleep(1)
     return _record(claim, ending)
+
+
+def _attempt(claim: Claim) -> Ending:
+    prepared = _prepare(claim)
+    if not isinstance(prepared, Checked):
+        return prepared
+    # The clock starts before the mark, so a worker that freezes after it and wakes when others
+    # have moved on finds its time gone, and sends nothing.
+    with within(claim.config.connectors[claim.action.connector].timeout + SEND_MARGIN):
+        return mark_sent(claim, prepared) or _send(claim)
 
 
 def _record(claim: Claim, ending: Ending) -> None:

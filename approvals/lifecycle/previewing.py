@@ -18,7 +18,7 @@ from approvals.policy.menu import Caller
 from approvals.tools.definition import Tool
 
 # Stands in for the evidence that a case would bring, where there is no case yet.
-_SOME_EVIDENCE = {"evidence": [{}]}
+_SOME_EVIDENCE: dict[str, Any] = {"evidence": [{}]}
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from django.db import connection, models
-from django.db.models.query import ModelIterable, get_related_populators  # type: ignore[attr-defined]
+from django.db.models.query import ModelIterable, get_related_populators
 
 Row = TypeVar("Row")
 
@@ -67,7 +67,8 @@ class Prebuilt(Generic[Row]):
             )
         own = compiler.klass_info["select_fields"]
         names = [columns[position].target.attname for position in own]
-        related = get_related_populators(compiler.klass_info, compiler.select, connection.alias)
+        # The type stubs describe a later Django.
+        related = get_related_populators(compiler.klass_info, compiler.select, connection.alias)  # type: ignore[call-arg]
 
         def instance(row: Any) -> Any:
             made = queryset.model.from_db(connection.alias, names, row[own[0] : own[-1] + 1])

@@ -2,7 +2,7 @@
 
 import tomllib
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from difflib import get_close_matches
 from typing import Any
@@ -105,11 +105,17 @@ def _instead(wrong: str, known: list[str]) -> str:
     return f"use one of {', '.join(known)}" if known else "remove it"
 
 
+def _limits(
+    file: schema.ConfigFile | Config,
+) -> list[tuple[str, Sequence[schema.Rule | schema.Budget]]]:
+    return [("rules", file.rules), ("budgets", file.budgets)]
+
+
 def _cross_problems(file: schema.ConfigFile) -> Iterator[Problem]:
     for name, table in file.tools.items():
         for key, fix in tool_problems(name, table, file.connectors):
             yield f"tools.{name}.{key}".rstrip("."), fix
-    for section, entries in (("rules", file.rules), ("budgets", file.budgets)):
+    for section, entries in _limits(file):
         for name, count in Counter(entry.name for entry in entries).items():
             if count > 1:
                 yield section, f"{count} are named {name!r}: give each its own name"
@@ -133,7 +139,7 @@ def _dead_filters(config: Config) -> Iterator[Problem]:
 
 def _dead_limits(config: Config) -> Iterator[Problem]:
     """A limit that could never apply looks like protection and gives none."""
-    for section, entries in (("rules", config.rules), ("budgets", config.budgets)):
+    for section, entries in _limits(config):
         for position, entry in enumerate(entries, 1):
             if isinstance(entry, schema.Rule):
                 needs_money = entry.over is not None

@@ -75,7 +75,7 @@ def _plain(schema: Any) -> Any:
 
 
 def _json_value(value: Any) -> float | str:
-    return value.isoformat() if hasattr(value, "isoformat") else float(value)  # type: ignore[no-any-return]
+    return value.isoformat() if hasattr(value, "isoformat") else float(value)
 
 
 def _schema_problem(schema: dict[str, Any]) -> str | None:

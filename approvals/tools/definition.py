@@ -72,7 +72,7 @@ class Tool:
         public = {name: value for name, value in arguments.items() if name not in self.sensitive}
         target = public.get(self.target or "")
         plain = " ".join(
-            filter(None, [self.label, money and f"of {money}", target and f"for {target}"])
+            filter(None, [self.label, f"of {money}" if money else None, target and f"for {target}"])
         )
         return _fill(self.title, {**public, "money": money}) or plain
 

@@ -110,6 +110,8 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
             "mfa_reauthenticate:webauthn": "Use a passkey",
         }
         strong = [m | {"description": wording[m["id"]]} for m in methods if m["id"] in wording]
+        # A passkey first, since its holder may have no codes but those for recovery.
+        strong.reverse()
         return strong or methods or [{"id": "sso", "description": "", "url": reverse("sso_again")}]
 
     def add_message(

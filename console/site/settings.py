@@ -7,8 +7,6 @@ from csp.constants import NONE, SELF
 from django.http.request import split_domain_port
 
 from console.site import environment
-from console.site.pages import *  # noqa: F403
-from console.site.pages import CONSOLE_MIDDLEWARE, CONTEXT_PROCESSORS, INPUT_MIDDLEWARE
 from console.site.signin import *  # noqa: F403
 from console.site.signin import SIGNIN_APPS, SIGNIN_MIDDLEWARE
 from console.stack.folder import DataFolder
@@ -58,7 +56,8 @@ MIDDLEWARE = [
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    *INPUT_MIDDLEWARE,
+    # Before anything that looks a cookie up in the database.
+    "console.middleware.refuse_unstorable_input",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -66,8 +65,10 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     *SIGNIN_MIDDLEWARE,
-    *CONSOLE_MIDDLEWARE,
+    "console.middleware.use_own_time_zone",
+    "console.access.AccessMiddleware",
 ]
+CSRF_FAILURE_VIEW = "console.views.errors.stale_form"
 
 # The wheel carries the templates inside the package; a checkout has them at its top.
 _templates = _package / "templates"
@@ -81,7 +82,6 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-                *CONTEXT_PROCESSORS,
             ]
         },
     }

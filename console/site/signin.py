@@ -135,5 +135,3 @@ SOCIALACCOUNT_REQUESTS_TIMEOUT = 10
 OIDC_GROUPS_CLAIM = environment.text("SECONDKEY_OIDC_GROUPS_CLAIM", "groups")
 OIDC_CHECKS_SECOND_FACTOR = _switch("SECONDKEY_OIDC_CHECKS_SECOND_FACTOR")
 OIDC_ROLE_GROUPS = {role: _groups(role) for role in _ROLES}
-
-__all__ = [name for name in dir() if name.isupper() and not name.startswith("_")]

@@ -1,3 +1,4 @@
+import os
 from io import StringIO
 
 import pytest
@@ -110,3 +111,14 @@ def test_an_agent_is_rotated_regranted_and_revoked(world):
     secondkey("agent", "revoke", "support-bot")
 
     assert secondkey("agent", "list")[0].strip().endswith("revoked")
+
+
+def test_a_configuration_can_come_through_a_pipe(world):
+    reading, writing = os.pipe()
+    os.write(writing, world.config_text("[limits]\ncalls_per_minute = 7").encode())
+    os.close(writing)
+
+    secondkey("config", "apply", f"/dev/fd/{reading}")
+
+    os.close(reading)
+    assert active().limits.calls_per_minute == 7

@@ -26,7 +26,7 @@ class Command(TyperCommand):
     @command(name="check")
     def check_file(self, file: File) -> None:
         """Say what is wrong or doubtful in a file. It needs no database."""
-        config = self._loaded(file)
+        config = self._loaded(file, configuration.read_file(file))
         self.stdout.write(
             f"{file} is valid. Tools: {len(config.tools)}, connectors: {len(config.connectors)}, "
             f"rules: {len(config.rules)}, budgets: {len(config.budgets)}."
@@ -35,9 +35,10 @@ class Command(TyperCommand):
     @command()
     def apply(self, file: File) -> None:
         """Put a file in force. What is still waiting is held to it too."""
-        self._loaded(file)
+        text = configuration.read_file(file)  # once, since it may be a pipe
+        self._loaded(file, text)
         before = ConfigVersion.objects.count()
-        applied = configuration.apply(configuration.read_file(file), by=SHELL, file_name=str(file))
+        applied = configuration.apply(text, by=SHELL, file_name=str(file))
         standing = "is now" if applied.number > before else "was already"
         self.stdout.write(f"{file} {standing} in force, as version {applied.number}.")
 
@@ -72,7 +73,7 @@ class Command(TyperCommand):
             since = timezone.now() - parse_duration(last) if last else None
         except ValueError as error:
             raise CommandError(f"--last: {error}") from None
-        result = backtest(self._loaded(file), since)
+        result = backtest(self._loaded(file, configuration.read_file(file)), since)
         self._tally("Past actions", result.replayed, examples=False)
         self._tally("Would have been denied", result.denied)
         self._tally("Would have needed more approvers", result.more_approvers)
@@ -82,8 +83,8 @@ class Command(TyperCommand):
             result.unreviewed_though_rejected,
         )
 
-    def _loaded(self, file: Path) -> Config:
-        config = configuration.check(configuration.read_file(file), str(file))
+    def _loaded(self, file: Path, text: str) -> Config:
+        config = configuration.check(text, str(file))
         for doubt in lint(config):
             self._note(f"Warning: {file}: {doubt}")
         return config

@@ -49,7 +49,9 @@ class AgentForm(forms.Form):
         assert isinstance(owner, forms.ModelChoiceField)
         assert isinstance(grants, forms.MultipleChoiceField)
         everyone = User.objects.order_by("username")
-        owner.queryset = everyone.filter(is_active=True) | everyone.filter(pk=initial.get("owner"))
+        owner.queryset = everyone.filter(is_active=True) | everyone.filter(
+            pk__in=[agent.owner_id] if agent else []
+        )
         names = sorted({*config.tools, *(agent.grants if agent else ())})
         grants.choices = [(name, described(name, _about(config.tools.get(name)))) for name in names]
         if agent:
