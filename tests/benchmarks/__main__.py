@@ -1,0 +1,47 @@
+"""`make bench`: each figure is a ratio against a baseline measured in the same run."""
+
+import argparse
+import os
+import signal
+import tempfile
+from importlib import import_module
+from pathlib import Path
+
+import django
+
+from tests.factories import SECRETS
+from tests.harness import isolation
+
+BENCHMARKS = ("service", "staging", "latency", "history", "waiting", "concurrency", "memory")
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m tests.benchmarks", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(BENCHMARKS)}")
+    parser.add_argument("--past", type=int, default=1_000_000, help="actions in the long history")
+    options = parser.parse_args()
+    if unknown := set(options.names) - set(BENCHMARKS):
+        parser.error(f"there is no benchmark named {', '.join(unknown)}")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as after Ctrl-C
+    with isolation.own_data_folder() as folder, tempfile.TemporaryDirectory() as logs:
+        for name in os.environ.keys() - isolation.without_secondkey(os.environ).keys():
+            del os.environ[name]
+        os.environ.update(
+            SECRETS,
+            DJANGO_SETTINGS_MODULE="tests.benchmarks.bare.settings",
+            PYTHONPATH=str(Path(__file__).resolve().parents[2]),
+            SECONDKEY_DATA_DIR=str(folder.path),
+        )
+        folder.generate_secrets()
+        django.setup()
+        from tests.benchmarks.install import Install  # needs Django
+
+        with Install(folder, Path(logs), options) as install:
+            for name in options.names or BENCHMARKS:
+                install.reset()
+                for figure in import_module(f"tests.benchmarks.{name}").measure(install):
+                    print(figure, flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The baselines, served by the same web server and worker as the product."""

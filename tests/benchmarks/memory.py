@@ -1,0 +1,36 @@
+import psutil
+
+from approvals.lifecycle import decisions
+from approvals.models import Action
+from console.stack import ports
+from tests.benchmarks.figures import Ratio
+from tests.benchmarks.load import posts_per_second
+
+_MEGABYTE = 2**20
+_APPROVED = 200
+
+
+def measure(install):
+    """Proportional set size after some work, which counts shared pages once."""
+    port = ports.free_port()
+    with install.running("up", "--port", port, greeting="running at") as up:
+        posts_per_second(install, port, seconds=5)
+        for action in Action.objects.all()[:_APPROVED]:
+            decisions.approve(action.id, by=install.person, digest=action.digest)
+        install.arrivals(_APPROVED)
+        parent = psutil.Process(up.process.pid)
+        sizes = {_name(process): _size(process) for process in [parent, *parent.children()]}
+        for name, server in (("PostgreSQL", install.postgres), ("Redis", install.redis)):
+            first = psutil.Process(server.pid)
+            sizes[name] = sum(_size(process) for process in [first, *first.children()])
+    yield "Memory in MB: " + ", ".join(f"{name} {size:.0f}" for name, size in sizes.items())
+    yield Ratio("All of `up`, against 1 GB", sum(sizes.values()), 1024, "MB", at_most=1)
+
+
+def _name(process):
+    words = process.cmdline()
+    return " ".join(w for w in words if w in ("up", "web", "actions", "background", "scheduler"))
+
+
+def _size(process):
+    return process.memory_full_info().pss / _MEGABYTE

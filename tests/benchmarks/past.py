@@ -1,0 +1,73 @@
+"""A long history, made by copying the rows of one paid refund with other ids and dates."""
+
+from psycopg import sql
+
+# Two years that ended 100 days ago, before every window that pages and limits look at.
+_AGO = "(interval '100 days' + interval '730 days' * n / %(count)s)"
+_NEW = {
+    "id": "'act_' || left(md5(n::text), 24)",
+    "target": "'txn_past_' || n",
+    "customer": "'cus_past_' || n / 10",
+    "unique": "md5(n::text)",
+}
+_COPIES = {
+    "approvals_action": {
+        "id": _NEW["id"],
+        "target": _NEW["target"],
+        "customer_id": _NEW["customer"],
+        "key_digest": _NEW["unique"],
+        "fingerprint": _NEW["unique"],
+        "reference": "'rf_' || n",
+        "amount": "100 + n %% 50000",
+    },
+    "approvals_actionpersonal": {"action_id": _NEW["id"]},
+    "approvals_approval": {"action_id": _NEW["id"], "id": None},
+    "approvals_attempt": {"action_id": _NEW["id"], "id": None},
+    "approvals_event": {
+        "id": None,
+        "action_id": _NEW["id"],
+        "target": _NEW["target"],
+        "customer": _NEW["customer"],
+    },
+}
+
+
+def add_history(database, action_id, count):
+    """The copied events are not sealed, so this log would not verify. No page here checks it."""
+    database.execute("SET session_replication_role = replica; SET maintenance_work_mem = '1GB'")
+    database.execute(
+        "INSERT INTO approvals_customer (id) SELECT 'cus_past_' || generate_series(0, %s / 10)",
+        [count],
+    )
+    for table, replaced in _COPIES.items():
+        # Building an index afterwards is several times as fast as keeping it up.
+        indexes = database.execute(
+            "SELECT indexname, indexdef FROM pg_indexes WHERE tablename = %s"
+            " AND indexdef NOT LIKE 'CREATE UNIQUE%%'",
+            [table],
+        ).fetchall()
+        for name, _ in indexes:
+            database.execute(sql.SQL("DROP INDEX {}").format(sql.Identifier(name)))
+        values = _values(database, table, replaced)
+        owner = "id" if table == "approvals_action" else "action_id"
+        database.execute(
+            f"WITH copied AS MATERIALIZED (SELECT * FROM {table} WHERE {owner} = %(id)s)"
+            f" INSERT INTO {table} ({', '.join(values)}) SELECT {', '.join(values.values())}"
+            " FROM generate_series(%(count)s::int, 1, -1) AS n, copied",
+            {"count": count, "id": action_id},
+        )
+        for _, definition in indexes:
+            database.execute(definition)
+    database.execute("VACUUM ANALYZE")
+
+
+def _values(database, table, replaced):
+    columns = database.execute(
+        "SELECT column_name, data_type FROM information_schema.columns WHERE table_name = %s",
+        [table],
+    )
+    values = {
+        name: f'copied."{name}"' + (f" - {_AGO}" if kind.startswith("timestamp") else "")
+        for name, kind in columns
+    }
+    return {f'"{name}"': value for name, value in (values | replaced).items() if value}
