@@ -7,6 +7,7 @@ contact details, for whatever leaves Secondkey: results, errors, logs and notifi
 import math
 import re
 from collections.abc import Callable, Collection, Mapping
+from functools import lru_cache
 from typing import Any
 
 import phonenumbers
@@ -67,7 +68,15 @@ def is_storable(text: str) -> bool:
 
 def storable_text(text: str) -> str:
     """Masked, with what PostgreSQL refuses written as an escape."""
+    return _short_storable_text(text) if len(text) <= 64 else _storable_text(text)
+
+
+def _storable_text(text: str) -> str:
     return _UNSTORABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", mask(text))
+
+
+# The same field names and ids come by in every event.
+_short_storable_text = lru_cache(maxsize=2048, typed=True)(_storable_text)
 
 
 def storable(value: Any) -> Any:

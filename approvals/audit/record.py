@@ -5,13 +5,13 @@ from datetime import UTC
 from typing import Any
 
 import rfc8785
-from django.db import connection
 from django.utils import timezone
 
 from approvals.actors import Actor
 from approvals.audit.entries import FORMAT_VERSION, personal_digest
 from approvals.audit.stamps import stamp
 from approvals.models import Action, Event
+from approvals.models.statements import execute, mark_stored
 from approvals.redaction import storable, storable_text
 
 MOST_LABEL = 300
@@ -21,14 +21,13 @@ _INSERT = """
     WITH event AS (
         INSERT INTO approvals_event
             (canonical, at, type, actor_kind, actor, agent, tool, action_id, target, customer)
-        VALUES (%(canonical)s, %(at)s, %(type)s, %(actor_kind)s, %(actor)s, %(agent)s, %(tool)s,
-            %(action_id)s, %(target)s, %(customer)s)
+        VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
         RETURNING id
     ), personal AS (
         INSERT INTO approvals_eventpersonal (event_id, salt, canonical)
-        SELECT id, %(salt)s, %(private)s FROM event WHERE %(private)s <> ''
+        SELECT id, $11, $12 FROM event WHERE $12 <> ''
     )
-    INSERT INTO approvals_unsealed (event_id, stamp) SELECT id, %(stamp)s FROM event
+    INSERT INTO approvals_unsealed (event_id, stamp) SELECT id, $13 FROM event
     RETURNING event_id
 """
 
@@ -73,20 +72,11 @@ def record(
         "personal_digest": personal_digest(salt, private) if private else None,
     }
     event = Event(canonical=rfc8785.dumps(permanent).decode(), at=at, type=type, **labels)
-    with connection.cursor() as cursor:
-        cursor.execute(
-            _INSERT,
-            {
-                **labels,
-                "canonical": event.canonical,
-                "at": at,
-                "type": type,
-                "stamp": stamp(event.canonical),
-                "salt": salt,
-                "private": private.decode(),
-            },
-        )
-        event.id = cursor.fetchone()[0]
-    event._state.adding, event._state.db = False, connection.alias
+    ((event.id,),) = execute(
+        _INSERT,
+        *(event.canonical, at, type, *labels.values()),
+        *(salt, private.decode(), stamp(event.canonical)),
+    )
+    mark_stored(event)
     event.personal_detail = json.loads(private) if private else {}
     return event

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from django.db import connection, transaction
+from django.db import transaction
 
 from approvals.audit import keys
 from approvals.audit.keys import CannotSeal
@@ -14,6 +14,7 @@ from approvals.audit.merkle import Tree, leaf_hash, split
 from approvals.audit.notes import SigningKey, TreeHead
 from approvals.audit.stamps import is_genuine
 from approvals.models.events import Checkpoint, Leaf
+from approvals.models.statements import Prebuilt, execute
 
 logger = logging.getLogger(__name__)
 
@@ -27,7 +28,7 @@ _LOCK = int.from_bytes(b"sk2:seal")
 _TAKE = """
     WITH taken AS (
         DELETE FROM approvals_unsealed WHERE event_id = ANY(ARRAY(
-            SELECT event_id FROM approvals_unsealed ORDER BY event_id LIMIT %s
+            SELECT event_id FROM approvals_unsealed ORDER BY event_id LIMIT $1
         )) RETURNING event_id, stamp
     )
     SELECT event_id, (SELECT canonical FROM approvals_event WHERE id = event_id), stamp
@@ -36,14 +37,14 @@ _TAKE = """
 _APPEND = """
     WITH leaves AS (
         INSERT INTO approvals_leaf (event_id, log, index, hashes)
-        SELECT event_id, %(log)s, %(first)s + place - 1, hashes
-        FROM unnest(%(events)s::bigint[], %(hashes)s::bytea[])
+        SELECT event_id, $1, $2::bigint + place - 1, hashes
+        FROM unnest($3::bigint[], $4::bytea[])
             WITH ORDINALITY AS new (event_id, hashes, place)
     )
     INSERT INTO approvals_checkpoint (log, size, note, peaks, signers, at)
-    VALUES (%(log)s, %(size)s, %(note)s, %(peaks)s, %(signers)s::text[], clock_timestamp())
+    VALUES ($1, $5, $6, $7, $8::text[], clock_timestamp())
 """
-_LATEST = "SELECT * FROM approvals_checkpoint ORDER BY log DESC, size DESC LIMIT 1"
+_LATEST = Prebuilt(lambda: Checkpoint.objects.order_by("-log", "-size")[:1])
 
 
 @dataclass
@@ -61,20 +62,11 @@ class OpenLog:
         first = self.tree.size
         hashes = [b"".join(self.tree.append(leaf_hash(text.encode()))) for _, text in events]
         head = TreeHead(self.origin, self.tree.size, self.tree.root)
-        with connection.cursor() as cursor:
-            cursor.execute(
-                _APPEND,
-                {
-                    "log": head.log,
-                    "first": first,
-                    "events": [event_id for event_id, _ in events],
-                    "hashes": hashes,
-                    "size": head.size,
-                    "note": head.signed_by(self.key),
-                    "peaks": b"".join(self.tree.peaks),
-                    "signers": self.signers,
-                },
-            )
+        execute(
+            _APPEND,
+            *(head.log, first, [event_id for event_id, _ in events], hashes),
+            *(head.size, head.signed_by(self.key), b"".join(self.tree.peaks), self.signers),
+        )
 
 
 def seal() -> int:
@@ -90,7 +82,7 @@ def ensure_sealed(event_id: int) -> None:
 
 
 def latest_checkpoint() -> Checkpoint | None:
-    return next(iter(Checkpoint.objects.raw(_LATEST)), None)
+    return _LATEST.first()
 
 
 def check_key() -> None:
@@ -113,12 +105,11 @@ def last_checkpoints() -> dict[int, str]:
 def sealing_lock() -> Iterator[None]:
     """One sealer at a time. One that freezes loses its connection, and so the lock."""
     with transaction.atomic():
-        with connection.cursor() as cursor:
-            cursor.execute(
-                "SELECT set_config('idle_in_transaction_session_timeout', '15s', true),"
-                " pg_advisory_xact_lock(%s)",
-                [_LOCK],
-            )
+        execute(
+            "SELECT set_config('idle_in_transaction_session_timeout', '15s', true),"
+            " pg_advisory_xact_lock($1)",
+            _LOCK,
+        )
         yield
 
 
@@ -145,9 +136,7 @@ def open_log() -> OpenLog:
 
 def take_waiting() -> list[Waiting]:
     """Take the next batch off the queue. It goes back if the transaction fails."""
-    with connection.cursor() as cursor:
-        cursor.execute(_TAKE, [BATCH])
-        return cursor.fetchall()  # type: ignore[no-any-return]
+    return execute(_TAKE, BATCH)
 
 
 def genuine(batch: list[Waiting]) -> list[Entry]:

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, Q, QuerySet, TextField, Value
+from django.db.models.functions import Concat
 
 from approvals.lifecycle.locks import Controls
 from approvals.models import Action
@@ -25,9 +26,11 @@ _ALWAYS = datetime(1970, 1, 1, tzinfo=UTC)
 
 def _others() -> QuerySet[Action]:
     return (
-        Action.objects.filter(
-            target=Given("target"), tool=Given("tool"), connector=Given("connector")
+        # Joined, so that a plan made while the table is small cannot settle on the tool's index.
+        Action.objects.alias(
+            route=Concat("tool", Value(" "), "connector", output_field=TextField())
         )
+        .filter(target=Given("target"), route=Given("route"))
         .filter(Q(finished_at=None) | Q(finished_at__gt=Given("since")))
         .exclude(id=Given("id"))
         .only(*_SIBLING_COLUMNS)
@@ -37,15 +40,11 @@ def _others() -> QuerySet[Action]:
 
 _ON_THE_TARGET = Prebuilt(_others)
 _SAME_REQUEST = Prebuilt(lambda: _others().filter(fingerprint=Given("fingerprint")))
-_REFUNDS_TO_CUSTOMER = Prebuilt(
+_FOR_THE_CUSTOMER = Prebuilt(
     lambda: (
-        Action.objects.filter(
-            customer=Given("customer"),
-            tool=Given("tool"),
-            state__in=HOLDING,
-            created_at__gt=Given("since"),
-        )
-        .values_list("tool")
+        # Filtered by nothing else, so that the customer's index is the only good plan.
+        Action.objects.filter(customer=Given("customer"), created_at__gt=Given("since"))
+        .values_list("tool", "state")
         .annotate(Count("id"))
     )
 )
@@ -63,8 +62,7 @@ def siblings_of(action: Action, tool: Tool, now: datetime) -> list[Action]:
     return query(
         id=action.id,
         target=action.target,
-        tool=action.tool,
-        connector=action.connector,
+        route=f"{action.tool} {action.connector}",
         fingerprint=action.fingerprint,
         # A refund counts against its payment for good.
         since=_ALWAYS if tool.reserves else now - _RECENT,
@@ -126,8 +124,8 @@ def _customer_history(action: Action, now: datetime) -> list[warnings.Warning]:
     if not action.customer_id:
         return []
     since = now - timedelta(days=warnings.FREQUENT_REFUNDS_DAYS)
-    rows = _REFUNDS_TO_CUSTOMER(customer=action.customer_id, tool=action.tool, since=since)
-    count = sum(count for _, count in rows)
+    rows = _FOR_THE_CUSTOMER(customer=action.customer_id, since=since)
+    count = sum(count for tool, state, count in rows if tool == action.tool and state in HOLDING)
     return [warnings.frequent_refunds(count)] if count >= warnings.FREQUENT_REFUNDS else []
 
 

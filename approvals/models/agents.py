@@ -1,9 +1,10 @@
 from django.contrib.postgres.fields import ArrayField
-from django.db import connection, models
+from django.db import models
 from django.utils import timezone
 
 from approvals.actors import Actor
 from approvals.models.people import User
+from approvals.models.statements import execute
 
 
 class Agent(models.Model):
@@ -40,10 +41,7 @@ class Customer(models.Model):
 
     @staticmethod
     def ensure(id: str) -> None:
-        with connection.cursor() as cursor:
-            cursor.execute(
-                "INSERT INTO approvals_customer (id) VALUES (%s) ON CONFLICT DO NOTHING", [id]
-            )
+        execute("INSERT INTO approvals_customer (id) VALUES ($1) ON CONFLICT DO NOTHING", id)
 
 
 class CustomerToken(models.Model):

@@ -2,9 +2,8 @@
 
 from functools import lru_cache
 
-from django.db import connection
-
 from approvals.models import ConfigVersion
+from approvals.models.statements import execute
 from approvals.policy.config import Config
 from approvals.policy.loading import load
 
@@ -13,9 +12,8 @@ _EMPTY = Config()
 
 
 def active() -> Config:
-    with connection.cursor() as cursor:
-        cursor.execute(NEWEST)
-        return parsed(*(cursor.fetchone() or (None, None)))
+    newest = execute(NEWEST)
+    return parsed(*newest[0]) if newest else _EMPTY
 
 
 def version(number: int) -> Config:

@@ -19,7 +19,7 @@ def measure(install):
             decisions.approve(action.id, by=install.person, digest=action.digest)
         install.arrivals(_APPROVED)
         parent = psutil.Process(up.process.pid)
-        sizes = {_name(process): _size(process) for process in [parent, *parent.children()]}
+        sizes = {_name(each): _size(each) for each in [parent, *parent.children()] if _name(each)}
         for name, server in (("PostgreSQL", install.postgres), ("Redis", install.redis)):
             first = psutil.Process(server.pid)
             sizes[name] = sum(_size(process) for process in [first, *first.children()])

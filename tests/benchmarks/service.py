@@ -8,6 +8,7 @@ from unittest.mock import patch
 
 import ctrlrun
 from ctrlrun.postgres import PostgresStateStore
+from django.db import connection
 from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.graph import END, START, StateGraph
 from langgraph.types import Command, interrupt
@@ -65,8 +66,33 @@ def measure(install):
             _ctrlrun(PostgresStateStore(controls), provider),
         )
         ours, *rivals = in_turns(5, *(_timed(cycle, provider) for cycle in cycles))
+        spent = _where_the_time_goes(cycles[0])
     yield f"LangGraph: {rivals[0]:.1f} a second. CTRLRun: {rivals[1]:.1f} a second."
     yield Ratio("Stage, approve, execute, against the faster", ours, max(rivals), "a second", 1.0)
+    yield spent
+
+
+def _where_the_time_goes(cycle):
+    statements = []
+
+    def count(execute, sql, *rest):
+        statements.append(sql)
+        return execute(sql, *rest)
+
+    with (
+        connection.execute_wrapper(count),
+        patch.object(connection, "commit", wraps=connection.commit) as commit,
+    ):
+        cycle()
+    start, processor = time.perf_counter(), time.process_time()
+    for _ in range(EACH_ROUND):
+        cycle()
+    whole = (time.perf_counter() - start) * 1000 / EACH_ROUND
+    python = (time.process_time() - processor) * 1000 / EACH_ROUND
+    return (
+        f"One cycle: {len(statements)} statements in {commit.call_count} transactions, "
+        f"{python:.0f} ms in Python and {whole - python:.0f} ms waiting for PostgreSQL."
+    )
 
 
 def _timed(cycle, provider):
