@@ -1,12 +1,8 @@
-import os
-
 import pytest
 
-from tests.factories import SECRETS, World
+from tests.factories import World
 from tests.fakes.office import OfficeFake
 from tests.fakes.stripe import StripeFake
-
-os.environ.update(SECRETS)
 
 
 @pytest.fixture

@@ -20,7 +20,7 @@ Reader = Callable[[Sequence[Any]], Any]
 
 
 def execute(sql: str, *values: Any) -> list[tuple[Any, ...]]:
-    """Run one prepared statement, with `$1` for the first value, and give its rows if it has any."""
+    """Run one prepared statement, with `$1` for the first value, and give its rows, if any."""
     database: Any = connections[DEFAULT_DB_ALIAS]
     if database.connection is None:
         database.ensure_connection()
@@ -28,6 +28,8 @@ def execute(sql: str, *values: Any) -> list[tuple[Any, ...]]:
         # A cursor that repeats its statement keeps its converters.
         cursors = vars(database.connection).setdefault("secondkey_cursors", {})
         if sql not in cursors:
+            # Django's own cursors bind values on the client, and are never prepared.
+            database.connection.prepare_threshold = 0
             cursors[sql] = RawCursor(database.connection)
         cursor = cursors[sql]
         database._prepare_cursor(cursor).execute(sql, values)

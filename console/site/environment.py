@@ -90,13 +90,7 @@ def database(folder: DataFolder) -> dict[str, Any]:
     }
     # After a failover the old server may vanish without a word.
     patience = {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 15_000}
-    # Only `models.statements` binds values on the server, so only its statements get prepared.
-    config["OPTIONS"] = {
-        **patience,
-        "prepare_threshold": 0,
-        **config.get("OPTIONS", {}),
-        "pool": pool,
-    }
+    config["OPTIONS"] = {**patience, **config.get("OPTIONS", {}), "pool": pool}
     return config
 
 

@@ -1,7 +1,6 @@
 """`make bench`: each figure is a ratio against a baseline measured in the same run."""
 
 import argparse
-import os
 import signal
 import tempfile
 from importlib import import_module
@@ -9,7 +8,6 @@ from pathlib import Path
 
 import django
 
-from tests.factories import SECRETS
 from tests.harness import isolation
 
 BENCHMARKS = ("service", "staging", "latency", "history", "waiting", "concurrency", "memory")
@@ -24,15 +22,8 @@ def main():
         parser.error(f"there is no benchmark named {', '.join(unknown)}")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as after Ctrl-C
     with isolation.own_data_folder() as folder, tempfile.TemporaryDirectory() as logs:
-        for name in os.environ.keys() - isolation.without_secondkey(os.environ).keys():
-            del os.environ[name]
-        os.environ.update(
-            SECRETS,
-            DJANGO_SETTINGS_MODULE="tests.benchmarks.bare.settings",
-            PYTHONPATH=str(Path(__file__).resolve().parents[2]),
-            SECONDKEY_DATA_DIR=str(folder.path),
-        )
-        folder.generate_secrets()
+        root = str(Path(__file__).resolve().parents[2])
+        isolation.point_at(folder, "tests.benchmarks.bare.settings", PYTHONPATH=root)
         django.setup()
         from tests.benchmarks.install import Install  # needs Django
 

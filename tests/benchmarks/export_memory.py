@@ -50,7 +50,6 @@ GENERATE = """
 def grow(first, last):
     import django
 
-    os.environ["DJANGO_SETTINGS_MODULE"] = "console.site.settings"
     django.setup()
     from django.db import connection
 
@@ -114,9 +113,7 @@ def main():
         Postgres(folder, durable=False).in_use(),
         Redis(folder).in_use(),
     ):
-        for name in os.environ.keys() - isolation.without_secondkey(os.environ).keys():
-            del os.environ[name]
-        os.environ["SECONDKEY_DATA_DIR"] = str(folder.path)
+        isolation.point_at(folder)
         measure("check")
         peaks, made = [], 0
         for events in (options.events // 10, options.events):

@@ -11,7 +11,6 @@ from pathlib import Path
 
 import django
 
-from tests.factories import SECRETS
 from tests.faults.judge import judge
 from tests.faults.patches import SAFEGUARDS
 from tests.faults.plan import FAULTS, plan
@@ -48,22 +47,6 @@ def whole(text):
     return int(text)
 
 
-def point_at(folder):
-    """This process and its children see the run's own servers, and no other install."""
-    for name in os.environ.keys() - isolation.without_secondkey(os.environ).keys():
-        del os.environ[name]
-    os.environ.update(
-        SECRETS,
-        DJANGO_SETTINGS_MODULE="console.site.settings",
-        SECONDKEY_DATA_DIR=str(folder.path),
-        # Or a process that starts would revive a server that a fault has just stopped.
-        DATABASE_URL=folder.database_url,
-        REDIS_URL=folder.redis_url,
-    )
-    folder.generate_secrets()
-    django.setup()
-
-
 def interrupt(*_):
     """Once only, so that nothing cuts the cleaning up short."""
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -80,7 +63,9 @@ def main():
     without = f", without the safeguard {asked.without}" if asked.without else ""
     print(f"Seed {asked.seed}{without}. Logs are in {logs}, and stay if it fails.\n", flush=True)
     with isolation.own_data_folder() as folder:
-        point_at(folder)
+        # With the addresses, or a process that starts would revive a server that a fault stopped.
+        isolation.point_at(folder, DATABASE_URL=folder.database_url, REDIS_URL=folder.redis_url)
+        django.setup()
         from tests.faults.run import run  # needs Django
 
         result = run(steps, folder, logs, asked.without)

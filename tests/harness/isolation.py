@@ -10,6 +10,7 @@ from pathlib import Path
 from console.stack.folder import DataFolder
 from console.stack.locks import is_held, locked
 from console.stack.servers import Postgres, Redis
+from tests.factories import SECRETS
 
 RUNS = Path(tempfile.gettempdir()).resolve() / f"secondkey-tests-{os.geteuid()}"
 
@@ -38,6 +39,17 @@ def remove(folder):
         pass  # never started, or another run is clearing it too
     shutil.rmtree(folder.sockets, ignore_errors=True)
     shutil.rmtree(folder.path, ignore_errors=True)
+
+
+def point_at(folder, settings="console.site.settings", **environment):
+    """From now on this process and its children see that folder, and no other install."""
+    for name in os.environ.keys() - without_secondkey(os.environ).keys():
+        del os.environ[name]
+    os.environ.update(
+        SECRETS, DJANGO_SETTINGS_MODULE=settings, SECONDKEY_DATA_DIR=str(folder.path), **environment
+    )
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each process compiles all it imports
+    folder.generate_secrets()
 
 
 def without_secondkey(environment):

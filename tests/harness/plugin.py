@@ -1,6 +1,5 @@
 """Real servers for the tests. Loaded with `-p`, to run before Django reads its settings."""
 
-import os
 import signal
 from contextlib import ExitStack
 
@@ -21,11 +20,7 @@ def pytest_load_initial_conftests(early_config):
     early_config.add_cleanup(stack.close)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as after Ctrl-C
     folder = stack.enter_context(isolation.own_data_folder())
-    for name in os.environ.keys() - isolation.without_secondkey(os.environ).keys():
-        del os.environ[name]
-    os.environ["SECONDKEY_DATA_DIR"] = str(folder.path)
-    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each process compiles all it imports
-    folder.generate_secrets()
+    isolation.point_at(folder, "tests.harness.settings")
 
 
 @pytest.fixture(scope="session")
