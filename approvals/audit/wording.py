@@ -119,7 +119,10 @@ SENTENCES: dict[str, str | Callable[[Detail], str]] = {
     ),
     "action.succeeded": _outcome("The provider completed it", "{who} settled it as done"),
     "action.failed": _failed,
-    "action.looked_up": "{who} looked it up at the provider, whose answer was “{answer_}”.",
+    "action.looked_up": lambda detail: {
+        "no_answer": "{who} looked it up, and the provider did not answer.",
+        "absent": "{who} looked it up, and the provider had no trace of it.",
+    }.get(detail["answer"], "{who} looked it up, and the provider has it as {answer_}."),
     "action.late_answer": "A late answer to attempt {attempt} arrived: {outcome_}.",
     "action.held_up": "It is held up ({code_}).",
     "action.acknowledged": "{who} marked it as dealt with.",

@@ -12,9 +12,11 @@ from prometheus_client.registry import Collector
 from approvals import health
 from approvals.clock import database_now
 from approvals.models.actions import Action, Attention
+from approvals.models.audit import LogCheck
 from approvals.models.controls import Pause
 from approvals.models.decisions import Attempt
 from approvals.models.events import Unsealed
+from approvals.models.reconciliation import UNEXPLAINED, Finding
 from approvals.states import OPEN, State
 
 RECENT = timedelta(minutes=5)
@@ -67,6 +69,16 @@ class DatabaseCollector(Collector):
             age(unsealed.first()),
         )
         yield _gauge("pauses", "Pauses in force.", Pause.objects.in_force().count())
+        yield _gauge(
+            "unexplained_findings",
+            "Differences from the providers' books that nobody has explained.",
+            Finding.objects.filter(UNEXPLAINED).count(),
+        )
+        yield _gauge(
+            "failed_log_checks",
+            "Of the log's last verification and its last copy, how many failed.",
+            LogCheck.objects.filter(passed=False).count(),
+        )
         alive = health.status()
         kinds = Counter(process.kind for process in alive.workers + alive.schedulers)
         yield _labelled(

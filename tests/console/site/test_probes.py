@@ -3,9 +3,13 @@ from threading import Barrier
 
 import pytest
 from django.db import connection
+from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
+from approvals.actors import SHELL
 from approvals.audit.sealing import seal
+from approvals.models.audit import LogCheck
+from approvals.reconciliation.runs import reconcile
 
 
 @pytest.fixture
@@ -93,3 +97,15 @@ def test_metrics_report_the_queue_unknown_outcomes_sealing_and_provider_errors(w
     assert troubled["provider_errors", "office"] == 1
     assert troubled["provider_attempts", "office", "succeeded"] == 1
     assert troubled["processes", "scheduler"] == 0
+
+
+def test_a_refund_nobody_approved_and_a_failed_check_can_raise_alerts(world, scrape):
+    before = scrape()
+    world.office.refund_in_dashboard(world.payment(), 1234)
+    reconcile(by=SHELL)
+    LogCheck.objects.create(kind=LogCheck.Kind.COPY, at=timezone.now(), passed=False)
+
+    after = scrape()
+
+    for name in ("unexplained_findings", "failed_log_checks"):
+        assert (before[name,], after[name,]) == (0, 1)
