@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from approvals.actors import SCHEDULER
 from approvals.errors import Forbidden
-from approvals.lifecycle import amending, recovery, requests, undoing
+from approvals.lifecycle import amending, pauses, recovery, requests, undoing
 from console.demo.desk import Desk, person
 
 PAID = [
@@ -65,6 +65,12 @@ def withdrawn(desk: Desk) -> None:
     requests.cancel(desk.callers["support-bot"], action.id)
 
 
+def paused_and_resumed(desk: Desk) -> None:
+    reason = "It staged one refund three times. Checking its prompt."
+    pause = pauses.pause("agent", "billing-bot", by=person("analyst").actor, reason=reason)
+    pauses.resume(pause.pk, by=person("senior").actor)
+
+
 def reversible_writes(desk: Desk) -> None:
     for order, tag in ((1001, "damaged_in_transit"), (1003, "carrier_claim"), (1005, "vip")):
         arguments = {"transaction_id": f"txn_sample_{order}", "tag": tag}
@@ -117,6 +123,7 @@ STORIES = [
     denied_by_a_rule,
     amended,
     withdrawn,
+    paused_and_resumed,
     reversible_writes,
     document_sent,
     still_at_the_bank,

@@ -41,6 +41,9 @@ class Demo:
         return {
             "OFFICE_SECRET": self.kept("office-secret", _signing_secret),
             "DEMO_SMTP_URL": f"smtp+plain://127.0.0.1:{self.mail_port}",
+            "DEMO_TEAM_MAIL_URL": (
+                f"mailto://127.0.0.1:{self.mail_port}?from=secondkey@example.com&to=ops@example.com"
+            ),
         }
 
     @property

@@ -25,6 +25,7 @@ PEOPLE = {
     "senior": "senior",
     "compliance": "compliance",
     "admin": "admin",
+    "admin2": "admin",
 }
 _PAYMENTS = ["lookup_transaction", "check_refund_eligibility", "refund_payment"]
 _LEDGER = ["get_settlement_status", "search_ledger_entries", "summarize_chargeback"]
@@ -41,6 +42,7 @@ GRANTS = {
     "shop-assistant": [*_PAYMENTS, "get_my_orders", "find_documents", "send_document"],
 }
 PER_CUSTOMER = "shop-assistant"
+OWNERS = {"sales-bot": "senior"}
 # So large that the printed line can be pasted thousands of times.
 PRACTICE_ORDER = (1099, "wholesale stationery", "USD 25000.00")
 
@@ -120,7 +122,11 @@ def _key_of(demo: Demo, name: str) -> str:
         if agent:
             return agents.rotate_key(name, overlap=timedelta(days=365), by=None)
         _, key = agents.create_agent(
-            name, grants=GRANTS[name], per_customer=name == PER_CUSTOMER, by=None
+            name,
+            grants=GRANTS[name],
+            owner=User.objects.filter(username=OWNERS.get(name, "")).first(),
+            per_customer=name == PER_CUSTOMER,
+            by=None,
         )
         return key
 
