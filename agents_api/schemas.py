@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, SkipValidation, ValidationErr
 
 from approvals.agent_view import ActionView, Notice
 from approvals.errors import Invalid
-from approvals.redaction import is_storable, storable_text
+from approvals.redaction import excerpt, is_storable
 from approvals.states import State
 from approvals.tools.case import Case
 
@@ -46,7 +46,7 @@ class Request(BaseModel):
 
 
 def _invalid(problems: list[tuple[str, str]]) -> Invalid:
-    errors = [{"field": storable_text(at)[:200], "message": words} for at, words in problems]
+    errors = [{"field": excerpt(at, 200), "message": words} for at, words in problems]
     detail = " ".join(f"{error['field']}: {error['message']}." for error in errors)
     return Invalid("invalid_arguments", detail, errors=errors)
 

@@ -82,7 +82,7 @@ def _view(action: Action, remarks: list[Remark], config: Config | None) -> Actio
     return ActionView(
         id=action.id,
         tool=action.tool,
-        arguments={**redact(action.public_arguments), **dict.fromkeys(personal, REDACTED)},
+        arguments={**_public_arguments(action), **dict.fromkeys(personal, REDACTED)},
         title=redact(action.title),
         state=action.state,
         done=action.done,
@@ -99,6 +99,13 @@ def _view(action: Action, remarks: list[Remark], config: Config | None) -> Actio
         updated_at=action.updated_at,
         expires_at=action.expires_at,
     )
+
+
+def _public_arguments(action: Action) -> dict[str, Any]:
+    """An id stays whole, even if part of it looks like a phone number."""
+    given = action.public_arguments
+    ids = {name: id for name, id in given.items() if name.endswith("_id") and isinstance(id, str)}
+    return {**redact(given), **ids}
 
 
 def _notice(entry: dict[str, Any]) -> Notice:

@@ -17,7 +17,7 @@ from approvals.errors import Refusal
 from approvals.models import Action
 from approvals.models.calls import RefusedCalls, Shown
 from approvals.policy.menu import Caller
-from approvals.redaction import storable
+from approvals.redaction import excerpt, storable
 
 MOST_KEPT = 8000
 COUNTER = Actor("system", "api")
@@ -61,10 +61,8 @@ def record_refused_call(
 
 
 def worth_keeping(arguments: Any) -> Any:
-    """Masked before it is cut, so that no part of a card number is left."""
-    masked = storable(arguments)
-    text = json.dumps(masked)
-    return masked if len(text) <= MOST_KEPT else f"{text[:MOST_KEPT]}…"
+    text = json.dumps(arguments, ensure_ascii=False, default=str)
+    return storable(arguments) if len(text) <= MOST_KEPT else f"{excerpt(text, MOST_KEPT)}…"
 
 
 def record_status(caller: Caller, operation: str, actions: Sequence[Action]) -> None:

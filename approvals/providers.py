@@ -15,7 +15,7 @@ from approvals.connectors.registry import connect
 from approvals.errors import Busy, Invalid, Refusal
 from approvals.money import MOST_MINOR_UNITS, Money
 from approvals.policy.config import Config
-from approvals.redaction import redact_text, storable, storable_text
+from approvals.redaction import excerpt, redact_text, storable, storable_text
 from approvals.tools.definition import Tool
 from approvals.tools.refund_facts import RefundFacts
 
@@ -78,7 +78,7 @@ def checked(
     except Refused as refusal:
         if refusal.code == "not_found":
             raise no_such_target(tool, arguments.get(tool.target or "", "")) from None
-        raise Invalid(storable_text(refusal.code)[:64], provider_words(refusal)) from None
+        raise Invalid(excerpt(refusal.code, 64), provider_words(refusal)) from None
     except Unavailable as error:
         raise unavailable(name, error) from None
 

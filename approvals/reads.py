@@ -13,7 +13,7 @@ from approvals.connectors.protocol import Call, Refused, Unavailable
 from approvals.errors import Invalid, Refusal
 from approvals.policy.config import Config
 from approvals.policy.menu import Caller, granted_tool
-from approvals.redaction import redact, storable_text
+from approvals.redaction import excerpt, redact, storable_text
 from approvals.tools import results
 from approvals.tools.arguments import normalise
 from approvals.tools.catalogue import BUILT_IN
@@ -56,7 +56,7 @@ def ask_connector(config: Config, caller: Caller, tool: Tool, arguments: Json) -
     except Refused as refusal:
         if refusal.code == "not_found":
             raise providers.no_such_target(tool, _target(tool, arguments)) from None
-        raise Invalid(storable_text(refusal.code)[:64], providers.provider_words(refusal)) from None
+        raise Invalid(excerpt(refusal.code, 64), providers.provider_words(refusal)) from None
     except Unavailable as error:
         raise providers.unavailable(name, error) from None
     return reply

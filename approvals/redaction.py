@@ -4,9 +4,8 @@
 contact details, for whatever leaves Secondkey: results, errors, logs and notifications.
 """
 
-import math
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -16,6 +15,11 @@ from stdnum import iban, luhn
 MOST_EXACT_INTEGER = 2**53 - 1
 MOST_DEPTH = 32
 REDACTED = "[redacted]"
+# Longer than any card number, and than as much of a secret as it takes to recognise one.
+_MARGIN = 400
+
+# Where something to hide starts and ends, and what stands in its place.
+Hidden = tuple[int, int, str]
 
 # Issuer prefix and length, by scheme.
 _CARD = re.compile(
@@ -28,9 +32,11 @@ _CARD = re.compile(
 )
 _UUID_OR_DIGIT_GROUPS = re.compile(
     r"(?P<uuid>\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b)"
-    r"|(?<![a-z\d_])\d+(?:[\s.\-\u2010-\u2015\u200b]{1,3}\d+)*(?![a-z\d_])",
+    r"|(?<![a-z\d_])\d+(?:[\s.+\-\u2010-\u2015\u200b]{1,6}\d+)*(?![a-z\d_])",
     re.IGNORECASE,
 )
+_DIGITS = re.compile(r"\d+")
+_ESCAPE = re.compile(r"\\[nrt]|\\u[0-9A-Fa-f]{4}|%[0-9A-Fa-f]{2}")
 _SECRET = re.compile(
     r"\b(?:[sr]k_(?:live|test)_|whsec_|sk2[kt]_)[A-Za-z0-9+/=_-]{8,}"
     r"|\b(?:sk-|gh[pousr]_|github_pat_|xox[abprs]-|AIza)[A-Za-z0-9_-]{20,}"
@@ -53,7 +59,12 @@ _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
 def mask(text: str) -> str:
-    return _UUID_OR_DIGIT_GROUPS.sub(_mask_cards, _SECRET.sub("[secret]", text))
+    for find in (_secrets, _cards):
+        text = _replaced(text, find(text))
+        if _ESCAPE.search(text):
+            # In raw JSON or an address, an escape can join a number or a secret to its neighbour.
+            text = _replaced(text, find(_ESCAPE.sub(lambda found: " " * len(found[0]), text)))
+    return text
 
 
 def redact_text(text: str) -> str:
@@ -79,6 +90,13 @@ def _storable_text(text: str) -> str:
 _short_storable_text = lru_cache(maxsize=2048, typed=True)(_storable_text)
 
 
+def excerpt(text: str, most: int) -> str:
+    """The start of any text, made storable. The cut leaves no part of a card number unmasked."""
+    if len(text) <= most + _MARGIN:
+        return storable_text(text)[:most]
+    return storable_text(text[: most + _MARGIN])[:-_MARGIN][:most]
+
+
 def storable(value: Any) -> Any:
     """Any JSON-like value, made safe for the database and for canonical JSON."""
     return _rewrite(value, storable_text, (), 0)
@@ -101,9 +119,8 @@ def _rewrite(value: Any, clean: Callable[[str], str], hidden: Collection[str], d
         }
     if isinstance(value, list | tuple):
         return [_rewrite(item, clean, hidden, depth + 1) for item in value]
-    if isinstance(value, float) and math.isfinite(value):
-        return value
-    if isinstance(value, int) and abs(value) <= MOST_EXACT_INTEGER and not _is_card(str(value)):
+    is_exact = isinstance(value, int | float) and abs(value) <= MOST_EXACT_INTEGER
+    if is_exact and not _is_card(str(abs(value)).removesuffix(".0")):
         return value
     return clean(str(value))
 
@@ -115,30 +132,43 @@ def _is_card(digits: str) -> bool:
     return bool(_CARD.fullmatch(plain) and luhn.is_valid(plain))
 
 
-def _mask_cards(run: re.Match[str]) -> str:
+def _secrets(text: str) -> Iterator[Hidden]:
+    return ((*found.span(), "[secret]") for found in _SECRET.finditer(text))
+
+
+def _cards(text: str) -> Iterator[Hidden]:
     """A run of digit groups may hold a card beside other numbers, such as a timestamp."""
-    text = run[0]
-    if run["uuid"] or len(text) < 13:
-        return text
-    groups = list(re.finditer(r"\d+", text))
-    pieces, written, start = [], 0, 0
-    while start < len(groups):
-        count = _groups_in_card([group[0] for group in groups[start : start + 5]])
-        if count:
-            digits = "".join(group[0] for group in groups[start : start + count])
-            pieces += [text[written : groups[start].start()], f"[card ending {digits[-4:]}]"]
-            written = groups[start + count - 1].end()
-        start += count or 1
+    for run in _UUID_OR_DIGIT_GROUPS.finditer(text):
+        if run["uuid"] or len(run[0]) < 13:
+            continue
+        groups, start = list(_DIGITS.finditer(text, *run.span())), 0
+        while start < len(groups):
+            digits = [group[0] for group in groups[start : start + 5]]
+            if count := _groups_in_card(digits):
+                ending = "".join(digits[:count])[-4:]
+                yield (
+                    groups[start].start(),
+                    groups[start + count - 1].end(),
+                    f"[card ending {ending}]",
+                )
+            start += count or 1
+
+
+def _replaced(text: str, spans: Iterator[Hidden]) -> str:
+    pieces, written = [], 0
+    for start, end, instead in spans:
+        pieces += [text[written:start], instead]
+        written = end
     return "".join(pieces) + text[written:]
 
 
 def _groups_in_card(groups: list[str]) -> int:
     """How many leading groups spell a card, in a grouping that people use."""
     for count in range(1, len(groups) + 1):
-        sizes = [len(group) for group in groups[:count]]
-        typed_so = count == 1 or all(size in (4, 6, 8, 12) for size in sizes[:-1])
-        if typed_so and _is_card("".join(groups[:count])):
+        if _is_card("".join(groups[:count])):
             return count
+        if len(groups[count - 1]) not in (4, 6, 8, 12):
+            break
     return 0
 
 

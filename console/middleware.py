@@ -9,7 +9,7 @@ from django.http import HttpRequest
 from django.http.response import HttpResponseBase
 from django.utils import timezone
 
-from approvals.redaction import is_storable, storable_text
+from approvals.redaction import excerpt, is_storable
 from console.access import AGENT_PATHS
 from console.views.errors import error_page
 
@@ -30,7 +30,7 @@ def refuse_unstorable_input(respond: Handler) -> Handler:
                         request,
                         400,
                         "That holds a character we cannot store",
-                        f"{storable_text(place)[:100]} holds an invisible character, such as NUL, "
+                        f"{excerpt(place, 100)} holds an invisible character, such as NUL, "
                         "which usually comes from pasting. Nothing was changed. "
                         "Remove it, or type the text again.",
                     )

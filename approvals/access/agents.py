@@ -15,7 +15,7 @@ from approvals.errors import Conflict, Invalid, NotFound
 from approvals.lifecycle import locks
 from approvals.lifecycle.enforcement import enforce, recheck_all
 from approvals.models import Agent, AgentKey, User
-from approvals.redaction import storable_text
+from approvals.redaction import excerpt, storable_text
 from approvals.states import UNSENT
 
 _NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,63}")
@@ -111,7 +111,7 @@ def _tool_names(grants: Iterable[str]) -> list[str]:
     names = {name.strip().lower() for grant in grants for name in grant.split(",")} - {""}
     for name in names:
         if not _TOOL.fullmatch(name):
-            raise Invalid("invalid_grant", f"{storable_text(name)[:80]!r} is not a tool's name.")
+            raise Invalid("invalid_grant", f"{excerpt(name, 80)!r} is not a tool's name.")
     return sorted(names)
 
 

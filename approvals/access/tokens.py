@@ -17,7 +17,7 @@ from approvals.models import AgentKey, Customer, CustomerToken
 from approvals.models.statements import Given, Prebuilt
 from approvals.policy.menu import Caller
 from approvals.providers import MOST_ID
-from approvals.redaction import storable_text
+from approvals.redaction import excerpt, storable_text
 
 KEY_PREFIX = "sk2k_"
 TOKEN_PREFIX = "sk2t_"
@@ -137,7 +137,7 @@ def _check_mint(
     for name in set(tools or ()) - set(caller.agent.grants):
         raise Forbidden(
             "not_granted",
-            f"A token can only narrow your grants: you lack {storable_text(name)[:80]}.",
+            f"A token can only narrow your grants: you lack {excerpt(name, 80)}.",
         )
 
 

@@ -12,7 +12,7 @@ from approvals.audit.entries import FORMAT_VERSION, personal_digest
 from approvals.audit.stamps import stamp
 from approvals.models import Action, Event
 from approvals.models.statements import execute, mark_stored
-from approvals.redaction import storable, storable_text
+from approvals.redaction import excerpt, storable
 
 MOST_LABEL = 300
 
@@ -49,7 +49,7 @@ def record(
         agent, tool, target = action.agent_id, action.tool, action.target
         customer = action.customer_id or ""
     labels = {
-        name: storable_text(value)[:MOST_LABEL]
+        name: excerpt(value, MOST_LABEL)
         for name, value in {
             "actor_kind": actor.kind,
             "actor": actor.name,

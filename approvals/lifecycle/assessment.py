@@ -1,6 +1,6 @@
 """Gather what policy needs to know about an action, and work out what it asks of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -8,7 +8,7 @@ from django.db.models import Count, Q, QuerySet, TextField, Value
 from django.db.models.functions import Concat
 
 from approvals.lifecycle.locks import Controls
-from approvals.models import Action
+from approvals.models import Action, Attention
 from approvals.models.statements import Given, Prebuilt
 from approvals.policy import warnings
 from approvals.policy.authority import DAY
@@ -17,7 +17,7 @@ from approvals.states import HOLDING, OPEN, WAITING, State
 from approvals.tools.definition import Tool
 
 _SIBLING_COLUMNS = (
-    *("state", "fingerprint", "amount", "currency", "exponent"),
+    *("state", "fingerprint", "amount", "currency", "exponent", "customer"),
     *("reference", "created_at", "first_sent_at", "finished_at"),
 )
 _RECENT = timedelta(days=90)
@@ -70,18 +70,20 @@ def siblings_of(action: Action, tool: Tool, now: datetime) -> list[Action]:
 
 
 def assess(action: Action, tool: Tool, siblings: list[Action], controls: Controls) -> Assessment:
-    found = _warnings(action, tool, siblings, controls.now)
-    subject = subject_for(action, tool, found, _total(action, siblings, controls.now))
-    return Assessment(evaluate(controls.config, subject), found)
+    found = warnings.warnings_for(action, siblings, is_refund=tool.reserves)
+    shown = _to_show(action, tool, found, controls.now)
+    subject = subject_for(action, tool, shown, _total(action, siblings, controls.now))
+    # Rules also hear of what has come up since the approvers looked.
+    since = [each["code"] for each in found if each["code"] not in subject.warnings]
+    subject = replace(subject, warnings=[*subject.warnings, *since])
+    return Assessment(evaluate(controls.config, subject), shown)
 
 
 def tightened(action: Action, verdict: Verdict) -> dict[str, Any]:
     """The action's requirement columns, each as strict as it was or as the verdict asks."""
     is_new = action._state.adding
     start = action.created_at + (action.stretched_by or timedelta())
-    known = {rule["name"] for rule in action.rules}
     columns: dict[str, Any] = {
-        "rules": [*action.rules, *(rule for rule in verdict.rules if rule["name"] not in known)],
         "approvals_needed": max(action.approvals_needed, verdict.approvals),
         "required_roles": sorted({*action.required_roles, *verdict.roles}),
         "confirm": sorted({*action.confirm, *verdict.confirm}),
@@ -93,9 +95,8 @@ def tightened(action: Action, verdict: Verdict) -> dict[str, Any]:
         columns["expires_at"] = start + (verdict.expires_after or DEFAULT_EXPIRY)
     elif verdict.expires_after:
         columns["expires_at"] = min(action.expires_at, start + verdict.expires_after)
-    # Once only: a rule that the action already knows has had its escalation scheduled.
-    brings_a_rule = len(columns["rules"]) > len(action.rules)
-    if verdict.escalate_after and brings_a_rule and (is_new or action.state in WAITING):
+    may_escalate = is_new or (action.state in WAITING and action.attention != Attention.ESCALATED)
+    if verdict.escalate_after and may_escalate:
         columns["escalate_at"] = min(
             filter(None, [action.escalate_at, start + verdict.escalate_after])
         )
@@ -104,20 +105,26 @@ def tightened(action: Action, verdict: Verdict) -> dict[str, Any]:
         columns["run_after"] = action.run_after + longer
         columns["expires_at"] = columns.get("expires_at", action.expires_at) + longer
         columns["stretched_by"] = (action.stretched_by or timedelta()) + longer
-    return columns
+    # A rule keeps the version that it first applied from, until a later one asks for more.
+    rules = {rule["name"]: rule for rule in action.rules}
+    asks_more = any(getattr(action, name) != value for name, value in columns.items())
+    rules |= {
+        rule["name"]: rule for rule in verdict.rules if asks_more or rule["name"] not in rules
+    }
+    return columns | {"rules": list(rules.values())}
 
 
-def _warnings(
-    action: Action, tool: Tool, siblings: list[Action], now: datetime
+def _to_show(
+    action: Action, tool: Tool, found: list[warnings.Warning], now: datetime
 ) -> list[warnings.Warning]:
     if action._state.adding:
         history = _customer_history(action, now) if tool.reserves else []
     elif action.state in WAITING:
-        history = [found for found in action.warnings if found["code"] == "frequent_refunds"]
+        history = [each for each in action.warnings if each["code"] == "frequent_refunds"]
     else:
         # They stay as the approvers saw them.
         return list(action.warnings)
-    return warnings.warnings_for(action, siblings, is_refund=tool.reserves) + history
+    return found + history
 
 
 def _customer_history(action: Action, now: datetime) -> list[warnings.Warning]:

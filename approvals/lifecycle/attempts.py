@@ -23,7 +23,7 @@ from approvals.lifecycle.payload import call_for
 from approvals.models import Action, Attempt
 from approvals.models.statements import change
 from approvals.providers import provider, provider_words
-from approvals.redaction import storable_text
+from approvals.redaction import excerpt
 from approvals.states import State
 from approvals.tools.refund_facts import RefundFacts
 
@@ -109,7 +109,7 @@ def _prepare(claim: Claim) -> Checked | Answer | Stop:
         if action.irreversible:
             ensure_sealed(claim.event_id)
     except Refused as refusal:
-        return Stop(storable_text(refusal.code)[:64], provider_words(refusal), final=True)
+        return Stop(excerpt(refusal.code, 64), provider_words(refusal), final=True)
     except Unavailable as error:
         return Stop(
             "provider_unavailable",

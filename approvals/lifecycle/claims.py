@@ -18,6 +18,7 @@ from approvals.lifecycle.payload import digest_of
 from approvals.lifecycle.transitions import requirement_of, transition
 from approvals.models import Action, Approval, Attempt
 from approvals.models.statements import change, insert
+from approvals.policy.active import version
 from approvals.policy.budgets import budgets_for, check_budget
 from approvals.policy.config import Config
 from approvals.states import IN_FLIGHT, State
@@ -64,10 +65,12 @@ def claim(seen: Action) -> Claim | None:
 def inside_window(action: Action, config: Config, now: datetime) -> bool:
     """Whether the provider will still know this action's key when a resend reaches it."""
     settings = config.connectors.get(action.connector)
-    if not settings or not settings.idempotency_window or not action.first_sent_at:
+    # A window that was declared after the action says nothing of the keys from before.
+    earlier = version(action.config_id).connectors[action.connector].idempotency_window
+    if not settings or not settings.idempotency_window or not earlier or not action.first_sent_at:
         return False
     arrives_by = now + SEND_MARGIN + settings.timeout
-    return arrives_by < action.first_sent_at + settings.idempotency_window
+    return arrives_by < action.first_sent_at + min(settings.idempotency_window, earlier)
 
 
 def _cleared_to_send(
@@ -85,7 +88,9 @@ def _cleared_to_send(
         _hold_up(action, "payload_changed", "Its payload is not what was approved.", controls)
         return None
     if earlier := _earlier_write(action):
-        message = f"It waits for {earlier}, an earlier write to {action.target}."
+        # To a customer's token, the other action may be somebody else's.
+        which = "" if action.scope else f"{earlier}, "
+        message = f"It waits for {which}an earlier write to {action.target}."
         _hold_up(action, "behind_another", message, controls)
         return None
     try:

@@ -24,7 +24,7 @@ from approvals.lifecycle.reservations import check_refund
 from approvals.lifecycle.undoing import changed_since
 from approvals.models import Action, Attempt
 from approvals.models.statements import change
-from approvals.policy.warnings import outside_refunds
+from approvals.policy.warnings import has_unseen_duplicate
 from approvals.states import State
 
 
@@ -62,8 +62,9 @@ def mark_sent(claim: Claim, checked: Checked) -> Stop | None:
             return Stop("rechecking", "The configuration changed just now.", wait=_AT_ONCE)
         if claim.is_resend and not inside_window(action, controls.config, controls.now):
             return Stop("window_closed", "It is too late to send it again safely.")
-        if stop := _facts_forbid(action, checked, controls) or _policy_forbids(
-            claim, action, checked, controls
+        siblings = siblings_of(action, controls.config.tools[action.tool], controls.now)
+        if stop := _facts_forbid(action, checked, siblings, controls) or _policy_forbids(
+            claim, action, checked, siblings, controls
         ):
             return stop
         change(claim.attempt, sent_at=controls.now)
@@ -89,7 +90,9 @@ def mark_sent(claim: Claim, checked: Checked) -> Stop | None:
     return None
 
 
-def _facts_forbid(action: Action, checked: Checked, controls: Controls) -> Stop | None:
+def _facts_forbid(
+    action: Action, checked: Checked, siblings: list[Action], controls: Controls
+) -> Stop | None:
     owner = checked.customer or action.scope or None
     if (checked.target, owner) != (action.target, action.customer_id):
         return Stop("target_changed", "The id now names another record or customer.", final=True)
@@ -113,7 +116,7 @@ def _facts_forbid(action: Action, checked: Checked, controls: Controls) -> Stop 
     # Of our other refunds, only those already on their way: the first to get here goes.
     on_their_way = [
         other
-        for other in siblings_of(action, tool, controls.now)
+        for other in siblings
         if other.first_sent_at or other.state in (State.SUBMITTED, State.SUCCEEDED)
     ]
     try:
@@ -124,23 +127,23 @@ def _facts_forbid(action: Action, checked: Checked, controls: Controls) -> Stop 
 
 
 def _policy_forbids(
-    claim: Claim, action: Action, checked: Checked, controls: Controls
+    claim: Claim, action: Action, checked: Checked, siblings: list[Action], controls: Controls
 ) -> Stop | None:
     """New facts can bring a rule into play, and people can leave. The next claim acts on that."""
     again = Stop(
         "rechecking", "Things changed just before sending, so it is judged again.", wait=_AT_ONCE
     )
+    is_refund = controls.config.tools[action.tool].reserves
+    duplicated = has_unseen_duplicate(action, siblings, checked.facts, is_refund=is_refund)
     if claim.is_resend:
+        if duplicated:
+            return Stop("possible_duplicate", "The same thing has since been done another way.")
         action.facts = checked.facts
         return again if cleared_as_it_is(action, controls) is None else None
-    paid_by_hand = False
-    if checked.facts != action.facts:
-        paid_by_hand = _paid_by_hand_meanwhile(action, checked, controls)
-        if reassess(action, controls, facts=checked.facts):
-            change(action, facts=checked.facts, facts_at=controls.now)
-            return again
+    if checked.facts != action.facts and reassess(action, controls, facts=checked.facts):
+        return again
     approvals = standing_approvals(action, controls)
-    if paid_by_hand:
+    if duplicated:
         for approval in approvals:
             void(approval, "possible_duplicate", controls)
         return again
@@ -148,16 +151,3 @@ def _policy_forbids(
     if held or withdrawn(action, controls) or len(approvals) < action.approvals_needed:
         return again
     return None
-
-
-def _paid_by_hand_meanwhile(action: Action, checked: Checked, controls: Controls) -> bool:
-    """Someone refunded the same amount at the provider, and the approvers could not have known."""
-    tool = controls.config.tools[action.tool]
-    if not tool.reserves:
-        return False
-    ours = [action, *siblings_of(action, tool, controls.now)]
-    before, after = (
-        sum(refund.amount == action.amount for refund in outside_refunds(facts, ours))
-        for facts in (action.facts, checked.facts)
-    )
-    return after > before

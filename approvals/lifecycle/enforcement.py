@@ -101,10 +101,10 @@ def reassess(
     if facts is not None and facts != action.facts:
         action.facts = columns["facts"] = facts
     assessment = assess(action, tool, siblings_of(action, tool, controls.now), controls)
-    if assessment.verdict.denial:
-        return assessment.verdict.denial
-    wanted = tightened(action, assessment.verdict) | {"warnings": assessment.warnings}
-    columns |= {name: value for name, value in wanted.items() if getattr(action, name) != value}
+    # New facts are kept even if they deny it, since they are the reason.
+    if not assessment.verdict.denial:
+        wanted = tightened(action, assessment.verdict) | {"warnings": assessment.warnings}
+        columns |= {name: new for name, new in wanted.items() if getattr(action, name) != new}
     if "run_after" in columns and action.state == State.APPROVED:
         columns["due_at"] = columns["run_after"]
     if facts is not None:
@@ -124,7 +124,7 @@ def reassess(
             },
             personal={"facts": action.facts, "warnings": action.warnings},
         )
-    return None
+    return assessment.verdict.denial
 
 
 def cleared_as_it_is(action: Action, controls: Controls) -> list[Approval] | None:
@@ -186,6 +186,9 @@ def withdrawn(action: Action, controls: Controls) -> Denial | None:
         return Denial(
             "tool_not_listed", f"The configuration no longer has {action.tool} on this connector."
         )
+    if tool.money and action.amount is None:
+        message = f"{action.tool} now has an amount, which limits must see. Stage it again."
+        return Denial("tool_changed", message)
     if action.undo_of_id:
         return None
     if action.agent.revoked_at:

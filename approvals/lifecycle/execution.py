@@ -32,8 +32,8 @@ _WATCH_SETTLED = timedelta(days=3)
 _TURN_SECONDS = 3
 
 _ENOUGH_TO_CLAIM = (
-    *("state", "attempt_count", "due_at", "first_sent_at", "created_at", "error"),
-    *("config", "agent", "customer", "tool", "amount", "currency", "exponent"),
+    *("state", "attempt_count", "due_at", "first_sent_at", "created_at", "finished_at", "error"),
+    *("config", "agent", "customer", "tool", "amount", "currency", "exponent", "effect", "undo_of"),
 )
 _IF_DUE = Prebuilt(lambda: due_actions().filter(id=Given("id")).only(*_ENOUGH_TO_CLAIM))
 _OLDEST_DUE = Prebuilt(
@@ -124,6 +124,6 @@ def _look_again(seen: Action) -> Action | None:
     except Busy:
         return None
     was_settled = (seen.error or {}).get("code") == "settled"
-    if seen.done and not (was_settled and now - (seen.first_sent_at or now) < _WATCH_SETTLED):
+    if seen.done and not (was_settled and now - (seen.finished_at or now) < _WATCH_SETTLED):
         same.filter(due_at=next_at).update(due_at=None)
     return absent

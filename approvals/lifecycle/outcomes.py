@@ -12,7 +12,7 @@ from approvals.lifecycle.transitions import transition
 from approvals.models import Action, Attempt, Attention
 from approvals.models.statements import change
 from approvals.providers import provider_words
-from approvals.redaction import redact, storable, storable_text
+from approvals.redaction import excerpt, redact, storable
 from approvals.states import State
 
 MOST_RESULT_BYTES = 16 * 1024
@@ -31,7 +31,7 @@ def accept(
     message = provider_words(outcome.message)
     result = _bounded(redact(outcome.result, tool.sensitive if tool else ()))
     columns: dict[str, Any] = {
-        "reference": storable_text(outcome.reference)[:255] or action.reference,
+        "reference": excerpt(outcome.reference, 255) or action.reference,
         "result": result,
     }
     if to == State.FAILED:

@@ -14,7 +14,7 @@ from approvals.lifecycle.decisions import decider
 from approvals.lifecycle.payload import call_for
 from approvals.lifecycle.refusals import refusable, typed_text
 from approvals.lifecycle.transitions import remark, transition
-from approvals.models import Action, Attempt, Remark, Role, User
+from approvals.models import Action, Attempt, Attention, Remark, Role, User
 from approvals.models.statements import change
 from approvals.policy.active import active, version
 from approvals.providers import provider, unavailable
@@ -45,7 +45,7 @@ def lapse(action_id: str) -> None:
 
 
 def look_up(action_id: str, *, by: Actor) -> Action:
-    """Read the action afresh at the provider and take its word. Finding nothing changes nothing."""
+    """Read the action afresh at the provider and take its word. Finding nothing settles nothing."""
     return _look_up(action_id, by)[0]
 
 
@@ -68,7 +68,7 @@ def settle(action_id: str, *, by: User, happened: bool, note: str, reference: st
         with transaction.atomic():
             controls = locks.hold_controls()
             action = locks.lock_action(action_id)
-            if action.state != State.UNKNOWN:
+            if not action.is_in_doubt:
                 raise Conflict(
                     "not_unknown", f"It is {action.state} now: nothing is left to settle."
                 )
@@ -130,7 +130,10 @@ def _look_up(action_id: str, by: Actor) -> tuple[Action, Outcome | None]:
             # Otherwise this answer may be older than what has been recorded meanwhile.
             if action.updated_at != before.updated_at:
                 continue
-            if by.kind == "person" or (action.state == State.UNKNOWN and not found):
+            is_news = action.state == State.SUBMITTED and action.is_in_doubt == bool(found)
+            if is_news:
+                change(action, attention="" if found else Attention.UNKNOWN)
+            if by.kind == "person" or is_news or (action.is_in_doubt and not found):
                 _record_look(action, found.status if found else "absent", by)
             if found:
                 outcomes.accept(action, found, controls, source="lookup", actor=by)

@@ -49,7 +49,8 @@ def check_refund(action: Action, facts: Mapping[str, Any], others: Iterable[Acti
         )
     for refund in payment.paid_out:
         other = refund.action_id or ""
-        if other and other != action.id and same_request(other, action.id):
+        is_this_one = (other, refund.amount) == (action.id, action.amount)
+        if other and not is_this_one and same_request(other, action.id):
             raise Invalid(
                 "already_paid",
                 f"The provider has already paid this request, as {other[:64]} for "

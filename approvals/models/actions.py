@@ -223,6 +223,12 @@ class Action(models.Model):
     def recipient(self) -> str:
         return self.personal_part.recipient if self.personal_part else ""
 
+    @property
+    def is_in_doubt(self) -> bool:
+        """Unknown, or accepted by a provider that now has no trace of it."""
+        lost = self.state == State.SUBMITTED and self.attention == Attention.UNKNOWN
+        return lost or self.state == State.UNKNOWN
+
     def is_in(self, *states: State) -> bool:
         return self.state in states
 

@@ -18,7 +18,7 @@ from approvals.models import Action
 from approvals.models.outbox import Delivery
 from approvals.outbox.receivers import Undelivered, secret
 from approvals.policy.delivery import NotificationSettings
-from approvals.redaction import REDACTED, redact_text, storable_text
+from approvals.redaction import REDACTED, excerpt, redact_text
 from approvals.states import OPEN, WAITING, State
 
 LISTED_IN_A_DIGEST = 10
@@ -104,7 +104,7 @@ def _without_secrets(said: str, url: str) -> str:
     said = redact_text(said)
     for part in re.findall(r"[^/:@?&=,]{6,}", url.partition("://")[2]):
         said = said.replace(part, REDACTED)
-    return storable_text(said)[:200]
+    return excerpt(said, 200)
 
 
 def _digest(told: list[tuple[News, Action]]) -> tuple[str, str]:

@@ -29,6 +29,9 @@ class BudgetUse:
 
 
 def budgets_for(config: Config, action: Action) -> list[Budget]:
+    if action.undo_of_id and not action.irreversible:
+        # The writes that a person needs to take back may be what used the budget up.
+        return []
     return [
         budget
         for budget in config.budgets

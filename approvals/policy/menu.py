@@ -9,7 +9,7 @@ from approvals.actors import Actor
 from approvals.errors import Forbidden
 from approvals.models import Action, Agent, AgentKey
 from approvals.policy.config import Config
-from approvals.redaction import storable_text
+from approvals.redaction import excerpt
 from approvals.tools.definition import Tool
 
 
@@ -44,7 +44,7 @@ def menu(config: Config, caller: Caller) -> dict[str, Tool]:
 def granted_tool(config: Config, caller: Caller, name: str) -> Tool:
     tool = config.tools.get(name)
     if tool is None:
-        shown = storable_text(name)[:80]
+        shown = excerpt(name, 80)
         alike = get_close_matches(shown, list(menu(config, caller)), n=1)
         hint = f"Did you mean {alike[0]}?" if alike else "List your tools to see what there is."
         raise Forbidden("tool_not_listed", f"There is no tool named {shown!r}. {hint}")

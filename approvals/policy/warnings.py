@@ -1,5 +1,6 @@
 """What a reviewer should not miss."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -16,6 +17,7 @@ FREQUENT_REFUNDS_DAYS = 30
 _MILD = {"frequent_refunds"}
 # These move whenever one of our own refunds is paid. Outside refunds are compared separately.
 _MOVED_BY_OUR_REFUNDS = {"refunds", "amount_refunded", "refundable"}
+_CAME_TO_NOTHING = set(State) - set(HOLDING)
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,8 @@ def frequent_refunds(count: int) -> Warning:
 
 
 def outside_refunds(facts: Mapping[str, Any], ours: Sequence[Action]) -> list[ProviderRefund]:
-    """The provider's refunds that are none of these actions."""
+    """The provider's refunds that these actions do not account for, as a failed one does not."""
+    ours = [action for action in ours if action.state not in _CAME_TO_NOTHING]
     ids = {action.id for action in ours}
     references = {action.reference for action in ours if action.reference}
     return [
@@ -80,20 +83,53 @@ def outside_refunds(facts: Mapping[str, Any], ours: Sequence[Action]) -> list[Pr
     ]
 
 
+def has_unseen_duplicate(
+    action: Action, siblings: Sequence[Action], facts: Mapping[str, Any], *, is_refund: bool
+) -> bool:
+    """Whether, by these fresh facts, it repeats something that its approvers were not told of."""
+    # A later twin came with a warning of its own. An earlier one can have come back from `failed`.
+    earlier = any(twin.created_at <= action.created_at for twin in _twins(action, siblings))
+    warned = any(found["code"] == "possible_duplicate" for found in action.warnings)
+    if action.irreversible and earlier and not warned:
+        return True
+    if not is_refund:
+        return False
+    seen, now = (
+        Counter(
+            refund.reference
+            for refund in outside_refunds(each, [action, *siblings])
+            if refund.amount == action.amount
+        )
+        for each in (action.facts, facts)
+    )
+    return bool(now - seen)
+
+
+def _on_view(action: Action, siblings: Sequence[Action]) -> list[Action]:
+    """Customers can share a target, such as an offer, and a token must not hear of the others."""
+    return [s for s in siblings if not action.scope or s.customer_id in (None, action.scope)]
+
+
+def _twins(action: Action, siblings: Sequence[Action]) -> list[Action]:
+    return [
+        other
+        for other in _on_view(action, siblings)
+        if other.fingerprint == action.fingerprint and other.state in HOLDING
+    ]
+
+
 def _from_siblings(action: Action, siblings: Sequence[Action]) -> Iterator[Warning]:
     twins = [
-        other
-        for other in siblings
-        if other.fingerprint == action.fingerprint
-        and other.state in HOLDING
+        twin
+        for twin in _twins(action, siblings)
         # A later twin matters only once it has overtaken this one.
-        and (other.created_at <= action.created_at or other.state not in WAITING)
+        if twin.created_at <= action.created_at or twin.state not in WAITING
     ]
     if twins and (action.irreversible or action.money):
         twin = twins[-1]
         standing = "has already gone through" if twin.state == State.SUCCEEDED else "is also open"
         yield _warning("possible_duplicate", f"The same request {standing}: {twin.id}.", twin)
-    if rejected := [other for other in siblings if other.state == State.REJECTED]:
+    if rejected := [s for s in _on_view(action, siblings) if s.state == State.REJECTED]:
         earlier = rejected[-1]
         what = "The same request"
         if earlier.fingerprint != action.fingerprint:
@@ -106,10 +142,14 @@ def _from_refunds(
 ) -> Iterator[Warning]:
     facts = RefundFacts.model_validate(action.facts)
     outside = outside_refunds(action.facts, [action, *siblings])
-    if "possible_duplicate" not in already and any(r.amount == action.amount for r in outside):
+    same = [refund for refund in outside if refund.amount == action.amount]
+    if same and "possible_duplicate" not in already:
+        how = "outside Secondkey"
+        if any(refund.action_id for refund in same):
+            how = "for an action that is not recorded as paid"
         yield _warning(
             "possible_duplicate",
-            f"A refund of {action.money} was already made on this payment outside Secondkey.",
+            f"A refund of {action.money} was already made on this payment {how}.",
         )
     for refund in facts.paid_out:
         if refund.action_id == action.id:

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from approvals.errors import Invalid
 from approvals.money import MOST_MINOR_UNITS, exponent_of
-from approvals.redaction import MOST_EXACT_INTEGER, is_storable, mask, storable, storable_text
+from approvals.redaction import MOST_EXACT_INTEGER, excerpt, is_storable, storable
 from approvals.tools.case import Case
 from approvals.tools.definition import Tool
 
@@ -26,18 +26,19 @@ def normalise(tool: Tool, raw: Any) -> dict[str, Any]:
     raw = _from_json_text(raw)
     if not isinstance(raw, dict):
         raise _invalid([("arguments", "must be an object")])
-    if problems := list(_unstorable(raw, "arguments", secrets_too=True)):
+    if problems := list(_unstorable(raw, "arguments", secrets_too=False)):
         raise _invalid(problems)
     arguments: dict[str, Any] = _coerce(raw, tool.arguments)
     if tool.target and isinstance(arguments.get(tool.target), str):
         arguments[tool.target] = arguments[tool.target].strip()
     # Coercion can unpack JSON text, so look again at what came out of it.
-    problems = list(_unstorable(arguments, "arguments", secrets_too=True))
+    problems = list(_unstorable(arguments, "arguments", secrets_too=False))
     problems = problems or list(_money_problems(tool, raw, arguments))
     explained = {field for field, _ in problems}
     for error in tool.validator.iter_errors(arguments):
         problems += [found for found in _explain(error) if found[0] not in explained]
-    if problems:
+    # Last, since it costs most, and the schema has by now bounded what there is to search.
+    if problems := problems or list(_unstorable(arguments, "arguments", secrets_too=True)):
         raise _invalid(problems)
     return arguments
 
@@ -72,7 +73,7 @@ def normalise_case(raw: Any, *, required: bool) -> dict[str, Any]:
 
 def _invalid(problems: list[Problem]) -> Invalid:
     shown = [
-        (storable_text(field)[:200], storable_text(message)[:300])
+        (excerpt(field, 200), excerpt(message, 300))
         for field, message in list(dict.fromkeys(problems))[:MOST_PROBLEMS]
     ]
     return Invalid(
@@ -108,9 +109,9 @@ def _unstorable(value: Any, at: str, *, secrets_too: bool, depth: int = 0) -> It
         yield at, "holds a NUL or half of a surrogate pair: remove it"
     elif isinstance(value, float) and not math.isfinite(value):
         yield at, "must be a finite number"
-    elif isinstance(value, int) and abs(value) > MOST_EXACT_INTEGER:
+    elif isinstance(value, int | float) and abs(value) > MOST_EXACT_INTEGER:
         yield at, "is too large a number"
-    elif secrets_too and isinstance(value, str | int) and mask(str(value)) != str(value):
+    elif secrets_too and isinstance(value, str | int | float) and storable(value) != value:
         yield at, "holds a card number or a secret: refer to it by id or by its last four digits"
 
 

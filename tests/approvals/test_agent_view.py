@@ -119,3 +119,11 @@ def test_a_list_takes_as_many_queries_however_long_it_is(world):
         return len(queries)
 
     assert queries_after_more() == queries_after_more()
+
+
+def test_an_id_that_looks_like_a_phone_number_stays_whole(world):
+    world.office.add_payment("txn_:202-555-0143", 10000, "USD")
+
+    view = view_of(world.refund("txn_:202-555-0143"))
+
+    assert view.arguments["transaction_id"] == "txn_:202-555-0143"

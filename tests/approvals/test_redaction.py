@@ -3,7 +3,7 @@ import rfc8785
 from hypothesis import given, seed
 from hypothesis import strategies as st
 
-from approvals.redaction import is_storable, mask, redact, redact_text, storable
+from approvals.redaction import excerpt, is_storable, mask, redact, redact_text, storable
 
 UUID = "42424242-4242-4242-4242-424242424242"
 
@@ -73,8 +73,33 @@ def test_declared_fields_are_redacted_at_any_depth_before_patterns():
     }
 
 
-def test_a_card_sent_as_a_number_is_masked():
-    assert storable({"card": 4242424242424242}) == {"card": "[card ending 4242]"}
+@pytest.mark.parametrize("number", [4242424242424242, 4242424242424242.0, -4242424242424242])
+def test_a_card_sent_as_a_number_is_masked(number):
+    assert "[card ending 4242]" in storable(number)
+
+
+@pytest.mark.parametrize(
+    ("text", "masked"),
+    [
+        (r'"It is\n4242 4242 4242 4242\nthanks"', r'"It is\n[card ending 4242]\nthanks"'),
+        (r"4242\u00a04242\u00a04242\u00a04242", "[card ending 4242]"),
+        ("?q=card%204242424242424242", "?q=card%20[card ending 4242]"),
+        ("?q=4242%204242%204242%204242&x", "?q=[card ending 4242]&x"),
+        ("?q=4242+4242+4242+4242", "?q=[card ending 4242]"),
+        ("100%4242424242424242", "100%[card ending 4242]"),
+        (r"key:\nsk_live_" + "a1" * 12, r"key:\n[secret]"),
+    ],
+)
+def test_an_escape_hides_neither_a_card_nor_a_secret(text, masked):
+    assert mask(text) == masked
+
+
+def test_an_excerpt_holds_no_part_of_a_card_wherever_it_is_cut():
+    for lead in range(40):
+        assert "0566" not in excerpt("x" * lead + " 4000 0566 5566 5556" * 100, 100).replace(
+            " ", ""
+        )
+    assert excerpt("word " * 1000, 12) == "word word wo"
 
 
 anything = st.recursive(

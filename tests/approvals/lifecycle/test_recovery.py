@@ -192,3 +192,21 @@ def test_a_hint_from_the_provider_is_read_once_and_survives_an_outage(world):
 
     assert world.run(action).due_at is not None
     assert world.run_when_due(action).due_at is None
+
+
+def test_what_the_provider_accepted_and_then_lost_can_be_settled(world, client):
+    world.office.fault("execute", "pending")
+    action = world.paid_refund()
+    with pytest.raises(Conflict):
+        recovery.settle(action.id, by=world.senior, happened=False, note="Too soon.")
+
+    for answer, attention in (("absent", "unknown"), ("submitted", ""), ("absent", "unknown")):
+        world.office.always_reply("lookup", {"status": answer})
+        action = world.run_when_due(action)
+        assert (action.state, action.attention) == ("submitted", attention)
+
+    assert world.story(action).count("looked_up") == 4  # the senior looked too
+    client.force_login(world.senior)
+    assert "Record the outcome" in client.get(f"/actions/{action.id}/").text
+    settled = recovery.settle(action.id, by=world.senior, happened=False, note="The bank says no.")
+    assert settled.state == "failed"

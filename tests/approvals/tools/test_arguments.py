@@ -92,3 +92,11 @@ def test_evidence_links_are_plain_web_addresses(url):
 def test_a_case_needs_a_summary_of_sane_size(case):
     with pytest.raises(Invalid, match=r"case\.summary"):
         normalise_case(case, required=True)
+
+
+@pytest.mark.parametrize("number", [2**53, 1e16, -1.234e25])
+def test_a_number_that_the_database_would_rewrite_is_refused(number):
+    with pytest.raises(Invalid, match=r"arguments\.rate: is too large a number"):
+        normalise(REFUND_PAYMENT, CLEAN | {"rate": number})
+    with pytest.raises(Invalid, match=r"case\.claims\.rate: is too large a number"):
+        normalise_case({"summary": "A sample.", "claims": {"rate": number}}, required=True)
