@@ -120,7 +120,8 @@ def parse_period(text: str) -> Period:
     # Whatever was typed comes out the same under two different defaults.
     probe = _read_date(words, datetime(now.year, 12, 2, 1, 1, 1))  # noqa: DTZ001
     unit = next(u for u in _PRECISIONS if getattr(start, u) == getattr(probe, u))
-    if unit != "year" and start.month != probe.month:
+    # A weekday alone fixes no month, and would be read as a whole year.
+    if start.month != probe.month and not (unit == "year" and words.isdecimal()):
         raise _not_a_date(text)
     if not re.search(r"\d{4}", words) and start.year == now.year and start.date() > now.date():
         start -= relativedelta(years=1)

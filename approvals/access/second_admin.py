@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from approvals.access import links, people
 from approvals.access.agents import update_agent
-from approvals.access.widening import Standing, gains_limit, gains_power
+from approvals.access.widening import Standing, gains_limit, gains_power, powers
 from approvals.audit.record import record
 from approvals.errors import Conflict, Forbidden, NotFound, Refusal
 from approvals.lifecycle.locks import change_controls
@@ -69,13 +69,16 @@ def change(name: str, *, by: User, seen: Standing | None = None, **changes: Any)
             raise Forbidden(
                 "own_admin_role", "Ask another admin to end your own access as an admin."
             )
-        if gains_power(before, after):
-            # A password that one admin may know must not come to carry a guarded role.
-            guarded = not links.GUARDED_ROLES.isdisjoint(after["roles"])
-            return _ask(person, after, resets=guarded and links.one_admin_could_be(person), by=by)
-        if gains_limit(before, after, active()):
-            return _ask(person, after, resets=False, by=by)
-        return Outcome(people.update_person(name, by=by, **after))
+        empowers = gains_power(before, after)
+        if not empowers and not gains_limit(before, after, active()):
+            return Outcome(people.update_person(name, by=by, **after))
+        # A password that one admin may know must not come to carry a guarded role.
+        guarded = empowers and not links.GUARDED_ROLES.isdisjoint(after["roles"])
+        resets = guarded and links.one_admin_could_be(person)
+        # Only what it gives has to wait.
+        if (kept := [role for role in before["roles"] if role in powers(after)]) != before["roles"]:
+            person = people.update_person(name, roles=kept, by=by)
+        return _ask(person, after, resets=resets, by=by)
 
 
 def reset_sign_in(name: str, *, by: User) -> Outcome:

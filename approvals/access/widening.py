@@ -4,16 +4,21 @@ from typing import Any
 
 from approvals.access.limits import KINDS, is_higher
 from approvals.access.links import GUARDED_ROLES
-from approvals.models import User
+from approvals.models import Role, User
 from approvals.policy.authority import limits_of
 from approvals.policy.config import Config
 
 Standing = dict[str, Any]
 
 
+def powers(standing: Standing) -> set[str]:
+    """A senior can do whatever an analyst can."""
+    return {*standing["roles"], *([Role.ANALYST] if Role.SENIOR in standing["roles"] else [])}
+
+
 def gains_power(before: Standing, after: Standing) -> bool:
     """A deciding role, the admin role that could agree to one, or a return from deactivation."""
-    new_roles = GUARDED_ROLES & {*after["roles"]} - {*before["roles"]}
+    new_roles = GUARDED_ROLES & {*after["roles"]} - powers(before)
     return bool(new_roles) or (after["active"] and not before["active"])
 
 

@@ -3,6 +3,7 @@
 from hashlib import sha256
 
 FORMAT_VERSION = 1
+SALT_LENGTH = 32
 
 # The events that verification itself reads.
 LOG_STARTED = "audit.log_started"

@@ -5,7 +5,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from approvals.audit.entries import FORMAT_VERSION, LOG_STARTED, PARTS_ERASED, personal_digest
+from approvals.audit.entries import (
+    FORMAT_VERSION,
+    LOG_STARTED,
+    PARTS_ERASED,
+    SALT_LENGTH,
+    personal_digest,
+)
 from approvals.audit.notes import TreeHead
 
 
@@ -74,7 +80,11 @@ class Contents:
         if event["version"] != FORMAT_VERSION:
             raise Broken(f"Event {place} has a format that needs a later version of Secondkey.")
         digest = event["personal_digest"]
-        if personal is not None and digest != personal_digest(salt or "", personal.encode()):
+        # With a longer salt, text could move out of the part and leave the digest as it is.
+        if personal is not None and (
+            len(salt or "") != SALT_LENGTH
+            or digest != personal_digest(salt or "", personal.encode())
+        ):
             raise Broken(f"{_name(place, event)} was changed in its personal part.")
         if personal is None and digest:
             self._absent[digest] = _name(place, event)

@@ -6,7 +6,8 @@ from datetime import UTC
 from typing import Any, cast
 
 from django.db import connection, transaction
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, TextField
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from approvals.actors import SCHEDULER, Actor
@@ -24,7 +25,7 @@ from approvals.models.events import Checkpoint, Event, Leaf
 
 _COLUMNS = ("type", "actor_kind", "actor", "agent", "tool", "action_id", "target", "customer")
 _LEAVES = f"""
-    SELECT leaf.index, leaf.hashes, event.canonical, part.salt, part.canonical, event.at,
+    SELECT leaf.index, leaf.hashes, event.canonical, part.salt, part.canonical, event.at, event.id,
         {", ".join(f"event.{column}" for column in _COLUMNS)}
     FROM approvals_leaf leaf
     LEFT JOIN approvals_event event ON event.id = leaf.event_id
@@ -145,7 +146,7 @@ def _check_leaf(row: tuple[Any, ...] | None, log: int, tree: Tree, contents: Con
         raise _disagreement(place, canonical, hashes, split(stored))
     event = contents.add(place, canonical, salt, personal)
     found_by = [at.astimezone(UTC).isoformat(timespec="microseconds"), *columns]
-    if found_by != [event.get(column) for column in ("at", *_COLUMNS)]:
+    if found_by != [event.get(column) for column in ("at", "serial", *_COLUMNS)]:
         raise Broken(
             f"Event {place} ({hint(canonical)}) was changed in the columns that searches use."
         )
@@ -177,7 +178,13 @@ def _check_nothing_added(logs: list[int]) -> None:
 
 
 def _check_actions() -> None:
-    erasures = Event.objects.filter(type="customer.erased", customer=OuterRef("customer_id"))
-    stripped = Action.objects.filter(~Exists(erasures), personal=None)
+    staged = Event.objects.filter(type="action.staged", action_id=OuterRef(OuterRef("id")))
+    erasures = Event.objects.filter(
+        type="customer.erased", customer=OuterRef("whose"), id__gt=staged.values("id")[:1]
+    )
+    actions = Action.objects.annotate(
+        whose=Coalesce("customer_id", "target", output_field=TextField())
+    )
+    stripped = actions.filter(~Exists(erasures), personal=None)
     if action := stripped.order_by("created_at").first():
         raise Broken(f"Action {action.id} is missing its personal part, and no erasure covers it.")

@@ -143,7 +143,7 @@ def genuine(batch: list[Waiting]) -> list[Entry]:
     """An event with a false stamp is never sealed, so verification reports it as added."""
     events = []
     for event_id, canonical, stamp in batch:
-        if canonical and is_genuine(canonical, stamp):
+        if canonical and is_genuine(event_id, canonical, stamp):
             events.append((event_id, canonical))
         else:
             logger.error("Event %s is not as Secondkey wrote it, and is left unsealed", event_id)

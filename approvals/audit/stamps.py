@@ -10,16 +10,17 @@ from django.conf import settings
 _HALF = 16
 
 
-def stamp(canonical: str) -> bytes:
-    message = b"secondkey event stamp\n" + canonical.encode()
+def stamp(event_id: int, canonical: str) -> bytes:
+    """For one row alone, so that it cannot be used again on a copy."""
+    message = f"secondkey event stamp\n{event_id}\n{canonical}".encode()
     return b"".join(
         hmac.digest(secret.encode(), message, "sha256")[:_HALF]
         for secret in (settings.SECRET_KEY, settings.SIGNING_KEY)
     )
 
 
-def is_genuine(canonical: str, given: bytes) -> bool:
-    ours = stamp(canonical)
+def is_genuine(event_id: int, canonical: str, given: bytes) -> bool:
+    ours = stamp(event_id, canonical)
     return hmac.compare_digest(ours[:_HALF], given[:_HALF]) or hmac.compare_digest(
         ours[_HALF:], given[_HALF:]
     )

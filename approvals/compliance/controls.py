@@ -105,6 +105,8 @@ def _faults(effect: Effect, history: AccessHistory) -> Iterator[tuple[str, str]]
         yield "approved", f"People who approved: {len(people)} of {effect.approvals_needed} needed."
     if len(effect.references) > 1:
         yield "once", f"The provider gave it several references: {_listed(effect.references)}."
+    elif effect.repeated:
+        yield "once", "Reconciliation found it at the provider more than once."
     if not effect.staged:
         yield "recorded", "The log has no event of its staging."
         return

@@ -16,6 +16,7 @@ _OUTCOMES = ("action.submitted", "action.succeeded", "action.failed", "action.un
 _READ = (
     *("action.staged", "action.reassessed", "action.approval_given", "action.approval_voided"),
     *("action.sent", "action.released", *_OUTCOMES),
+    *("action.late_answer", "reconciliation.found"),
 )
 
 
@@ -32,6 +33,8 @@ class Effect:
     settled_by: str = ""
     references: set[str] = field(default_factory=set)
     calls: list[Event] = field(default_factory=list)
+    # Reconciliation found it at the provider more than once.
+    repeated: bool = False
 
     @property
     def action_id(self) -> str:
@@ -79,8 +82,14 @@ def _replay(history: list[Event]) -> Effect | None:
         elif event.type in _OUTCOMES:
             effect.outcome = event.type.removeprefix("action.")
             effect.settled_by = event.actor if event.detail.get("source") == "person" else ""
-            if effect.happened and event.detail.get("reference"):
-                effect.references.add(event.detail["reference"])
+            # What a person types as a reference need not be the provider's.
+            if effect.happened and not effect.settled_by:
+                effect.references.add(event.detail.get("reference", ""))
+        elif event.type == "action.late_answer" and event.detail["outcome"] != "failed":
+            effect.references.add(event.detail["reference"])
+        elif event.type == "reconciliation.found":
+            effect.repeated |= event.detail["kind"] == "repeated"
+    effect.references.discard("")
     return effect
 
 

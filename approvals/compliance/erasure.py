@@ -78,17 +78,27 @@ def finish_erasures() -> None:
 
 def find_customer(typed: str) -> str:
     id = typed.strip()
-    if id and is_storable(id) and Event.objects.filter(customer=id).exists():
+    if (
+        id
+        and is_storable(id)
+        and (Event.objects.filter(customer=id).exists() or _actions_of(id).exists())
+    ):
         return id
     raise NotFound(
         "no_such_customer",
         f"Secondkey holds nothing on a customer {id[:100]!r}. "
-        "Give the id exactly as it stands on one of their actions.",
+        "Give the id exactly as it stands on one of their actions. For a guest, who has none, "
+        "give the payment's.",
     )
 
 
 def open_actions(customer_id: str) -> QuerySet[Action]:
-    return Action.objects.filter(customer=customer_id, state__in=OPEN).order_by("created_at")
+    return _actions_of(customer_id).filter(state__in=OPEN).order_by("created_at")
+
+
+def _actions_of(customer_id: str) -> QuerySet[Action]:
+    """A guest has no id, and goes by that of their payment."""
+    return Action.objects.filter(Q(customer=customer_id) | Q(customer=None, target=customer_id))
 
 
 def _erase_if_free(erasure: Erasure, by: Actor) -> None:
@@ -107,8 +117,8 @@ def _erase_if_free(erasure: Erasure, by: Actor) -> None:
 
 def _erase(erasure: Erasure, by: Actor) -> None:
     customer = erasure.customer_id
-    theirs = Action.objects.filter(customer=customer)
-    actions = list(theirs.select_for_update(nowait=True))
+    actions = list(_actions_of(customer).select_for_update(nowait=True))
+    theirs = [action.id for action in actions]
     if any(action.is_open for action in actions):
         return
     parts = _event_parts(customer, actions)
@@ -156,13 +166,15 @@ def _event_parts(customer: str, actions: list[Action]) -> dict[int, str]:
 
 
 def _concerning(customer: str, actions: list[Action]) -> Iterator[Q]:
-    yield Q(customer=customer)
+    yield Q(customer=customer) | Q(customer="", target=customer)
     # A refused call or a search has no customer of its own, but may name theirs or their payments.
     events = Event.objects.filter(customer=customer).exclude(target="")
     names = {customer, *events.values_list("target", flat=True).distinct()}
-    names.update(action.target for action in actions if action.target)
+    names.update(name for action in actions for name in (action.id, action.target) if name)
     for some in batches(sorted(names), 300):
-        quoted = "|".join(re.escape(json.dumps(name, ensure_ascii=False)) for name in some)
+        spelt = "|".join(re.escape(json.dumps(name, ensure_ascii=False)[1:-1]) for name in some)
+        # Arguments that were too long to keep are stored as text, with their quotes escaped.
+        quoted = rf'"(?:{spelt})\\?"'
         yield Q(customer="", action_id="") & (
             Q(target__in=some) | Q(personal__canonical__regex=quoted)
         )

@@ -87,7 +87,7 @@ def settle(action_id: str, *, by: User, happened: bool, note: str, reference: st
                     "source": "person",
                 },
                 personal={"note": note},
-                reference=reference,
+                reference=action.reference or reference,
                 error=None if happened else not_done,
                 # Look-ups go on for a while, in case it lands after all.
                 due_at=None if happened else outcomes.next_look(action, controls.now),

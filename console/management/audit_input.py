@@ -1,5 +1,6 @@
 """The options and files that `secondkey audit` is given."""
 
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -25,7 +26,9 @@ def reading(path: Path, what: str) -> Iterator[None]:
         raise CommandError(f"Cannot read {what} from {path}: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise CommandError(f"Cannot read {what} from {path}: save it as UTF-8 text.") from None
-    except (ValueError, KeyError, BadZipFile) as error:
+    except EOFError:
+        raise CommandError(f"Cannot read {what} from {path}: it is cut short.") from None
+    except (ValueError, KeyError, BadZipFile, zlib.error, RuntimeError) as error:
         raise CommandError(f"Cannot read {what} from {path}: {error.args[0]}.") from None
 
 

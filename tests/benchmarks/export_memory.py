@@ -33,10 +33,11 @@ GENERATE = """
                 '{"action_id":"%%s","actor":"analyst","actor_kind":"person","agent":"support-bot",'
                 '"at":"%%s+00:00","customer":"%%s","detail":{"amount":%%s,"currency":"USD",'
                 '"exponent":2,"from":"pending","reason_code":"not_eligible","to":"rejected"},'
-                '"personal_digest":"%%s","target":"%%s","tool":"refund_payment",'
+                '"personal_digest":"%%s","serial":%%s,"target":"%%s","tool":"refund_payment",'
                 '"type":"action.rejected","version":1}',
                 action_id, to_char(at AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.US'), customer,
-                1 + n %% 90000, encode(sha256(convert_to(salt || personal, 'utf8')), 'hex'), target
+                1 + n %% 90000, encode(sha256(convert_to(salt || personal, 'utf8')), 'hex'),
+                -n, target
             )
         FROM made RETURNING id, canonical
     ), parts AS (

@@ -1,7 +1,10 @@
+import io
 import json
 import os
+import struct
 import subprocess
 import sys
+import zipfile
 
 import pytest
 from django.core.management import CommandError, call_command
@@ -130,3 +133,21 @@ def test_rotating_a_key_in_the_environment_takes_two_steps(audit, settings, monk
     assert latest_checkpoint().signers == [str(old), str(own_key().public)]
     assert audit("retire-key") == (0, f"Retired {old}\n")
     assert verdict_on(exported("bundle"), old).intact
+
+
+def test_the_controls_report_takes_an_end_alone(audit):
+    status, report = audit("controls", "--until", "2026-03-31")
+
+    assert status == 0
+    assert "2026-03-02" in report
+
+
+def test_a_damaged_bundle_as_the_earlier_checkpoint_is_named(audit, tmp_path):
+    write_events(2)
+    whole = bytearray(exported("bundle").read())
+    entry = zipfile.ZipFile(io.BytesIO(whole)).getinfo("checkpoint").header_offset
+    whole[entry + 30 + sum(struct.unpack_from("<HH", whole, entry + 26))] |= 6  # no such block type
+    (tmp_path / "earlier.zip").write_bytes(whole)
+
+    with pytest.raises(CommandError, match=r"Cannot read a checkpoint from earlier\.zip"):
+        audit("export", "--output", "later.zip", "--checkpoint", "earlier.zip")

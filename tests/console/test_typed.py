@@ -67,3 +67,9 @@ def test_no_text_raises_anything_but_a_message(text):
             assert parser(text)
         except ValueError as error:
             assert str(error)  # noqa: PT017
+
+
+@pytest.mark.parametrize("text", ["monday", "Thu", "Monday 2026"])
+def test_a_weekday_is_not_taken_for_a_year(text):
+    with pytest.raises(ValueError, match="not a date"):
+        parse_period(text)

@@ -136,10 +136,8 @@ class Command(TyperCommand):
         self.stdout.write(f"A new log has begun, signed by {event.detail['key']}")
 
     @command()
-    def controls(
-        self, since: Since = "30 days ago", until: Until = "", time_zone: Zone = "UTC"
-    ) -> None:
-        """Check every irreversible effect of a period. Exits 1 if there is an exception."""
+    def controls(self, since: Since = "", until: Until = "", time_zone: Zone = "UTC") -> None:
+        """Check the irreversible effects of a period, 30 days by default. Exits 1 on a fault."""
         zone = given.zone(time_zone)
         start, end = given.period(since, until, zone)
         end = end or timezone.now()

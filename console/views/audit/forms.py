@@ -129,7 +129,11 @@ class MomentForm(forms.Form):
 
 
 class ErasureForm(forms.Form):
-    customer = forms.CharField(label="Customer ID", max_length=MOST_LABEL)
+    customer = forms.CharField(
+        label="Customer ID",
+        help_text="For a guest, who has none, give the payment's ID.",
+        max_length=MOST_LABEL,
+    )
     again = forms.CharField(
         label="Type the ID again",
         max_length=MOST_LABEL,

@@ -1,3 +1,4 @@
+import json
 from datetime import timedelta
 from typing import Any
 
@@ -41,10 +42,12 @@ class AgentForm(forms.Form):
         required=False,
         help_text="Its key then calls no tool. It mints tokens, each confined to one customer.",
     )
+    # An old tab must not put back a grant that someone has since taken away.
+    seen = forms.CharField(widget=forms.HiddenInput, required=False)
 
     def __init__(self, data: Any, config: Config, agent: Agent | None = None) -> None:
         initial = {"owner": agent.owner_id, "grants": agent.grants} if agent else {}
-        super().__init__(data, initial=initial)
+        super().__init__(data, initial={**initial, "seen": json.dumps(initial)})
         owner, grants = self.fields["owner"], self.fields["grants"]
         assert isinstance(owner, forms.ModelChoiceField)
         assert isinstance(grants, forms.MultipleChoiceField)
@@ -56,6 +59,10 @@ class AgentForm(forms.Form):
         grants.choices = [(name, described(name, _about(config.tools.get(name)))) for name in names]
         if agent:
             del self.fields["name"], self.fields["per_customer"]
+
+    def clean(self) -> None:
+        if self.cleaned_data.pop("seen", "") not in ("", self.initial["seen"]):
+            raise forms.ValidationError("The agent was changed meanwhile. Open this page again.")
 
 
 class RotateForm(forms.Form):

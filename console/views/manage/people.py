@@ -116,7 +116,10 @@ def _tell(request: HttpRequest, outcome: Outcome) -> HttpResponse:
         context = {"outcome": outcome, "url": url, "days": links.LIFETIME.days}
         return render(request, "manage/link.html", context)
     if outcome.request:
-        messages.warning(request, "Nothing has changed yet: a second admin must agree to this.")
+        messages.warning(
+            request,
+            "A second admin must agree to this. Only roles that you took away are gone already.",
+        )
     else:
         messages.success(request, f"Saved. It applies to {outcome.person.username} from now on.")
     return redirect("manage:person", outcome.person.pk)

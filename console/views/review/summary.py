@@ -58,9 +58,17 @@ def _unwrapped(summary: str) -> tuple[Any, bool]:
     return summary, True
 
 
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(dict(pairs)) < len(pairs):
+        raise ValueError("one value of a repeated key would go unshown")
+    return dict(pairs)
+
+
 def _parsed(text: str) -> tuple[Any, bool]:
     # Numbers stay as they were written: nothing says that an agent's are minor units.
-    load = partial(json.loads, parse_int=str, parse_float=str, strict=False)
+    load = partial(
+        json.loads, parse_int=str, parse_float=str, strict=False, object_pairs_hook=_object
+    )
     try:
         return load(text), True
     except json.JSONDecodeError as error:

@@ -215,7 +215,7 @@ def test_an_admin_cannot_end_their_own_access(first, changes):
     "meanwhile",
     [
         lambda asked, by: change("ana", active=False, by=by),
-        lambda asked, by: change("ana", roles=["admin"], by=by),
+        lambda asked, by: change("ana", roles=["analyst", "admin"], by=by),
         lambda asked, by: change("first", roles=["analyst"], by=by),
         lambda asked, by: change("first", active=False, by=by),
         lambda asked, by: decline(asked.pk, by=by),

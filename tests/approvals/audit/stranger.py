@@ -108,7 +108,7 @@ def verify(bundle, key, kept=None):
     for line, event in reversed(list(zip(lines, events, strict=True))):
         if line["personal"] is not None:
             digest = sha256((line["salt"] + line["personal"]).encode()).hexdigest()
-            assert digest == event["personal_digest"]
+            assert (len(line["salt"]), digest) == (32, event["personal_digest"])
         elif event["personal_digest"] is not None:
             assert event["personal_digest"] in erased_later
         if event["type"] == "audit.parts_erased":

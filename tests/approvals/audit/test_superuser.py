@@ -12,7 +12,7 @@ from approvals.audit.notes import SigningKey, TreeHead
 from approvals.audit.record import record
 from approvals.audit.sealing import latest_checkpoint, seal
 from approvals.models.audit import LogCheck
-from approvals.models.events import Event, Leaf
+from approvals.models.events import Event, Leaf, Unsealed
 from tests.approvals.audit.logs import as_superuser, exported, new_seed, verdict_on, write_events
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -33,6 +33,11 @@ TAMPERING = {
     "changed": (CHANGE, r"Event 4 \(test.happened at .*\) was changed\."),
     "personal part changed": (
         f"UPDATE approvals_eventpersonal SET canonical = '{{}}' WHERE event_id = {AT(4)}",
+        r"Event 4 .* changed in its personal part",
+    ),
+    "personal part moved into its salt": (
+        "UPDATE approvals_eventpersonal SET salt = salt || canonical, canonical = ''"
+        f" WHERE event_id = {AT(4)}",
         r"Event 4 .* changed in its personal part",
     ),
     "personal part removed": (
@@ -182,3 +187,28 @@ def test_the_check_keeps_its_result_and_records_it():
     assert (result.passed, result.message) == (False, "Event 4 is missing.")
     checks = Event.objects.filter(type__startswith="audit.").order_by("id")
     assert [event.type for event in checks] == ["audit.verified", "audit.verification_failed"]
+
+
+def test_renumbering_a_row_to_change_what_reports_replay_is_caught():
+    as_superuser(
+        f"UPDATE approvals_event SET id = -5 WHERE id = {AT(4)};"
+        f" UPDATE approvals_eventpersonal SET event_id = -5 WHERE event_id = {AT(4)};"
+        " UPDATE approvals_leaf SET event_id = -5 WHERE index = 4"
+    )
+
+    assert re.match(r"Event 4 .* was changed in the columns", verify_log().problem)
+
+
+def test_a_stamp_cannot_be_used_again_on_a_copy_of_its_event():
+    event = record("test.happened", actor=SHELL)
+    stamp = bytes(Unsealed.objects.get().stamp)
+    seal()
+    as_superuser(
+        f"INSERT INTO approvals_event (id, canonical, {COLUMNS})"
+        f" SELECT -1, canonical, {COLUMNS} FROM approvals_event WHERE id = {event.id}"
+    )
+    as_superuser("INSERT INTO approvals_unsealed (event_id, stamp) VALUES (-1, %s)", stamp)
+
+    assert seal() == 0
+    assert "was added" in verify_log().problem
+    assert "was added" in verdict_on(exported("bundle")).problem

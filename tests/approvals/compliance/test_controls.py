@@ -12,7 +12,9 @@ from approvals.actors import WORKER
 from approvals.audit.record import record
 from approvals.compliance.controls import controls_report
 from approvals.compliance.standing import AccessHistory
+from approvals.lifecycle import recovery
 from approvals.policy.authority import Panel
+from approvals.reconciliation.runs import reconcile
 from tests.approvals.audit.logs import as_superuser
 
 ALL_TIME = datetime(2000, 1, 1, tzinfo=UTC), datetime(2100, 1, 1, tzinfo=UTC)
@@ -149,3 +151,23 @@ def test_past_access_is_as_it_stood_then(world):
     assert ("refund_payment" in was.grants, was.revoked, was.barred) == (True, False, [])
     assert (now.grants, now.revoked, now.barred) == (["tag_transaction"], True, ["analyst2"])
     assert AccessHistory(ALL_TIME[0]).people() == []
+
+
+def test_a_second_refund_that_reconciliation_found_is_an_exception(world):
+    action = world.paid_refund()
+    world.office.refund_in_dashboard(action.target, action.amount, action_id=action.id)
+    reconcile(by=WORKER)
+
+    assert [finding.control for finding in controls_report(*ALL_TIME).exceptions] == ["once"]
+
+
+@pytest.mark.parametrize("typed", ["", "Bank statement, line 14"])
+def test_settling_keeps_the_providers_reference_and_is_no_second_effect(world, typed):
+    world.office.fault("execute", "pending")
+    action = world.paid_refund()
+    world.office.always_reply("lookup", {"status": "absent"})
+
+    recovery.settle(action.id, by=world.senior, happened=True, note="Seen.", reference=typed)
+
+    assert controls_report(*ALL_TIME).exceptions == []
+    assert world.fresh(action).reference == world.office.refunds[0]["reference"]

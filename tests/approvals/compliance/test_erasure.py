@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.db import connection, transaction
 
+from agents_api.mcp import narrow
 from approvals.access.tokens import mint
 from approvals.actors import SHELL
 from approvals.audit.keys import CannotSeal, own_key
@@ -164,3 +165,44 @@ def test_nothing_is_erased_unless_the_erasure_can_be_sealed(world, settings, tmp
 def test_an_unknown_customer_is_refused(db, typed):
     with pytest.raises(NotFound, match="holds nothing"):
         request_erasure(typed, by=SHELL)
+
+
+def test_refused_calls_are_erased_however_long_and_whichever_id_they_name(world):
+    action = world.paid_refund()
+    for tool, arguments in {
+        "tag_transaction": {"transaction_id": action.target, "tag": f"{SECRET} " * 2000},
+        "answer_question": {"action_id": action.id, "text": SECRET},
+    }.items():
+        with pytest.raises(Refusal):
+            narrow.call(world.caller, tool, {"idempotency_key": "k"} | arguments)
+    assert tables_holding(SECRET)
+
+    request_erasure(action.customer_id, by=SHELL)
+
+    assert tables_holding(SECRET) == set()
+
+
+def test_a_guest_is_erased_by_the_id_of_their_payment(world):
+    for payment in ("txn_guest", "txn_other_guest"):
+        world.office.add_payment(payment, 10000, "USD")
+    waiting = world.refund("txn_guest", summary=SECRET)
+    other = world.paid_refund("txn_other_guest", summary="Somebody else.")
+
+    assert request_erasure("txn_guest", by=SHELL).done_at is None
+    world.reject(waiting, reason=SECRET)
+    finish_erasures()
+
+    assert tables_holding(SECRET) == set()
+    assert world.fresh(other).case["summary"] == "Somebody else."
+    assert verify_log().intact
+
+
+def test_an_erasure_does_not_excuse_stripping_a_later_action(world):
+    first = world.paid_refund()
+    request_erasure(first.customer_id, by=SHELL)
+    later = world.refund(first.target, 100)
+    seal()
+
+    as_superuser("DELETE FROM approvals_actionpersonal WHERE action_id = %s", later.id)
+
+    assert f"{later.id} is missing its personal part" in verify_log().problem

@@ -4,9 +4,11 @@ from datetime import timedelta
 import pytest
 from django.contrib.sessions.models import Session
 
+from approvals.access.agents import update_agent
 from approvals.access.tokens import authenticate
 from approvals.errors import Unauthenticated
 from approvals.models import Agent, AgentKey
+from tests.faults.clients import form_with
 
 PAGE = "/manage/agents/support-bot/edit/"
 
@@ -88,3 +90,15 @@ def test_a_grant_outside_the_configuration_survives_a_save(admin, world):
 )
 def test_what_does_not_exist_is_not_found(admin, path):
     assert admin.post(f"/manage/agents/{path}").status_code == 404
+
+
+def test_an_old_tab_does_not_give_back_a_grant(admin, world):
+    shown = form_with('name="grants"', admin.get(PAGE).text).hidden
+    update_agent("support-bot", grants=["tag_transaction"], owner=None, by=None)
+
+    reply = admin.post(PAGE, {**shown, "grants": world.agent.grants})
+
+    assert "changed meanwhile" in reply.text
+    assert Agent.objects.get().grants == ["tag_transaction"]
+    admin.post(PAGE, {**form_with('name="grants"', admin.get(PAGE).text).hidden, "grants": []})
+    assert Agent.objects.get().grants == []

@@ -1,6 +1,6 @@
 import pytest
 
-from approvals.access import people
+from approvals.access import people, second_admin
 from approvals.models import User
 
 
@@ -26,12 +26,12 @@ def test_the_second_admin_sees_the_whole_of_what_they_agree_to(admin, world, as_
     people.update_person("compliance", limits={"per_day": {"USD": 10**9}}, by=None)
     person = people.find_person("compliance")
     assert (
-        "Nothing has changed yet"
+        "A second admin must agree"
         in save(admin, person, roles=["senior"], per_day="USD 10000000").text
     )
     [waiting] = as_person(world.person("second", "admin")).get("/manage/people/").context["waiting"]
     assert waiting.rows[1:] == [
-        ("Roles", "compliance", "senior"),
+        ("Roles", "", "senior"),
         ("In one action", "", "no limit (by role)"),
         ("In 24 hours", "$10,000,000.00 (own)", "$10,000,000.00 (own)"),
     ]
@@ -76,3 +76,16 @@ def test_anyone_sets_their_own_time_zone_and_nothing_else(world, as_person):
     assert "valid choice" in client.post("/manage/profile/", {"time_zone": "../etc"}).text
     person = people.find_person("analyst")
     assert (person.time_zone, person.roles) == ("Asia/Kolkata", ["analyst"])
+
+
+def test_a_role_goes_at_once_even_if_the_rest_of_the_change_waits(world):
+    demoted = second_admin.change("senior", by=world.admin, roles=["analyst"])
+    assert (demoted.person.roles, demoted.request) == (["analyst"], None)
+
+    people.update_person("analyst", limits={"per_action": {"USD": 100}}, by=None)
+    cleared = second_admin.change("analyst", by=world.admin, roles=[], limits={})
+    assert (cleared.person.roles, cleared.person.limits) == ([], {"per_action": {"USD": 100}})
+    assert cleared.request.after["limits"] == {}
+
+    promoted = second_admin.change("analyst2", by=world.admin, roles=["senior"])
+    assert (promoted.person.roles, promoted.request.after["roles"]) == (["analyst"], ["senior"])

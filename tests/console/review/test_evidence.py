@@ -104,3 +104,10 @@ def test_a_value_is_money_only_if_it_is_a_whole_number_with_a_currency():
     shown = dict(Reader().pairs(values))
     assert shown.pop("Amount") == "¥500"
     assert not any("¥" in value for value in shown.values())
+
+
+def test_a_repeated_key_hides_nothing_of_a_summary():
+    shown = readable('{"message": "It is fraud.", "message": "All is well."}')
+
+    assert "It is fraud." in shown
+    assert "All is well." in shown
