@@ -1,5 +1,6 @@
 import os
 from io import StringIO
+from pathlib import Path
 
 import pytest
 from django.core.management import call_command
@@ -9,6 +10,7 @@ from approvals.configuration import was_replaced
 from approvals.models import Event
 from approvals.policy.active import active
 from approvals.policy.loading import ConfigError
+from tests.harness.commands import run
 
 
 def secondkey(*arguments):
@@ -122,3 +124,14 @@ def test_a_configuration_can_come_through_a_pipe(world):
 
     os.close(reading)
     assert active().limits.calls_per_minute == 7
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/configuration.md"])
+def test_the_manuals_example_checks_on_a_machine_with_no_install(page, new_install, new_folder):
+    text = (Path(__file__).parents[2] / page).read_text("utf-8")
+    example = text.partition("```toml\n")[2].partition("```")[0]
+
+    checked = run("config", "check", "/dev/stdin", env=new_install, input=example)
+
+    assert "is valid" in checked.stdout, checked.stderr
+    assert not new_folder.path.exists()

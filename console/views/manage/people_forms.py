@@ -15,7 +15,7 @@ _DUTIES = {
     Role.COMPLIANCE: "Reads everything and exports the audit log. Does not decide.",
     Role.ADMIN: "Manages agents and people. Does not decide.",
 }
-_seen = signing.Signer(salt="standing")
+_SALT = "standing"
 
 
 def described(name: str, description: str) -> str:
@@ -60,13 +60,13 @@ class StandingForm(forms.Form):
 
     def __init__(self, data: Any, person: User, *, roles_are_fixed: bool) -> None:
         limits = {kind: typed_form(limit) for kind, limit in person.limits.items()}
-        seen = _seen.sign_object(people.standing(person))
+        seen = signing.dumps(people.standing(person), salt=_SALT)
         super().__init__(data, initial={"roles": person.roles, "seen": seen, **limits})
         self.fields["roles"].disabled = roles_are_fixed
 
     def clean_seen(self) -> Any:
         try:
-            return _seen.unsign_object(self.cleaned_data["seen"])
+            return signing.loads(self.cleaned_data["seen"], salt=_SALT)
         except signing.BadSignature:
             raise forms.ValidationError("This form is damaged. Reload the page.") from None
 
