@@ -1,6 +1,9 @@
 """Error pages that say what happened and what to do."""
 
+import sys
+
 from django.core.exceptions import BadRequest, RequestDataTooBig, TooManyFieldsSent
+from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 
@@ -53,7 +56,10 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 def server_error(request: HttpRequest) -> HttpResponse:
     advice = (
-        "The fault is in the server's log. If you were deciding an action, open it again to see "
-        "whether your decision counted. Trying twice never runs it twice."
+        "If you were deciding an action, open it again to see whether your decision counted. "
+        "Trying twice never runs it twice."
     )
+    if isinstance(sys.exception(), OperationalError | InterfaceError):
+        return error_page(request, 503, "The database is not answering", f"Wait a moment. {advice}")
+    advice = f"The fault is in the server's log. {advice}"
     return error_page(request, 500, "Something went wrong on our side", advice)

@@ -44,6 +44,10 @@ def test_a_node_without_postgresql_is_alive_but_not_ready(
             patch.setattr(connection.pool, "timeout", 0.2)
             assert client.get("/healthz").status_code == 200
             assert client.get("/readyz").status_code == 503
+            client.raise_request_exception = False
+            client.cookies["sessionid"] = "of somebody who was signed in"
+            page = client.get("/")
+            assert (page.status_code, "database is not answering" in page.text) == (503, True)
     finally:
         postgres_server.start()
     assert client.get("/readyz").status_code == 200
