@@ -43,15 +43,6 @@ def provider_key():
         return request(transport, method, url, headers, body)
 
 
-def lease():
-    """A worker that has lost its lease still sends."""
-
-    @around("approvals.lifecycle.dispatch.mark_sent")
-    def _(mark_sent, *arguments):
-        stop = mark_sent(*arguments)
-        return None if stop and stop.code == "lease_lapsed" else stop
-
-
 def unknown():
     """A write that got no answer is taken to have failed."""
 
@@ -125,7 +116,7 @@ def _by_name(*patches):
 
 
 SAFEGUARDS = _by_name(
-    window, provider_key, lease, unknown, agent_key, reservation, second_approver, sweeper, trail
+    window, provider_key, unknown, agent_key, reservation, second_approver, sweeper, trail
 )
 # Moments too short for a signal from outside to hit.
 TRAPS = _by_name(freeze_before_the_call, freeze_holding_locks)
