@@ -26,5 +26,5 @@ def measure(install):
         return rate
 
     with install.web() as port:
-        ours, none = in_turns(3, while_they_wait, lambda: posts_per_second(install, port))
+        ours, none = in_turns(9, while_they_wait, lambda: posts_per_second(install, port))
     yield Ratio(f"Staging with {WAITERS} agents waiting, against none", ours, none, "a second", 0.8)
