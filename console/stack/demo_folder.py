@@ -38,9 +38,9 @@ def choose_ports(*, web_port: int) -> list[int]:
     for name in PORT_FILES:
         port = web_port
         with suppress(StackError):
-            port = ports.free_port(port=int(folder.read(name) or 0))
+            port = ports.reserve(port=int(folder.read(name) or 0))
         while port in taken:
-            port = ports.free_port()
+            port = ports.reserve()
         folder.write(name, str(port))
         taken.append(port)
     return taken[1:]

@@ -36,7 +36,7 @@ def running(host: str, port: int) -> Iterator[tuple[Supervisor, int]]:
             raise StackError(
                 f"Secondkey is already running on {folder.path}, at {folder.read('address')}."
             ) from None
-        port = ports.free_port(host, port)
+        port = ports.reserve(host, port)
         # Children and later commands read the address from the folder, to make links.
         settings.PUBLIC_URL = (
             settings.PUBLIC_URL

@@ -1,14 +1,46 @@
+import atexit
 import errno
 import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from console.stack.errors import StackError
 
 
 def listen(host: str, port: int) -> socket.socket:
     """Port 0 takes any free one."""
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    with _explained(host, port):
+        return socket.create_server((host, port), family=_family(host), backlog=2048)
+
+
+def reserve(host: str = "127.0.0.1", port: int = 0) -> int:
+    """Keep a port for a server that starts later or restarts, until this process ends.
+
+    Linux gives a port that is merely free to the next outgoing connection. It never hands out one
+    that is bound, yet lets a server with SO_REUSEADDR listen there.
+    """
+    with _explained(host, port):
+        holder = socket.socket(_family(host))
+        atexit.register(holder.close)
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind((host, port))
+    return int(holder.getsockname()[1])
+
+
+def local_address(host: str, port: int) -> str:
+    """Where this machine reaches a server that listens on `host`."""
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def _family(host: str) -> socket.AddressFamily:
+    return socket.AF_INET6 if ":" in host else socket.AF_INET
+
+
+@contextmanager
+def _explained(host: str, port: int) -> Iterator[None]:
     try:
-        return socket.create_server((host, port), family=family, backlog=2048)
+        yield
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             raise StackError(
@@ -16,14 +48,3 @@ def listen(host: str, port: int) -> socket.socket:
                 "--port."
             ) from error
         raise StackError(f"Cannot listen on {host}, port {port}: {error.strerror}.") from error
-
-
-def free_port(host: str = "127.0.0.1", port: int = 0) -> int:
-    with listen(host, port) as listener:
-        return int(listener.getsockname()[1])
-
-
-def local_address(host: str, port: int) -> str:
-    """Where this machine reaches a server that listens on `host`."""
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

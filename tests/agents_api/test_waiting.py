@@ -93,7 +93,7 @@ def test_a_key_revoked_during_a_wait_hears_nothing(web, world, action):
 
 
 def test_stopping_the_server_answers_those_who_wait(world, action, tmp_path):
-    port = ports.free_port()
+    port = ports.reserve()
     with Running("web", "--port", port, env=environment(), log=tmp_path / "web.log") as server:
         server.wait_for("Listening")
         response = while_waiting(

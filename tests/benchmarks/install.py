@@ -51,7 +51,7 @@ class Install(ExitStack):
         schema.prepare(upgrade=True)
         with connection.cursor() as cursor:
             cursor.execute("CREATE TABLE bare (id bigserial PRIMARY KEY, body jsonb)")
-        port = ports.free_port()
+        port = ports.reserve()
         self.provider = self.enter_context(
             httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=300)
         )
@@ -110,7 +110,7 @@ class Install(ExitStack):
     @contextmanager
     def web(self, **environment):
         """Gives its port."""
-        port = ports.free_port()
+        port = ports.reserve()
         with self.running("web", "--port", port, greeting="Listening", **environment):
             httpx.get(f"http://127.0.0.1:{port}/readyz", timeout=60).raise_for_status()
             yield port

@@ -12,7 +12,7 @@ _APPROVED = 200
 
 def measure(install):
     """Proportional set size after some work, which counts shared pages once."""
-    port = ports.free_port()
+    port = ports.reserve()
     with install.running("up", "--port", port, greeting="running at") as up:
         posts_per_second(install, port, seconds=5)
         for action in Action.objects.all()[:_APPROVED]:

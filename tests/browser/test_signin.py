@@ -132,7 +132,7 @@ def test_a_passkey_signs_in_confirms_and_is_removed(ana, open_page, web):
 @pytest.fixture
 def strict_site(web, tmp_path):
     """A second web server, with single sign-on and a required second factor."""
-    port = ports.free_port()
+    port = ports.reserve()
     server = Group(tmp_path, {"web": (["web", "--port", port], "Listening")})
     with running_provider() as provider:
         try:

@@ -9,6 +9,8 @@ from collections import defaultdict, deque
 from contextlib import suppress
 from http.server import ThreadingHTTPServer
 
+from console.stack import ports
+
 STEPS = ("read", "check", "execute", "lookup", "list")
 # These leave the ledger alone, so any step can have them.
 ANY_STEP = ("500", "404", "429", "timeout", "garbage", "drip", "huge", "redirect")
@@ -73,10 +75,14 @@ class FakeProvider:
         return self
 
     def __exit__(self, *_):
-        self.stop()
+        self._close()
 
     def stop(self):
         """Connections are refused from now on. The ledger can still be read."""
+        self._close()
+        ports.reserve(port=self._server.server_port)  # or another test's server may answer there
+
+    def _close(self):
         self.stopping.set()
         for connection in [self._server.socket, *self._server.connections.copy()]:
             with suppress(OSError):

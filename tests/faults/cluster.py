@@ -58,7 +58,7 @@ class Cluster(ExitStack):
         super().__init__()
         self.postgres, self.redis = Postgres(folder), Redis(folder)
         self.logs, self.patch = logs, patch
-        self.web_ports = [ports.free_port() for _ in range(2)]
+        self.web_ports = [ports.reserve() for _ in range(2)]
         self.nodes = [
             *(Node("web", f"web-{port}", ["web", "--port", str(port)]) for port in self.web_ports),
             *(Node("worker", f"worker-{n}", ["worker", "--queue", "actions"]) for n in (1, 2, 3)),

@@ -99,7 +99,7 @@ def worker(transactional_db, _workers, _stopped_before_the_servers):
 
 @pytest.fixture(scope="session")
 def _web_server(tmp_path_factory):
-    port = ports.free_port()
+    port = ports.reserve()
     group = Group(tmp_path_factory.mktemp("web"), {"web": (["web", "--port", port], "Listening")})
     group.url = f"http://127.0.0.1:{port}"
     return group

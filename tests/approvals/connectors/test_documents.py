@@ -3,7 +3,6 @@ import email
 import email.policy
 import hashlib
 import os
-import socket
 from dataclasses import replace
 from datetime import timedelta
 
@@ -17,6 +16,7 @@ from approvals.connectors.documents import approved_file
 from approvals.connectors.protocol import Call, NotSent, Refused, Unavailable, Uncertain
 from approvals.connectors.registry import connect
 from approvals.connectors.settings import DocumentsSettings
+from console.stack import ports
 
 INVOICE = "customers/cus_1/Rechnung März.pdf"
 CONTENT = b"%PDF\r\n.\r\n\x00\xff"
@@ -43,8 +43,7 @@ class Inbox:
 
 @pytest.fixture
 def inbox(monkeypatch):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = ports.reserve()
     controller = Controller(Inbox(), "127.0.0.1", port, ready_timeout=30, server_hostname="sink")
     controller.start()
     monkeypatch.setenv("SMTP_URL", f"smtp+plain://127.0.0.1:{port}")

@@ -8,7 +8,7 @@ from approvals import configuration
 from approvals.actors import SHELL
 from approvals.policy.active import active
 from approvals.policy.loading import lint, load
-from console.stack.ports import free_port
+from console.stack import ports
 from tests.factories import SECRETS
 from tests.harness.commands import eventually
 
@@ -20,7 +20,7 @@ def blocks(language):
 
 
 def test_the_recipe_for_connecting_your_own_system_works_as_printed(world, monkeypatch):
-    port = free_port()
+    port = ports.reserve()
     (program,) = blocks("python")
     (config,) = (block for block in blocks("toml") if "freeze_card" in block)
     monkeypatch.setenv("CARDS_SECRET", SECRETS["OFFICE_SECRET"])

@@ -20,7 +20,7 @@ from approvals.connectors import transport
 from approvals.connectors.protocol import Call, NotSent
 from approvals.connectors.registry import connect
 from approvals.connectors.settings import DocumentsSettings, HttpSettings
-from console.stack.ports import free_port
+from console.stack import ports
 from tests.approvals.connectors.test_documents import Inbox
 from tests.fakes.office import OfficeFake
 
@@ -116,7 +116,7 @@ def test_mail_signs_in_over_tls_and_a_wrong_password_sends_nothing(
     server = Controller(
         Inbox(),
         "127.0.0.1",
-        free_port(),
+        ports.reserve(),
         ready_timeout=30,
         server_hostname="sink",
         authenticator=signs_in,

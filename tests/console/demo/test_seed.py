@@ -18,7 +18,7 @@ from approvals.reads import ask_connector, read
 from console.demo import layout
 from console.demo.office.ledger import Ledger
 from console.demo.seed import seed
-from console.stack.ports import free_port
+from console.stack import ports
 from tests.harness.commands import eventually
 
 URL = "http://127.0.0.1:8000"
@@ -31,7 +31,7 @@ def is_listening(port):
 
 @pytest.fixture
 def demo(transactional_db, tmp_path, monkeypatch):
-    demo = layout.prepare(tmp_path / "the demo", free_port(), free_port())
+    demo = layout.prepare(tmp_path / "the demo", ports.reserve(), ports.reserve())
     for name, value in demo.environment.items():
         monkeypatch.setenv(name, value)
     programs = [subprocess.Popen(command) for command in demo.programs.values()]

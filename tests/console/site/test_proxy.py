@@ -30,7 +30,7 @@ http {{
 @pytest.fixture
 def outside(web, tmp_path):
     """A client that comes to https://secondkey.test:PORT, and checks its certificate."""
-    port = ports.free_port()
+    port = ports.reserve()
     origin = f"https://{HOST}:{port}"
     web.start(SECONDKEY_PUBLIC_URL=origin)
     certify = (
