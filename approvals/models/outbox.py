@@ -50,7 +50,9 @@ class Delivery(models.Model):
         # No longer worth sending, or dismissed by a person.
         DROPPED = "dropped"
 
+    # The events that concern no action.
     TEST = "test"
+    MISMATCH = "mismatch"
 
     # The same on every attempt, so that a receiver can tell a repeat.
     message_id = models.UUIDField(default=uuid4)

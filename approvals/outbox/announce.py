@@ -1,5 +1,7 @@
 """Queue messages in the transaction of the change that they tell of."""
 
+from datetime import datetime
+
 from django.db.models.functions import Now
 
 from approvals.models import Action, Event
@@ -47,6 +49,21 @@ def announce(action: Action, event: Event, config: Config | None = None) -> None
                 )
             )
     Delivery.objects.bulk_create(deliveries)
+
+
+def announce_mismatch(now: datetime) -> None:
+    """Once for a reconciliation, however much it found."""
+    Delivery.objects.bulk_create(
+        Delivery(
+            receiver=key,
+            event=Delivery.MISMATCH,
+            created_at=now,
+            due_at=now,
+            give_up_at=now + settings.give_up_after,
+        )
+        for key, settings in configured(active()).items()
+        if Delivery.MISMATCH in settings.events
+    )
 
 
 def _news(action: Action, event_type: str, previous: str) -> list[str]:

@@ -16,6 +16,7 @@ from django.db import connection
 
 from approvals.models import Action
 from approvals.models.outbox import Delivery
+from approvals.models.reconciliation import UNEXPLAINED, Finding
 from approvals.outbox.receivers import Undelivered, secret
 from approvals.policy.delivery import NotificationSettings
 from approvals.redaction import REDACTED, excerpt, redact_text
@@ -37,6 +38,9 @@ class News(NamedTuple):
 
 # In the order that a digest lists them.
 NEWS = {
+    Delivery.MISMATCH: News(
+        "Records disagree", "Money may have moved that nobody approved, or not moved at all.", []
+    ),
     "reversed": News(
         "Provider changed its answer", "The provider has taken back its earlier answer.", [*State]
     ),
@@ -54,6 +58,8 @@ NEWS = {
 
 
 def still_true(delivery: Delivery) -> bool:
+    if delivery.event == Delivery.MISMATCH:
+        return Finding.objects.filter(UNEXPLAINED).exists()
     return delivery.action is None or delivery.action.state in NEWS[delivery.event].true_in
 
 
@@ -87,14 +93,14 @@ def send(settings: NotificationSettings, deliveries: Sequence[Delivery]) -> None
 
 def compose(deliveries: Sequence[Delivery]) -> tuple[str, str]:
     """The title and the body."""
-    told = [(NEWS[each.event], each.action) for each in deliveries if each.action]
+    told = [(NEWS[each.event], each.action) for each in deliveries if not each.is_test]
     if not told:
         return "Secondkey: test message", f"This channel works.\n\n{site.PUBLIC_URL}/"
     if len(told) > 1:
         return _digest(told)
     news, action = told[0]
-    lines = [f"{_what(action)}, from {action.agent_id}.", news.advice]
-    if action.queue:
+    lines = [f"{_what_and_whose(action)}.", news.advice]
+    if action and action.queue:
         lines.append(f"Queue: {' '.join(action.queue.split())}")
     return f"{news.headline}: {_what(action)}", "\n".join([*lines, "", _link(action)])
 
@@ -107,13 +113,13 @@ def _without_secrets(said: str, url: str) -> str:
     return excerpt(said, 200)
 
 
-def _digest(told: list[tuple[News, Action]]) -> tuple[str, str]:
+def _digest(told: list[tuple[News, Action | None]]) -> tuple[str, str]:
     order = list(NEWS.values())
     told = sorted(told, key=lambda item: order.index(item[0]))
     counts = Counter(news.headline for news, _ in told)
     parts = ["\n".join(f"{headline}: {count}" for headline, count in counts.items())]
     parts += [
-        f"{news.headline}: {_what(action)}, from {action.agent_id}\n{_link(action)}"
+        f"{news.headline}: {_what_and_whose(action)}\n{_link(action)}"
         for news, action in told[:LISTED_IN_A_DIGEST]
     ]
     if len(told) > LISTED_IN_A_DIGEST:
@@ -121,10 +127,16 @@ def _digest(told: list[tuple[News, Action]]) -> tuple[str, str]:
     return f"Secondkey: {len(told)} things need a person", "\n\n".join(parts)
 
 
-def _what(action: Action) -> str:
+def _what(action: Action | None) -> str:
+    if action is None:
+        return "Reconciliation has new findings"
     tool = action.tool.replace("_", " ").capitalize()
     return f"{tool} ({action.money})" if action.money else tool
 
 
-def _link(action: Action) -> str:
-    return f"{site.PUBLIC_URL}/actions/{action.id}/"
+def _what_and_whose(action: Action | None) -> str:
+    return f"{_what(action)}, from {action.agent_id}" if action else _what(action)
+
+
+def _link(action: Action | None) -> str:
+    return f"{site.PUBLIC_URL}/{f'actions/{action.id}' if action else 'reconciliation'}/"

@@ -74,7 +74,8 @@ def record_about(type: str, deliveries: Sequence[Delivery], *, by: Actor, **more
         detail |= {"event": first.event, "message_id": first.public_id}
         record(type, actor=by, action=first.action, detail=detail)
     else:
-        record(type, actor=by, detail=detail | {"actions": [it.action_id for it in deliveries]})
+        actions = [each.action_id for each in deliveries if each.action_id]
+        record(type, actor=by, detail=detail | {"actions": actions})
 
 
 def _end(rows: QuerySet[Delivery], state: str, event: str, *, by: Actor, problem: str = "") -> int:

@@ -44,7 +44,7 @@ WebhookEvent = Annotated[
     BeforeValidator(_event_name),
 ]
 NotificationEvent = Annotated[
-    Literal["new", "answered", "escalated", "unknown", "stalled", "reversed", "failed"],
+    Literal["new", "answered", "escalated", "unknown", "stalled", "reversed", "mismatch", "failed"],
     BeforeValidator(_event_name),
 ]
 # Left out, a filter takes everything. An empty one would take nothing, which nobody means.
@@ -117,6 +117,7 @@ class NotificationSettings(_Shared):
         "unknown",
         "stalled",
         "reversed",
+        "mismatch",
     )
     queues: Labels = None
     # At most this many messages go out in one `digest_every`. The rest are gathered into one.

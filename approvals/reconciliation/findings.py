@@ -12,6 +12,7 @@ from approvals.errors import Conflict, Forbidden, NotFound
 from approvals.lifecycle.refusals import typed_text
 from approvals.models import ConfigVersion, Event, Role, User
 from approvals.models.reconciliation import UNEXPLAINED, Finding
+from approvals.outbox.announce import announce_mismatch
 from approvals.reconciliation.comparison import RECONCILER, Comparison
 
 ROLES = (Role.COMPLIANCE, Role.SENIOR, Role.ADMIN)
@@ -39,6 +40,8 @@ def store(comparison: Comparison, now: datetime) -> None:
         finding.found_at = now
         finding.save()
         _record("reconciliation.found", finding)
+    if new:
+        announce_mismatch(now)
 
 
 def before_set_up() -> QuerySet[Finding]:

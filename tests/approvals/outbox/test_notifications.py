@@ -8,12 +8,15 @@ from apprise.plugins.slack import NotifySlack
 from django.conf import settings
 from django.utils import timezone
 
-from approvals.actors import WORKER
+from approvals.actors import SHELL, WORKER
 from approvals.lifecycle import decisions, recovery, sweeper
 from approvals.models import Action, Event
 from approvals.models.outbox import Delivery
+from approvals.models.reconciliation import Finding
 from approvals.outbox import digests, upkeep
 from approvals.outbox.delivery import deliver_due
+from approvals.reconciliation.findings import explain
+from approvals.reconciliation.runs import reconcile
 from tests.approvals.outbox.listeners import pass_time
 
 MAIL = '[notifications.mail]\nurl_env = "MAIL_URL"\n'
@@ -224,3 +227,38 @@ def test_a_token_that_a_chat_service_echoes_is_not_kept(world, slack):
     deliver_due()
     assert "404" in Delivery.objects.get().problem
     assert "sampletoken" not in Delivery.objects.get().problem
+
+
+def test_refunds_that_nobody_approved_are_told_once(world, mailbox, client):
+    world.configure(MAIL)
+    for _ in range(3):
+        world.office.refund_in_dashboard(world.payment(customer="cus_marker"), 500)
+    for _ in range(2):
+        reconcile(by=SHELL)
+        deliver_due()
+
+    assert subjects(mailbox) == ["Records disagree: Reconciliation has new findings"]
+    text = text_of(mailbox.messages[0])
+    assert "marker" not in text
+    client.force_login(world.senior)
+    assert (
+        b"Reconciliation" in client.get(text.split()[-1].removeprefix(settings.PUBLIC_URL)).content
+    )
+    assert b"Reconciliation findings" in client.get("/deliveries/").content
+
+
+def test_a_mismatch_leads_a_digest_unless_it_was_explained_first(world, mailbox):
+    world.configure(MAIL + "digest_after = 1\n")
+    world.office.refund_in_dashboard(world.payment(), 500)
+    reconcile(by=SHELL)
+    explain(Finding.objects.get().id, by=world.senior, note="Paid by hand.")
+    deliver_due()
+    assert not mailbox.messages
+
+    action = staged(world)
+    world.office.refund_in_dashboard(world.payment(), 500)
+    reconcile(by=SHELL)
+    deliver_due()
+
+    assert text_of(mailbox.messages[0]).splitlines()[:2] == ["Records disagree: 1", "To review: 1"]
+    assert Event.objects.get(type="delivery.delivered").detail["actions"] == [action.id]
