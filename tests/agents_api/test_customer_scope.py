@@ -4,9 +4,10 @@ import json
 
 import pytest
 
+from approvals.access.agents import create_agent
 from approvals.models import Action
 from approvals.policy.active import active
-from tests.agents_api.clients import CASE, mcp_client, refund, run
+from tests.agents_api.clients import CASE, Rest, mcp_client, refund, run
 
 PROBES = {
     "lookup_transaction": {},
@@ -92,6 +93,31 @@ def test_no_route_tells_another_customers_action_from_a_missing_one(world, host,
     mine = refund(world.payment(5000, currency="GBP", customer="cus_me"))
     assert me.stage("refund_payment", mine, key="k").status_code == 201
     assert host.get(f"actions/{theirs['id']}").json() == theirs
+
+
+def test_another_customers_document_looks_like_a_missing_one(world, tmp_path, monkeypatch):
+    monkeypatch.setenv("SMTP_URL", "smtp://127.0.0.1:2525")
+    for path in ("public/terms.txt", "customers/cus_me/mine.txt", "customers/cus_them/theirs.txt"):
+        (tmp_path / path).parent.mkdir(parents=True)
+        (tmp_path / path).write_text("Sample")
+    tools = ["find_documents", "send_document"]
+    world.configure(
+        f'[connectors.files]\nkind = "documents"\nfolder = "{tmp_path}"\n'
+        'smtp_url_env = "SMTP_URL"\nsender = "help@example.com"\n'
+        + "".join(f'[tools.{tool}]\nconnector = "files"\n' for tool in tools)
+    )
+    _, key = create_agent("library", grants=tools, per_customer=True, by=None)
+    me = Rest(key).for_customer("cus_me", email="me@example.com")
+
+    def sent(path):
+        return anonymous(me.stage("send_document", {"path": path}), path)
+
+    found = me.read("find_documents").content.decode()
+    assert ("terms.txt" in found, "mine.txt" in found, "them" in found) == (True, True, False)
+    for folder in ("customers/cus_them", "customers/cus_me/../cus_them"):
+        assert sent(f"{folder}/theirs.txt") == sent(f"{folder}/missing.txt")
+        assert sent(f"{folder}/theirs.txt")[0] == 422
+    assert sent("customers/cus_me/mine.txt")[0] == 201
 
 
 def test_the_same_holds_over_mcp(web, world, host, me):
