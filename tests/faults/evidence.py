@@ -43,3 +43,5 @@ class Evidence:
     # The log's (action id, type, actor), and what its verification found wrong.
     events: set[tuple[str, str, str]]
     log_problem: str | None
+    # How often a client got HTTP 500. An outage must give 503.
+    server_errors: int = 0

@@ -24,6 +24,7 @@ def judge(evidence):
         "contradicted states": list(court.contradictions()),
         "over-refunded payments": list(court.over_refunds()),
         "faults in the log": list(court.log_faults()),
+        "server errors": ["a client got HTTP 500; the logs say why"] * evidence.server_errors,
     }
 
 

@@ -65,7 +65,7 @@ def run(steps, folder, logs, patch=None):
         _settle(desk, providers, providers_are_done=True)
 
         return Result(
-            _evidence(steps, desk, providers),
+            _evidence(steps, desk, providers, balancer),
             Counter(injected),
             Counter(id for provider in providers.values() for id in provider.writes),
             providers["office"].keys_forgotten,
@@ -116,7 +116,7 @@ def _settle(desk, providers, *, providers_are_done):
         time.sleep(0.5)
 
 
-def _evidence(steps, desk, providers):
+def _evidence(steps, desk, providers, balancer):
     return Evidence(
         told=desk.told,
         payments={step.payment: step.paid for step in steps if isinstance(step, Case)},
@@ -129,4 +129,5 @@ def _evidence(steps, desk, providers):
         },
         events=install.events(),
         log_problem=install.log_problem(),
+        server_errors=balancer.troubles["HTTP 500"],
     )

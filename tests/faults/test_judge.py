@@ -146,3 +146,8 @@ def test_the_seed_decides_the_plan_and_every_kind_of_fault_is_in_it():
     assert sum(step.sure_actions for step in steps if isinstance(step, Case)) >= 100
     faults = [step.kind for step in steps if isinstance(step, Fault)]
     assert (len(faults), set(faults)) == (30, set(FAULTS))
+
+
+def test_an_http_500_fails_the_run(books):
+    books.server_errors = 1
+    assert books.breached == ["server errors"]
