@@ -10,13 +10,23 @@ import django
 
 from tests.harness import isolation
 
-BENCHMARKS = ("service", "staging", "latency", "history", "waiting", "concurrency", "memory")
+BENCHMARKS = (
+    "service",
+    "staging",
+    "latency",
+    "history",
+    "busy",
+    "waiting",
+    "concurrency",
+    "memory",
+)
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.benchmarks", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(BENCHMARKS)}")
     parser.add_argument("--past", type=int, default=1_000_000, help="actions in the long history")
+    parser.add_argument("--recent", type=int, default=100_000, help="refunds in the busy month")
     options = parser.parse_args()
     if unknown := set(options.names) - set(BENCHMARKS):
         parser.error(f"there is no benchmark named {', '.join(unknown)}")

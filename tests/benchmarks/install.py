@@ -66,10 +66,13 @@ class Install(ExitStack):
         redis_client().flushall()
         self.provider.get("/delay?0")
         self.arrivals(0)
-        configuration.apply(CONFIGURATION.format(provider=self.provider.base_url), by=SHELL)
+        self.configure()
         self.person = add_person("analyst", roles=["analyst", "compliance"], password=None, by=None)
         _, self.key = create_agent("support-bot", grants=["refund_payment"], by=None)
         self.caller = authenticate(self.key)
+
+    def configure(self, more=""):
+        configuration.apply(CONFIGURATION.format(provider=self.provider.base_url) + more, by=SHELL)
 
     def new_database(self, name, template="template0"):
         """Gives its URL."""

@@ -3,7 +3,8 @@
 from psycopg import sql
 
 # Two years that ended 100 days ago, before every window that pages and limits look at.
-_AGO = "(interval '100 days' + interval '730 days' * n / %(count)s)"
+LONG_AGO = (100, 730)
+_AGO = "(interval '1 day' * (%(ended)s + %(lasted)s::float * n / %(count)s))"
 _NEW = {
     "id": "'act_' || left(md5(n::text), 24)",
     "target": "'txn_past_' || n",
@@ -17,7 +18,7 @@ _COPIES = {
         "customer_id": _NEW["customer"],
         "key_digest": _NEW["unique"],
         "fingerprint": _NEW["unique"],
-        "reference": "'rf_' || n",
+        "reference": "'rf_past_' || n",
         "amount": "100 + n %% 50000",
     },
     "approvals_actionpersonal": {"action_id": _NEW["id"]},
@@ -32,7 +33,7 @@ _COPIES = {
 }
 
 
-def add_history(database, action_id, count):
+def add_history(database, action_id, count, days=LONG_AGO):
     """The copied events are not sealed, so this log would not verify. No page here checks it."""
     database.execute("SET session_replication_role = replica; SET maintenance_work_mem = '1GB'")
     database.execute(
@@ -54,7 +55,7 @@ def add_history(database, action_id, count):
             f"WITH copied AS MATERIALIZED (SELECT * FROM {table} WHERE {owner} = %(id)s)"
             f" INSERT INTO {table} ({', '.join(values)}) SELECT {', '.join(values.values())}"
             " FROM generate_series(%(count)s::int, 1, -1) AS n, copied",
-            {"count": count, "id": action_id},
+            {"count": count, "id": action_id, "ended": days[0], "lasted": days[1]},
         )
         for _, definition in indexes:
             database.execute(definition)
