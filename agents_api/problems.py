@@ -19,10 +19,6 @@ class WrongMethod(Refusal):
     status = 405
 
 
-class TooLarge(Refusal):
-    status = 413
-
-
 class Throttled(Refusal):
     status = 429
 

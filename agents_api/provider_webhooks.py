@@ -6,13 +6,13 @@ from django.urls import path
 from django.views.decorators.csrf import csrf_exempt
 
 from agents_api.bodies import MOST_BYTES
-from agents_api.problems import TooLarge, WrongMethod
+from agents_api.problems import WrongMethod
 from agents_api.rest.routes import refuse
 from approvals.calls import count_refused
 from approvals.connectors.protocol import Unavailable
 from approvals.connectors.registry import secret
 from approvals.connectors.settings import StripeSettings
-from approvals.errors import Busy, NotFound, Refusal
+from approvals.errors import Busy, NotFound, Refusal, TooLarge
 from approvals.lifecycle.execution import look_soon
 from approvals.models import Action
 from approvals.policy.active import active

@@ -8,12 +8,13 @@ from agents_api import bodies
 from agents_api.inlining import Schema, reply_schema, request_schema
 from agents_api.problems import MEDIA_TYPE, Problem
 from agents_api.schemas import Request
+from approvals import strict_json
 
 DESCRIPTION = f"""\
 Stage a write, let a person decide, and hear the outcome. Amounts are whole numbers of ISO 4217
 minor units. States and error codes are open sets. A body may have {bodies.MOST_BYTES:,} bytes,
-{bodies.MOST_VALUES:,} values and {bodies.MOST_NESTING} levels. The same operations are served over
-MCP at `/mcp` and `/mcp/compact`.
+{strict_json.MOST_VALUES:,} values and {strict_json.MOST_NESTING} levels. The same operations are
+served over MCP at `/mcp` and `/mcp/compact`.
 """
 
 IDEMPOTENCY_KEY = {

@@ -1,14 +1,15 @@
 """Turn what a model sent into the one form that is stored, approved and run."""
 
-import json
 import math
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from jsonschema import ValidationError as SchemaError
 from pydantic import ValidationError
 
+from approvals import strict_json
 from approvals.errors import Invalid
 from approvals.money import MOST_MINOR_UNITS, exponent_of
 from approvals.redaction import MOST_EXACT_INTEGER, excerpt, is_storable, storable
@@ -32,11 +33,15 @@ def normalise(tool: Tool, raw: Any) -> dict[str, Any]:
     if tool.target and isinstance(arguments.get(tool.target), str):
         arguments[tool.target] = arguments[tool.target].strip()
     # Coercion can unpack JSON text, so look again at what came out of it.
-    problems = list(_unstorable(arguments, "arguments", secrets_too=False))
-    problems = problems or list(_money_problems(tool, raw, arguments))
+    strict_json.check_extent(arguments)
+    if problems := list(_unstorable(arguments, "arguments", secrets_too=False)):
+        raise _invalid(problems)
+    problems = list(_money_problems(tool, raw, arguments))
     explained = {field for field, _ in problems}
     for error in tool.validator.iter_errors(arguments):
         problems += [found for found in _explain(error) if found[0] not in explained]
+        if len(set(problems)) >= MOST_PROBLEMS:
+            break
     # Last, since it costs most, and the schema has by now bounded what there is to search.
     if problems := problems or list(_unstorable(arguments, "arguments", secrets_too=True)):
         raise _invalid(problems)
@@ -89,10 +94,8 @@ def _path(root: str, steps: Any) -> str:
 
 def _from_json_text(value: Any) -> Any:
     if isinstance(value, str) and value.lstrip()[:1] in ("{", "["):
-        try:
-            return json.loads(value)
-        except (ValueError, RecursionError):
-            pass
+        with suppress(ValueError):
+            return strict_json.loads(value)
     return value
 
 

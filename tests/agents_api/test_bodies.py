@@ -2,8 +2,9 @@ import json
 
 import pytest
 
-from agents_api.bodies import MOST_BYTES, MOST_NESTING, MOST_VALUES, parse
+from agents_api.bodies import MOST_BYTES, parse
 from approvals.errors import Refusal
+from approvals.strict_json import MOST_NESTING, MOST_VALUES
 from approvals.tools import case
 
 
@@ -49,3 +50,19 @@ def test_the_deepest_body_and_the_largest_case_fit():
 
     assert parse(json.dumps(largest).encode()) == largest
     assert parse(nested(MOST_NESTING)) == json.loads(nested(MOST_NESTING))
+
+
+@pytest.mark.parametrize(
+    ("text", "code"),
+    [
+        ('{"amount": 100, "amount": 9000}', "invalid_json"),
+        (nested(400).decode(), "too_deep"),
+        (json.dumps({"a": [0] * MOST_VALUES}), "too_large"),
+    ],
+    ids=["twice", "deep", "large"],
+)
+def test_json_sent_as_text_is_held_to_the_same_limits(rest, text, code):
+    assert rest.stage("refund_payment", text).json()["code"] == code
+    assert (
+        rest.read("lookup_transaction", transaction_id="txn_1", fields=text).json()["code"] == code
+    )
