@@ -105,6 +105,7 @@ class HttpConnector:
                 "arguments": call.arguments,
                 "customer": call.customer,
                 **({"pinned": call.pinned} if call.pinned else {}),
+                **({"recipient": call.recipient} if call.tool == "send_document" else {}),
                 **more,
             }
         )

@@ -4,7 +4,7 @@ import httpx
 import pytest
 from pydantic import ValidationError
 
-from approvals.connectors.protocol import CannotList, Refused, Unavailable, Uncertain
+from approvals.connectors.protocol import Call, CannotList, Refused, Unavailable, Uncertain
 from approvals.connectors.settings import HttpSettings
 
 NOW = datetime.now(UTC)
@@ -140,3 +140,10 @@ def test_a_base_url_that_cannot_work_is_refused(url):
 def test_spaces_and_a_last_slash_around_a_base_url_do_not_matter():
     settings = HttpSettings(kind="http", base_url=" https://example.com/a/ ", secret_env="S")
     assert settings.base_url == "https://example.com/a"
+
+
+def test_a_document_is_sent_with_its_approved_recipient(http):
+    http.fake.always_reply("execute", {"status": "succeeded"})
+    http.connector.execute(Call("send_document", {"path": "a"}, "cus_1", "act_1", "me@example.com"))
+
+    assert http.fake.last_request["recipient"] == "me@example.com"
