@@ -31,7 +31,7 @@ def refund_eligibility(config: Config, caller: Caller, tool: Tool, arguments: Js
         return payment | _verdict(Preview("refused", refusal.message))
 
     facts = RefundFacts.model_validate(checked.facts)
-    left = refundable(connector, checked)
+    left = refundable(refund, connector, checked)
     if refund.connector_for(payment["transaction_id"]) != connector:
         verdict = Preview("refused", "Secondkey is not set up to refund this payment.")
     elif not left:
@@ -39,7 +39,12 @@ def refund_eligibility(config: Config, caller: Caller, tool: Tool, arguments: Js
     else:
         usual = {"amount": min(left, MOST_MINOR_UNITS), "reason": "requested_by_customer"}
         asked = normalise(refund, usual | arguments | {"currency": facts.currency})
-        verdict = foresee(caller, refund, asked, connector, checked)
+        try:
+            if "amount" in arguments:  # the provider may object to this very amount
+                _, checked = providers.checked(config, refund, asked, customer=caller.customer)
+            verdict = foresee(caller, refund, asked, connector, checked)
+        except Invalid as refusal:
+            verdict = Preview("refused", refusal.message)
 
     reply = {
         "transaction_id": checked.target,

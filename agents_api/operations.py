@@ -13,6 +13,7 @@ from approvals.agent_view import ActionView, view_of, views_of
 from approvals.calls import record_menu, record_status, refusals_recorded
 from approvals.errors import Invalid
 from approvals.lifecycle import previewing, requests, staging
+from approvals.models.actions import on_target
 from approvals.policy.active import active
 from approvals.policy.menu import Caller, menu, visible_actions
 from approvals.redaction import redact
@@ -66,7 +67,7 @@ def list_actions(caller: Caller, raw: Json) -> schemas.ActionPage:
     if listing.state:
         actions = actions.filter(state__in=OPEN if listing.state == "open" else [listing.state])
     if listing.target:
-        actions = actions.filter(target=listing.target)
+        actions = actions.filter(on_target(listing.target))
     found = list(actions.order_by("-created_at", "-id")[: listing.limit + 1])
     page = found[: listing.limit]
     record_status(caller, "list_actions", page)

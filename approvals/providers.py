@@ -46,7 +46,7 @@ def provider(config: Config, name: str) -> Iterator[Connector]:
 
 
 def connector_name(tool: Tool, arguments: dict[str, Any]) -> str:
-    name = tool.connector_for(arguments.get(tool.target, "") if tool.target else "")
+    name = tool.route(arguments)
     if name is None:
         raise Invalid(
             _missing_code(tool),

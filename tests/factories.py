@@ -79,6 +79,13 @@ class World:
         text = self.config_text(extra, **options)
         return configuration.apply(text, by=SHELL, file_name="secondkey.toml")
 
+    def rename_office(self):
+        from approvals import configuration
+        from approvals.actors import SHELL
+
+        text = self.config_text().replace("connectors.office", "connectors.shop")
+        configuration.apply(text.replace('"office"', '"shop"'), by=SHELL)
+
     def person(self, name, *roles):
         from approvals.access.people import add_person
 

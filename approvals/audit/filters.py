@@ -5,6 +5,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from pydantic import AwareDatetime, BaseModel
 
 from approvals.models import Action, Event, User
+from approvals.models.actions import on_target
 
 # Hops from one type to the next in the index, so its cost does not grow with the log.
 _TYPES = """
@@ -62,9 +63,11 @@ class Filters(BaseModel, frozen=True, str_strip_whitespace=True):
             f"{time}__lt": self.before,
             action: self.action,
             customer: self.customer,
-            "target": self.payment,
         }
         condition = Q(**{column: value for column, value in wanted.items() if value})
+        if self.payment:
+            known = Action.objects.filter(on_target(self.payment)).values_list("target", flat=True)
+            condition &= _one_of("target", {self.payment, *known})
         for column, name in ((agent, self.agent), ("tool", self.tool)):
             if name:
                 condition &= _one_of(column, {name, name.lower()})

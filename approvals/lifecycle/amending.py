@@ -2,12 +2,12 @@
 
 from django.db import transaction
 
-from approvals import providers
 from approvals.errors import Conflict, Invalid
 from approvals.lifecycle import locks, payload
 from approvals.lifecycle.admission import admit, lock_budgets
 from approvals.lifecycle.decisions import decider, open_for_decision
 from approvals.lifecycle.enforcement import void
+from approvals.lifecycle.refreshing import checked_again
 from approvals.lifecycle.refusals import refusable, typed_text
 from approvals.lifecycle.transitions import enter, remark, transition
 from approvals.models import Action, Remark, User
@@ -79,20 +79,14 @@ def _lowered(original: Action, amount: int, config: Config) -> tuple[Action, Too
         raise _no_amount()
     _require_lower(amount, _amount(original))
     arguments = normalise(tool, original.arguments | {tool.money.amount: amount})
-    connector, checked = providers.checked(
-        config,
-        tool,
-        arguments,
-        customer=original.scope or None,
-        recipient=original.recipient or None,
-    )
+    checked = checked_again(original, arguments, config)
     action = payload.draft(
         id=payload.amendment_id(original.id),
         key_digest=payload.key_digest(original.agent_id, original.scope, original.id, "amend"),
         agent=original.agent,
         scope=original.scope,
         tool=tool,
-        connector=connector,
+        connector=original.connector,
         arguments=arguments,
         checked=checked,
         case=original.case,

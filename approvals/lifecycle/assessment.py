@@ -1,5 +1,6 @@
 """Gather what policy needs to know about an action, and work out what it asks of it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -18,7 +19,7 @@ from approvals.tools.definition import Tool
 
 _SIBLING_COLUMNS = (
     *("state", "fingerprint", "amount", "currency", "exponent", "customer"),
-    *("reference", "created_at", "first_sent_at", "finished_at"),
+    *("reference", "created_at", "first_sent_at", "finished_at", "decided_at", "connector"),
 )
 _RECENT = timedelta(days=90)
 _ALWAYS = datetime(1970, 1, 1, tzinfo=UTC)
@@ -26,11 +27,9 @@ _ALWAYS = datetime(1970, 1, 1, tzinfo=UTC)
 
 def _others() -> QuerySet[Action]:
     return (
-        # Joined, so that a plan made while the table is small cannot settle on the tool's index.
-        Action.objects.alias(
-            route=Concat("tool", Value(" "), "connector", output_field=TextField())
-        )
-        .filter(target=Given("target"), route=Given("route"))
+        # Disguised, so that a plan made while the table is small cannot settle on the tool's index.
+        Action.objects.alias(tool_name=Concat("tool", Value(""), output_field=TextField()))
+        .filter(target=Given("target"), tool_name=Given("tool"))
         .filter(Q(finished_at=None) | Q(finished_at__gt=Given("since")))
         .exclude(id=Given("id"))
         .only(*_SIBLING_COLUMNS)
@@ -59,14 +58,27 @@ class Assessment:
 def siblings_of(action: Action, tool: Tool, now: datetime) -> list[Action]:
     """The other actions of this tool that bear on it, oldest first."""
     query = _ON_THE_TARGET if action.money and action.target else _SAME_REQUEST
-    return query(
+    others = query(
         id=action.id,
         target=action.target,
-        route=f"{action.tool} {action.connector}",
+        tool=action.tool,
         fingerprint=action.fingerprint,
         # A refund counts against its payment for good.
         since=_ALWAYS if tool.reserves else now - _RECENT,
     )
+    return at_one_provider(others, tool, action.connector, action.customer_id)
+
+
+def at_one_provider(
+    actions: Iterable[Action], tool: Tool, connector: str, customer: str | None
+) -> list[Action]:
+    """A connector that is gone may only have been renamed, so the same customer's still count."""
+    return [
+        action
+        for action in actions
+        if action.connector == connector
+        or (action.connector not in tool.routes.values() and action.customer_id == customer)
+    ]
 
 
 def assess(action: Action, tool: Tool, siblings: list[Action], controls: Controls) -> Assessment:

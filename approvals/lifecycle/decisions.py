@@ -26,7 +26,7 @@ from approvals.models import Action, Approval, Remark, User
 from approvals.models.statements import Given, Prebuilt, change, insert
 from approvals.money import Money
 from approvals.policy.authority import limits_of, why_not
-from approvals.policy.warnings import serious
+from approvals.policy.warnings import serious, unseen
 from approvals.states import WAITING, State
 
 __all__ = ["REJECT_REASONS", "approve", "ask", "reject", "snapshot", "stop"]
@@ -216,11 +216,7 @@ def _heed_warnings(action: Action, screen: dict[str, Any], reason: str, bulk: bo
         raise Forbidden("not_in_bulk", "It has a warning, so it needs a look of its own.")
     if bulk and not action.bulk:
         raise Forbidden("not_in_bulk", "No rule allows approving it in bulk.")
-    seen = {(found["code"], found.get("action_id")) for found in screen["warnings"]}
-    if unseen := [
-        f for f in serious(action.warnings) if (f["code"], f.get("action_id")) not in seen
-    ]:
-        new = " ".join(found["message"] for found in unseen)
+    if new := " ".join(found["message"] for found in unseen(action.warnings, screen["warnings"])):
         raise Conflict("new_warning", f"Since you opened it: {new} Look again before you decide.")
     if serious(action.warnings) and not reason:
         raise Invalid("reason_required", "It has a warning. Write why it is right to approve it.")

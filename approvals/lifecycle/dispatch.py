@@ -14,6 +14,7 @@ from approvals.lifecycle.assessment import siblings_of
 from approvals.lifecycle.claims import LEASE_MARGIN, Claim, inside_window
 from approvals.lifecycle.enforcement import (
     cleared_as_it_is,
+    is_overdue,
     reassess,
     standing_approvals,
     void,
@@ -24,7 +25,7 @@ from approvals.lifecycle.reservations import check_refund
 from approvals.lifecycle.undoing import changed_since
 from approvals.models import Action, Attempt
 from approvals.models.statements import change
-from approvals.policy.warnings import has_unseen_duplicate
+from approvals.policy.duplicates import duplicates_of
 from approvals.states import State
 
 
@@ -105,7 +106,7 @@ def _facts_forbid(
         message = f"What was approved has changed at the provider: {', '.join(sorted(names))}."
         return Stop("facts_changed", message, final=True)
     if action.undo_of and (
-        conflict := changed_since((action.undo_of.undo or {}).get("expect", {}), checked.facts)
+        conflict := changed_since(action.undo_of, checked.facts, controls.config)
     ):
         return Stop(conflict.code, conflict.message, final=True)
     tool = controls.config.tools[action.tool]
@@ -134,13 +135,17 @@ def _policy_forbids(
         "rechecking", "Things changed just before sending, so it is judged again.", wait=_AT_ONCE
     )
     is_refund = controls.config.tools[action.tool].reserves
-    duplicated = has_unseen_duplicate(action, siblings, checked.facts, is_refund=is_refund)
+    duplicated = action.irreversible and duplicates_of(
+        action, siblings, checked.facts, is_refund=is_refund
+    ).any_unseen(action.warnings, action.decided_at or action.created_at)
     if claim.is_resend:
         if duplicated:
             return Stop("possible_duplicate", "The same thing has since been done another way.")
         action.facts = checked.facts
         return again if cleared_as_it_is(action, controls) is None else None
-    if checked.facts != action.facts and reassess(action, controls, facts=checked.facts):
+    if checked.facts != action.facts and (
+        reassess(action, controls, facts=checked.facts) or is_overdue(action, controls)
+    ):
         return again
     approvals = standing_approvals(action, controls)
     if duplicated:

@@ -20,7 +20,9 @@ from approvals.lifecycle.transitions import (
 from approvals.models import Action, Approval
 from approvals.models.statements import Given, Prebuilt, change
 from approvals.policy.authority import Panel
+from approvals.policy.duplicates import duplicates_of
 from approvals.policy.rules import Denial
+from approvals.policy.warnings import Warning, unseen
 from approvals.states import UNSENT, WAITING, State
 
 # So that many actions on one target cost no more each.
@@ -62,11 +64,11 @@ def enforce(
     """Expire, cancel, tighten or return a locked action as needed. Gives its standing approvals."""
     if action.state not in UNSENT:
         return []
-    if not _overdue(action, controls) and (denial := reassess(action, controls, facts=facts)):
+    if not is_overdue(action, controls) and (denial := reassess(action, controls, facts=facts)):
         cancel_because(action, denial.code, denial.message, controls, actor=POLICY)
         return []
     # Asked again, since a stricter rule may just have brought the deadline forward.
-    if _overdue(action, controls):
+    if is_overdue(action, controls):
         transition(action, State.EXPIRED, "action.expired", controls, actor=SCHEDULER)
         return []
     approvals = standing_approvals(action, controls)
@@ -100,7 +102,8 @@ def reassess(
     columns: dict[str, Any] = {}
     if facts is not None and facts != action.facts:
         action.facts = columns["facts"] = facts
-    assessment = assess(action, tool, siblings_of(action, tool, controls.now), controls)
+    siblings, shown = siblings_of(action, tool, controls.now), action.warnings
+    assessment = assess(action, tool, siblings, controls)
     # New facts are kept even if they deny it, since they are the reason.
     if not assessment.verdict.denial:
         wanted = tightened(action, assessment.verdict) | {"warnings": assessment.warnings}
@@ -124,7 +127,25 @@ def reassess(
             },
             personal={"facts": action.facts, "warnings": action.warnings},
         )
+    if "warnings" in columns and action.irreversible:
+        _void_uninformed(action, shown, siblings, controls)
     return assessment.verdict.denial
+
+
+def _void_uninformed(
+    action: Action, shown: list[Warning], siblings: list[Action], controls: Controls
+) -> None:
+    """Approvals do not outlast news that the customer could be paid twice."""
+    news = {warning["code"] for warning in unseen(action.warnings, shown)}
+    given = _APPROVALS(action=action.id) if news else []
+    if not given:
+        return
+    is_refund = controls.config.tools[action.tool].reserves
+    duplicates = duplicates_of(action, siblings, action.facts, is_refund=is_refund)
+    if "open_dispute" in news or duplicates.any_unseen(shown, given[-1].given_at):
+        code = "open_dispute" if "open_dispute" in news else "possible_duplicate"
+        for approval in given:
+            void(approval, code, controls)
 
 
 def cleared_as_it_is(action: Action, controls: Controls) -> list[Approval] | None:
@@ -169,25 +190,28 @@ def _flaws(action: Action, controls: Controls) -> list[tuple[Approval, str | Non
     panel = Panel([approval.person for approval in given], [action], controls.config)
 
     def flaw(approval: Approval) -> str | None:
-        if refusal := panel.unfit(approval.person, action):
+        if refusal := panel.unfit(approval.person, action) or panel.past_limits(approval, action):
             return refusal.code
         return None if set(action.confirm) <= set(approval.confirmed) else "confirmation_required"
 
     return [(approval, flaw(approval)) for approval in given]
 
 
-def _overdue(action: Action, controls: Controls) -> bool:
+def is_overdue(action: Action, controls: Controls) -> bool:
     return action.expires_at <= (action.paused_at or controls.now)
 
 
 def withdrawn(action: Action, controls: Controls) -> Denial | None:
     tool = controls.config.tools.get(action.tool)
-    if tool is None or not tool.is_write or action.connector not in tool.routes.values():
+    if tool is None or not tool.is_write or tool.route(action.arguments) != action.connector:
         return Denial(
             "tool_not_listed", f"The configuration no longer has {action.tool} on this connector."
         )
     if tool.money and action.amount is None:
         message = f"{action.tool} now has an amount, which limits must see. Stage it again."
+        return Denial("tool_changed", message)
+    if action.config_id != controls.config.number and not tool.validator.is_valid(action.arguments):
+        message = f"{action.tool} no longer takes these arguments. Stage it again."
         return Denial("tool_changed", message)
     if action.undo_of_id:
         return None

@@ -44,13 +44,11 @@ class Controls:
     pauses: frozenset[str]
 
     def paused(self, action: Action) -> bool:
-        return not self.pauses.isdisjoint(
-            {
-                f"{Pause.Scope.ALL}:",
-                f"{Pause.Scope.AGENT}:{action.agent_id}",
-                f"{Pause.Scope.TOOL}:{action.tool}",
-            }
-        )
+        scopes = {f"{Pause.Scope.ALL}:", f"{Pause.Scope.TOOL}:{action.tool}"}
+        # An undo is a person's, and is needed most while the agent is paused.
+        if not action.undo_of_id:
+            scopes.add(f"{Pause.Scope.AGENT}:{action.agent_id}")
+        return not self.pauses.isdisjoint(scopes)
 
 
 def hold_controls(*names: str) -> Controls:

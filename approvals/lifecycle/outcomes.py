@@ -40,7 +40,8 @@ def accept(
         columns["attention"] = Attention.FAILED
     if to == State.SUBMITTED:
         columns["due_at"] = next_look(action, controls.now)
-    if action.done:
+    # Only a person's acknowledgement ends that alert.
+    if action.done or action.attention == Attention.REVERSED:
         columns["attention"] = Attention.REVERSED
     if outcome.undo and not action.irreversible:
         columns["undo"] = _bounded(storable(asdict(outcome.undo)), instead=None)

@@ -76,7 +76,9 @@ def in_flight(pause: Pause) -> QuerySet[Action]:
 def _covered_by(pause: Pause) -> Q:
     if pause.scope == Pause.Scope.ALL:
         return Q(id__isnull=False)
-    return Q(agent_id=pause.name) if pause.scope == Pause.Scope.AGENT else Q(tool=pause.name)
+    if pause.scope == Pause.Scope.AGENT:
+        return Q(agent_id=pause.name, undo_of=None)
+    return Q(tool=pause.name)
 
 
 def _record(type: str, pause: Pause, by: Actor) -> None:

@@ -11,6 +11,7 @@ from django.utils.crypto import salted_hmac
 from approvals.connectors.protocol import Call, Checked
 from approvals.models import Action, ActionPersonal, Agent
 from approvals.money import Money
+from approvals.providers import MOST_ID
 from approvals.redaction import redact_text
 from approvals.tools.definition import Tool
 
@@ -31,10 +32,6 @@ def amendment_id(original: str) -> str:
     return f"{stem}-{int(revision or 1) + 1}"
 
 
-def same_request(one_id: str, other_id: str) -> bool:
-    return one_id.partition("-")[0] == other_id.partition("-")[0]
-
-
 def draft(
     *,
     id: str,
@@ -50,6 +47,8 @@ def draft(
 ) -> Action:
     """An action that is not stored yet."""
     money = _money(tool, arguments, checked)
+    public = {k: v for k, v in arguments.items() if k not in tool.sensitive}
+    given = str(public.get(tool.target or "", ""))
     action = Action(
         id=id,
         key_digest=key_digest,
@@ -60,7 +59,8 @@ def draft(
         effect=tool.effect,
         connector=connector,
         target=checked.target,
-        public_arguments={k: v for k, v in arguments.items() if k not in tool.sensitive},
+        alias=given if given != checked.target and len(given) <= MOST_ID else "",
+        public_arguments=public,
         pinned=checked.pinned,
         amount=money.amount if money else None,
         currency=money.currency if money else "",
@@ -120,5 +120,5 @@ def _fingerprint(action: Action, tool: Tool) -> str:
     what: Any = [action.amount, action.currency]
     if not (action.money and action.target):
         what = [{k: v for k, v in action.arguments.items() if k != tool.target}, action.scope]
-    parts = rfc8785.dumps([action.tool, action.connector, action.target, what])
+    parts = rfc8785.dumps([action.tool, action.target, what])
     return salted_hmac("secondkey.fingerprint", parts, algorithm="sha256").hexdigest()[:32]

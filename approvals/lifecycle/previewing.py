@@ -103,6 +103,6 @@ def _try_out(action: Action, tool: Tool) -> Preview:
         title=action.title,
         approvals_needed=count,
         rules=rules,
-        warnings=action.warnings,
+        warnings=[{"code": w["code"], "message": w["message"]} for w in action.warnings],
         refundable=admission.refundable,
     )

@@ -131,7 +131,7 @@ def _look_up(action_id: str, by: Actor) -> tuple[Action, Outcome | None]:
             if action.updated_at != before.updated_at:
                 continue
             is_news = action.state == State.SUBMITTED and action.is_in_doubt == bool(found)
-            if is_news:
+            if is_news and action.attention != Attention.REVERSED:
                 change(action, attention="" if found else Attention.UNKNOWN)
             if by.kind == "person" or is_news or (action.is_in_doubt and not found):
                 _record_look(action, found.status if found else "absent", by)

@@ -1,10 +1,15 @@
+from typing import Any
+
 from django.db import transaction
 
 from approvals import providers
+from approvals.connectors.protocol import Checked
+from approvals.errors import Conflict
 from approvals.lifecycle import locks
 from approvals.lifecycle.enforcement import enforce, recheck
 from approvals.models import Action
 from approvals.policy.active import active
+from approvals.policy.config import Config
 from approvals.states import WAITING
 
 
@@ -14,16 +19,25 @@ def refresh_facts(action_id: str) -> Action:
     config = active()
     if action.state not in WAITING or action.tool not in config.tools:
         return action
-    _, checked = providers.checked(
-        config,
-        config.tools[action.tool],
-        action.arguments,
-        customer=action.scope or None,
-        recipient=action.recipient or None,
-    )
+    checked = checked_again(action, action.arguments, config)
     with transaction.atomic():
         controls = locks.hold_controls()
         action = locks.lock_action(action_id)
         if action.state in WAITING:
             enforce(action, controls, facts=checked.facts)
     return action
+
+
+def checked_again(action: Action, arguments: dict[str, Any], config: Config) -> Checked:
+    """Fresh facts about the very record that the action was staged for."""
+    connector, checked = providers.checked(
+        config,
+        config.tools[action.tool],
+        arguments,
+        customer=action.scope or None,
+        recipient=action.recipient or None,
+    )
+    found = (connector, checked.target, checked.customer or action.scope or None)
+    if found != (action.connector, action.target, action.customer_id):
+        raise Conflict("target_changed", "The id now names another record or customer. Reject it.")
+    return checked

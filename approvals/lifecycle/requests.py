@@ -35,6 +35,14 @@ def cancel(caller: Caller, action_id: str) -> Action:
             cancel_because(
                 action, "withdrawn", "The agent withdrew it.", controls, actor=caller.actor
             )
+        elif action.state == State.SUPERSEDED:
+            successor = Action.objects.get(amends=action).id
+            raise Conflict(
+                "not_cancellable",
+                f"A reviewer replaced this action with {successor}, which may still run or may "
+                "have run. Follow or cancel that one.",
+                action_id=successor,
+            )
         elif action.state != State.CANCELLED:
             why = "it is over" if action.done else "it may already have reached the provider"
             raise Conflict(

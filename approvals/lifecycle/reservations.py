@@ -5,19 +5,18 @@ from typing import Any
 
 from approvals.connectors.protocol import Checked
 from approvals.errors import Invalid
-from approvals.lifecycle.payload import same_request
+from approvals.lifecycle.assessment import at_one_provider
 from approvals.models import Action
 from approvals.money import Money
+from approvals.policy.duplicates import request_of
 from approvals.states import HOLDING
+from approvals.tools.definition import Tool
 from approvals.tools.refund_facts import RefundFacts
-from approvals.tools.writes import REFUND_PAYMENT
 
 
-def refundable(connector_name: str, checked: Checked) -> int:
-    ours = Action.objects.filter(
-        tool=REFUND_PAYMENT.name, connector=connector_name, target=checked.target
-    )
-    return left_of(checked.facts, ours)
+def refundable(tool: Tool, connector: str, checked: Checked) -> int:
+    ours = Action.objects.filter(tool=tool.name, target=checked.target)
+    return left_of(checked.facts, at_one_provider(ours, tool, connector, checked.customer))
 
 
 def left_of(facts: Mapping[str, Any], ours: Iterable[Action], besides: str = "") -> int:
@@ -50,7 +49,7 @@ def check_refund(action: Action, facts: Mapping[str, Any], others: Iterable[Acti
     for refund in payment.paid_out:
         other = refund.action_id or ""
         is_this_one = (other, refund.amount) == (action.id, action.amount)
-        if other and not is_this_one and same_request(other, action.id):
+        if other and not is_this_one and request_of(other) == request_of(action.id):
             raise Invalid(
                 "already_paid",
                 f"The provider has already paid this request, as {other[:64]} for "

@@ -39,15 +39,19 @@ def undo(action_id: str, *, by: User) -> Action:
     return action
 
 
-def changed_since(expect: dict[str, Any], facts: dict[str, Any]) -> Conflict | None:
-    for name, value in expect.items():
-        if facts.get(name) != value:
-            return Conflict(
-                "changed_since",
-                f"The {name.replace('_', ' ')} has changed since: it is now "
-                f"“{providers.provider_words(facts.get(name))[:200]}”, not "
-                f"“{providers.provider_words(value)[:200]}”. Nothing was overwritten.",
-            )
+def changed_since(original: Action, facts: dict[str, Any], config: Config) -> Conflict | None:
+    """The agent can read a failed undo's message, so it quotes no sensitive value."""
+    recipe = original.undo or {}
+    tools = map(config.tools.get, (original.tool, recipe.get("tool", "")))
+    sensitive = {name for tool in tools if tool for name in tool.sensitive}
+    for name, value in recipe.get("expect", {}).items():
+        if facts.get(name) == value:
+            continue
+        now, then = (providers.provider_words(each)[:200] for each in (facts.get(name), value))
+        is_quotable = name not in sensitive and not isinstance(value, dict | list)
+        how = f": it is now “{now}”, not “{then}”" if is_quotable else ""
+        message = f"The {name.replace('_', ' ')} has changed since{how}. Nothing was overwritten."
+        return Conflict("changed_since", message)
     return None
 
 
@@ -78,7 +82,7 @@ def _reverse_of(original: Action, earlier_undos: int, config: Config) -> tuple[A
     # A provider's reply must not be able to aim a person's undo at something else.
     if connector != original.connector or checked.customer not in (original.customer_id, None):
         raise Conflict("not_undoable", "The provider's undo is for another system or customer.")
-    if conflict := changed_since(recipe["expect"], checked.facts):
+    if conflict := changed_since(original, checked.facts, config):
         raise conflict
     key_digest = payload.key_digest(
         original.agent_id, original.scope, f"{original.id}:{earlier_undos}", "undo"

@@ -143,6 +143,7 @@ class Migration(migrations.Migration):
                 ("effect", models.TextField()),
                 ("connector", models.TextField()),
                 ("target", models.TextField()),
+                ("alias", models.TextField(default="")),
                 ("public_arguments", models.JSONField()),
                 ("pinned", models.JSONField(default=dict)),
                 ("digest", models.TextField()),
@@ -1551,6 +1552,14 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="action",
             index=models.Index(
+                condition=models.Q(("alias", ""), _negated=True),
+                fields=["alias"],
+                name="action_by_alias",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="action",
+            index=models.Index(
                 condition=models.Q(("reference", ""), _negated=True),
                 fields=["reference"],
                 name="action_by_reference",
@@ -1643,9 +1652,9 @@ class Migration(migrations.Migration):
             trigger=pgtrigger.compiler.Trigger(
                 name="payload_is_fixed",
                 sql=pgtrigger.compiler.UpsertTriggerSql(
-                    condition='WHEN (OLD."id" IS DISTINCT FROM (NEW."id") OR OLD."agent_id" IS DISTINCT FROM (NEW."agent_id") OR OLD."scope" IS DISTINCT FROM (NEW."scope") OR OLD."key_digest" IS DISTINCT FROM (NEW."key_digest") OR OLD."customer_id" IS DISTINCT FROM (NEW."customer_id") OR OLD."owner_id" IS DISTINCT FROM (NEW."owner_id") OR OLD."staged_by_id" IS DISTINCT FROM (NEW."staged_by_id") OR OLD."config_id" IS DISTINCT FROM (NEW."config_id") OR OLD."tool" IS DISTINCT FROM (NEW."tool") OR OLD."effect" IS DISTINCT FROM (NEW."effect") OR OLD."connector" IS DISTINCT FROM (NEW."connector") OR OLD."target" IS DISTINCT FROM (NEW."target") OR OLD."public_arguments" IS DISTINCT FROM (NEW."public_arguments") OR OLD."pinned" IS DISTINCT FROM (NEW."pinned") OR OLD."digest" IS DISTINCT FROM (NEW."digest") OR OLD."amount" IS DISTINCT FROM (NEW."amount") OR OLD."currency" IS DISTINCT FROM (NEW."currency") OR OLD."exponent" IS DISTINCT FROM (NEW."exponent") OR OLD."title" IS DISTINCT FROM (NEW."title") OR OLD."fingerprint" IS DISTINCT FROM (NEW."fingerprint") OR OLD."amends_id" IS DISTINCT FROM (NEW."amends_id") OR OLD."undo_of_id" IS DISTINCT FROM (NEW."undo_of_id") OR OLD."created_at" IS DISTINCT FROM (NEW."created_at"))',
+                    condition='WHEN (OLD."id" IS DISTINCT FROM (NEW."id") OR OLD."agent_id" IS DISTINCT FROM (NEW."agent_id") OR OLD."scope" IS DISTINCT FROM (NEW."scope") OR OLD."key_digest" IS DISTINCT FROM (NEW."key_digest") OR OLD."customer_id" IS DISTINCT FROM (NEW."customer_id") OR OLD."owner_id" IS DISTINCT FROM (NEW."owner_id") OR OLD."staged_by_id" IS DISTINCT FROM (NEW."staged_by_id") OR OLD."config_id" IS DISTINCT FROM (NEW."config_id") OR OLD."tool" IS DISTINCT FROM (NEW."tool") OR OLD."effect" IS DISTINCT FROM (NEW."effect") OR OLD."connector" IS DISTINCT FROM (NEW."connector") OR OLD."target" IS DISTINCT FROM (NEW."target") OR OLD."public_arguments" IS DISTINCT FROM (NEW."public_arguments") OR OLD."pinned" IS DISTINCT FROM (NEW."pinned") OR OLD."digest" IS DISTINCT FROM (NEW."digest") OR OLD."amount" IS DISTINCT FROM (NEW."amount") OR OLD."currency" IS DISTINCT FROM (NEW."currency") OR OLD."exponent" IS DISTINCT FROM (NEW."exponent") OR OLD."title" IS DISTINCT FROM (NEW."title") OR OLD."fingerprint" IS DISTINCT FROM (NEW."fingerprint") OR OLD."amends_id" IS DISTINCT FROM (NEW."amends_id") OR OLD."undo_of_id" IS DISTINCT FROM (NEW."undo_of_id") OR OLD."created_at" IS DISTINCT FROM (NEW."created_at") OR OLD."alias" IS DISTINCT FROM (NEW."alias"))',
                     func="RAISE EXCEPTION 'pgtrigger: Cannot update rows from % table', TG_TABLE_NAME;",
-                    hash="28c7ab26a9acecfd570bdf801c6783414f01f310",
+                    hash="fce9e58abd2e64978850696e271a1e29adfd89ae",
                     operation="UPDATE",
                     pgid="pgtrigger_payload_is_fixed_17008",
                     table="approvals_action",

@@ -17,7 +17,13 @@ _NEVER_CHANGED = [
     *("id", "agent", "scope", "key_digest", "customer", "owner", "staged_by", "config"),
     *("tool", "effect", "connector", "target", "public_arguments", "pinned", "digest"),
     *("amount", "currency", "exponent", "title", "fingerprint", "amends", "undo_of", "created_at"),
+    "alias",
 ]
+
+
+def on_target(*ids: str) -> Q:
+    """Actions on one of these, by the provider's id or the one that the agent gave."""
+    return Q(target__in=ids) | (Q(alias__in=ids) & ~Q(alias=""))
 
 
 class Attention(models.TextChoices):
@@ -57,6 +63,8 @@ class Action(models.Model):
     effect = models.TextField()
     connector = models.TextField()
     target = models.TextField()
+    # The id that the agent gave, if the provider's own for the same thing is another.
+    alias = models.TextField(default="")
     public_arguments = models.JSONField()
     pinned = models.JSONField(default=dict)
     digest = models.TextField()
@@ -74,7 +82,7 @@ class Action(models.Model):
     facts = models.JSONField(default=dict)
     facts_at = models.DateTimeField()
     provider_url = models.TextField(default="")
-    # [{code, message, action_id?}]
+    # As `policy.warnings` makes them. From the last approval on, they stay as its giver saw them.
     warnings = models.JSONField(default=list)
 
     # What policy asks of it. These only ever get stricter.
@@ -138,6 +146,7 @@ class Action(models.Model):
             ),
             models.Index(fields=["amount", "created_at"], name="action_by_amount"),
             models.Index(fields=["target", "fingerprint"], name="action_by_target"),
+            models.Index(fields=["alias"], name="action_by_alias", condition=~Q(alias="")),
             models.Index(
                 fields=["reference"], name="action_by_reference", condition=~Q(reference="")
             ),

@@ -120,6 +120,26 @@ class Panel:
                 return Forbidden("over_limit", f"You can approve up to {most} in one action.")
         return None
 
+    def past_limits(self, approval: Approval, action: Action) -> Refusal | None:
+        """Whether it would have been refused, had the limits been what they are now."""
+        limits = self.limits[approval.person.pk]
+        if not action.money or limits == Limits(None, None):
+            return None
+        lately = Q(given_at__gt=approval.given_at - DAY)
+        here = Q(action__connector=action.connector, action__target=action.target)
+        wanted = {"over_daily_limit": (limits.per_day, lately)}
+        if action.target:
+            wanted["over_limit"] = (limits.per_action, here & (lately | Q(action__state__in=OPEN)))
+        up_to_it = self._counted().filter(
+            person=approval.person, id__lte=approval.pk, action__currency=action.currency
+        )
+        for code, (most, counted) in wanted.items():
+            if most is not None:
+                total = up_to_it.filter(counted).aggregate(sum=Sum("action__amount", default=0))
+                if total["sum"] > most.get(action.currency, 0):
+                    return Forbidden(code, "With your earlier approvals, it is over your limit.")
+        return None
+
     def _over_running_limits(self, person: User, action: Action) -> Refusal | None:
         money, limits = action.money, self.limits[person.pk]
         if not money:

@@ -6,10 +6,13 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from approvals.models import Action
-from approvals.states import HOLDING, WAITING, State
-from approvals.tools.refund_facts import ProviderRefund, RefundFacts
+from approvals.money import Money
+from approvals.policy.duplicates import Duplicates, duplicates_of, on_view, outside_refunds
+from approvals.states import State
+from approvals.tools.refund_facts import RefundFacts
 
-Warning = dict[str, str]
+# {code, message, action_id?, repeats?}. `repeats` names each duplicate that it stands for.
+Warning = dict[str, Any]
 
 FREQUENT_REFUNDS = 3
 FREQUENT_REFUNDS_DAYS = 30
@@ -17,7 +20,6 @@ FREQUENT_REFUNDS_DAYS = 30
 _MILD = {"frequent_refunds"}
 # These move whenever one of our own refunds is paid. Outside refunds are compared separately.
 _MOVED_BY_OUR_REFUNDS = {"refunds", "amount_refunded", "refundable"}
-_CAME_TO_NOTHING = set(State) - set(HOLDING)
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,12 @@ def serious(warnings: Iterable[Warning]) -> list[Warning]:
     return [warning for warning in warnings if warning["code"] not in _MILD]
 
 
+def unseen(warnings: Iterable[Warning], shown: Iterable[Warning]) -> list[Warning]:
+    """The serious ones that tell of something which `shown` did not."""
+    told = sum(map(_subjects, shown), Counter[tuple[str, str]]())
+    return [warning for warning in serious(warnings) if _subjects(warning) - told]
+
+
 def judge_claims(claims: Mapping[str, Any], facts: Mapping[str, Any]) -> list[JudgedClaim]:
     judged = []
     for name, claimed in claims.items():
@@ -51,9 +59,10 @@ def judge_claims(claims: Mapping[str, Any], facts: Mapping[str, Any]) -> list[Ju
 
 def warnings_for(action: Action, siblings: Sequence[Action], *, is_refund: bool) -> list[Warning]:
     """`siblings` are the other actions of the same tool on the same target, oldest first."""
-    found = list(_from_siblings(action, siblings))
+    duplicates = duplicates_of(action, siblings, action.facts, is_refund=is_refund)
+    found = [*_from_duplicates(action, duplicates), *_from_rejections(action, siblings)]
     if is_refund:
-        found += _from_refunds(action, siblings, already={warning["code"] for warning in found})
+        found += _from_refunds(action)
     judged = judge_claims(action.case.get("claims", {}), action.facts)
     if wrong := [claim.name for claim in judged if claim.verdict == "contradicted"]:
         found.append(
@@ -71,65 +80,30 @@ def frequent_refunds(count: int) -> Warning:
     )
 
 
-def outside_refunds(facts: Mapping[str, Any], ours: Sequence[Action]) -> list[ProviderRefund]:
-    """The provider's refunds that these actions do not account for, as a failed one does not."""
-    ours = [action for action in ours if action.state not in _CAME_TO_NOTHING]
-    ids = {action.id for action in ours}
-    references = {action.reference for action in ours if action.reference}
-    return [
-        refund
-        for refund in RefundFacts.model_validate(facts).paid_out
-        if refund.action_id not in ids and refund.reference not in references
-    ]
-
-
-def has_unseen_duplicate(
-    action: Action, siblings: Sequence[Action], facts: Mapping[str, Any], *, is_refund: bool
-) -> bool:
-    """Whether, by these fresh facts, it repeats something that its approvers were not told of."""
-    # A later twin came with a warning of its own. An earlier one can have come back from `failed`.
-    earlier = any(twin.created_at <= action.created_at for twin in _twins(action, siblings))
-    warned = any(found["code"] == "possible_duplicate" for found in action.warnings)
-    if action.irreversible and earlier and not warned:
-        return True
-    if not is_refund:
-        return False
-    seen, now = (
-        Counter(
-            refund.reference
-            for refund in outside_refunds(each, [action, *siblings])
-            if refund.amount == action.amount
-        )
-        for each in (action.facts, facts)
-    )
-    return bool(now - seen)
-
-
-def _on_view(action: Action, siblings: Sequence[Action]) -> list[Action]:
-    """Customers can share a target, such as an offer, and a token must not hear of the others."""
-    return [s for s in siblings if not action.scope or s.customer_id in (None, action.scope)]
-
-
-def _twins(action: Action, siblings: Sequence[Action]) -> list[Action]:
-    return [
-        other
-        for other in _on_view(action, siblings)
-        if other.fingerprint == action.fingerprint and other.state in HOLDING
-    ]
-
-
-def _from_siblings(action: Action, siblings: Sequence[Action]) -> Iterator[Warning]:
-    twins = [
-        twin
-        for twin in _twins(action, siblings)
-        # A later twin matters only once it has overtaken this one.
-        if twin.created_at <= action.created_at or twin.state not in WAITING
-    ]
-    if twins and (action.irreversible or action.money):
-        twin = twins[-1]
+def _from_duplicates(action: Action, found: Duplicates) -> Iterator[Warning]:
+    twin = found.twins[-1] if found.twins else None
+    if twin:
         standing = "has already gone through" if twin.state == State.SUCCEEDED else "is also open"
-        yield _warning("possible_duplicate", f"The same request {standing}: {twin.id}.", twin)
-    if rejected := [s for s in _on_view(action, siblings) if s.state == State.REJECTED]:
+        amended = f", for {twin.money}" if twin.amount != action.amount else ""
+        message = f"The same request {standing}{amended}: {twin.id}."
+    elif found.refunds:
+        refund = found.refunds[-1]
+        how = (
+            "for an action that is not recorded as paid"
+            if refund.action_id
+            else "outside Secondkey"
+        )
+        money = Money.of(refund.amount, action.currency)
+        message = f"A refund of {money} was already made on this payment {how}."
+    else:
+        return
+    if more := len(found.names) - 1:
+        message += f" There {'is' if more == 1 else 'are'} {more} more like it."
+    yield _warning("possible_duplicate", message, twin) | {"repeats": found.names}
+
+
+def _from_rejections(action: Action, siblings: Sequence[Action]) -> Iterator[Warning]:
+    if rejected := [s for s in on_view(action, siblings) if s.state == State.REJECTED]:
         earlier = rejected[-1]
         what = "The same request"
         if earlier.fingerprint != action.fingerprint:
@@ -137,20 +111,8 @@ def _from_siblings(action: Action, siblings: Sequence[Action]) -> Iterator[Warni
         yield _warning("rejected_before", f"{what} was rejected before: {earlier.id}.", earlier)
 
 
-def _from_refunds(
-    action: Action, siblings: Sequence[Action], already: set[str]
-) -> Iterator[Warning]:
+def _from_refunds(action: Action) -> Iterator[Warning]:
     facts = RefundFacts.model_validate(action.facts)
-    outside = outside_refunds(action.facts, [action, *siblings])
-    same = [refund for refund in outside if refund.amount == action.amount]
-    if same and "possible_duplicate" not in already:
-        how = "outside Secondkey"
-        if any(refund.action_id for refund in same):
-            how = "for an action that is not recorded as paid"
-        yield _warning(
-            "possible_duplicate",
-            f"A refund of {action.money} was already made on this payment {how}.",
-        )
     for refund in facts.paid_out:
         if refund.action_id == action.id:
             yield _warning(
@@ -183,6 +145,11 @@ def _changed_facts(action: Action, siblings: Sequence[Action], is_refund: bool) 
         if was != now:
             changed.append("refunds made outside Secondkey")
     return changed
+
+
+def _subjects(warning: Warning) -> Counter[tuple[str, str]]:
+    about = warning.get("repeats") or [warning.get("action_id", "")]
+    return Counter((warning["code"], each) for each in about)
 
 
 def _warning(code: str, message: str, about: Action | None = None) -> Warning:

@@ -1,7 +1,7 @@
 """One provider's list against our actions. It asks for look-ups, and stores no finding."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import islice
@@ -30,6 +30,8 @@ class Comparison:
     since: datetime
     until: datetime
     started_at: datetime
+    # The tool's connectors now. An action of any other may be this one's, from before a renaming.
+    in_use: Collection[str]
 
     listed: int = 0
     updated: int = 0
@@ -44,14 +46,12 @@ class Comparison:
     def against(self, effects: Iterable[ProviderEffect]) -> None:
         for batch in _batches(map(_storable, effects)):
             # Read after the provider's page, so an effect's action is always there to be found.
-            actions = list(
-                self._ours().filter(
-                    Q(id__in=[effect.action_id for effect in batch if effect.action_id])
-                    | Q(reference__in=[effect.reference for effect in batch]) & ~Q(reference="")
-                )
-            )
+            named = Q(id__in=[effect.action_id for effect in batch if effect.action_id])
+            cited = Q(reference__in=[effect.reference for effect in batch]) & ~Q(reference="")
+            here, retired = Q(connector=self.connector), ~Q(connector__in=self.in_use)
+            actions = list(self._of_the_tool().filter(named & (here | retired) | cited & here))
             by_id = {action.id: action for action in actions}
-            by_reference = {action.reference: action for action in actions}
+            by_reference = {a.reference: a for a in actions if a.connector == self.connector}
             for effect in batch:
                 action = by_id.get(effect.action_id or "") or by_reference.get(effect.reference)
                 if effect.reference not in self.examined:
@@ -132,7 +132,10 @@ class Comparison:
         return fresh
 
     def _ours(self) -> QuerySet[Action]:
-        return Action.objects.filter(connector=self.connector, tool=self.tool).defer(
+        return self._of_the_tool().filter(connector=self.connector)
+
+    def _of_the_tool(self) -> QuerySet[Action]:
+        return Action.objects.filter(tool=self.tool).defer(
             "facts", "staged_facts", "warnings", "rules"
         )
 

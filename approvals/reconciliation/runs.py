@@ -55,10 +55,13 @@ def reconcile(
     start = since or end - PERIOD
     if start >= end:
         raise Invalid("empty_period", "The period must start before it ends, and in the past.")
-    return [
-        _run(config, Comparison(connector, tool, start, end, database_now()), by)
-        for connector, tool in reconciled(config)
-    ]
+    runs = []
+    for connector, tool in reconciled(config):
+        in_use = set(config.tools[tool].routes.values())
+        runs.append(
+            _run(config, Comparison(connector, tool, start, end, database_now(), in_use), by)
+        )
+    return runs
 
 
 def _run(config: Config, comparison: Comparison, by: Actor) -> Reconciliation:

@@ -67,6 +67,9 @@ class Tool:
         prefixes = [prefix for prefix in self.routes if target.startswith(prefix)]
         return self.routes[max(prefixes, key=len)] if prefixes else None
 
+    def route(self, arguments: Mapping[str, Any]) -> str | None:
+        return self.connector_for(str(arguments.get(self.target or "", "")))
+
     def title_for(self, arguments: Mapping[str, Any], money: Money | None) -> str:
         """The write in words, with nothing personal, since titles go into notifications."""
         public = {name: value for name, value in arguments.items() if name not in self.sensitive}

@@ -187,3 +187,12 @@ def test_unknown_routes_and_methods_are_problems_too(rest):
     assert rest.get("actions", a=range(2000)).json()["code"] == "invalid_arguments"
     assert rest.get("actions/%00").json()["code"] == "invalid_arguments"
     assert rest.post("reads/%00%ff").json()["code"] == "tool_not_listed"
+
+
+def test_the_list_finds_an_action_by_either_id_of_its_payment(world, rest):
+    world.stripe.add_payment("ch_1", 10000, "GBP", "cus_1", payment_intent="pi_1")
+    action = rest.stage("refund_payment", refund("pi_1")).json()
+
+    assert [rest.get("actions", target=id).json()["items"] for id in ("pi_1", "ch_1")] == [
+        [action]
+    ] * 2

@@ -199,3 +199,16 @@ def test_an_id_that_looks_like_a_phone_number_stays_whole(host, office):
         "items": [{"transaction_id": id, "description": "Call [phone]"}],
         "next_cursor": id,
     }
+
+
+def test_an_amount_that_the_provider_cannot_move_is_not_eligible(world, rest):
+    payment = world.payment(10000, "KWD", at=world.stripe)
+    answers = [
+        rest.read("check_refund_eligibility", transaction_id=payment, amount=amount).json()
+        for amount in (1005, 1010)
+    ]
+
+    assert [(each["eligible"], each["refundable"]) for each in answers] == [
+        (False, 10000),
+        (True, 10000),
+    ]

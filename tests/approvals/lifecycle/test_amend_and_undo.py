@@ -1,7 +1,7 @@
 import pytest
 
 from approvals.errors import Conflict, Invalid
-from approvals.lifecycle import payload
+from approvals.lifecycle import pauses, payload, requests
 from approvals.lifecycle.amending import amend, read_back
 from approvals.lifecycle.undoing import undo
 
@@ -94,3 +94,35 @@ def test_an_undo_overwrites_nothing_that_changed_since(world, provider):
 def test_a_refund_cannot_be_undone(world):
     with pytest.raises(Conflict, match="irreversible"):
         undo(world.paid_refund().id, by=world.senior)
+
+
+def test_pausing_an_agent_does_not_hold_a_persons_undo(world):
+    action = tag(world, world.payment(), "wrong")
+    pauses.pause("agent", "support-bot", by=world.senior.actor, reason="It tags everything.")
+
+    assert world.run(undo(action.id, by=world.senior)).state == "succeeded"
+
+
+def test_a_failed_undo_quotes_nothing_sensitive(world):
+    world.configure(
+        '[tools.move]\nconnector = "office"\neffect = "reversible"\nsensitive = ["street"]\n'
+        'arguments = { type = "object", properties.street.type = "string" }'
+    )
+    world.grant("move")
+    recipe = {"tool": "move", "arguments": {"street": "Old"}, "expect": {"street": "New"}}
+    world.office.always_reply("check", {"target": "acc_1", "facts": {"street": "New"}})
+    world.office.always_reply("execute", {"status": "succeeded", "undo": recipe})
+    reverse = undo(world.run(world.stage("move", street="New")).id, by=world.analyst)
+    world.office.always_reply("check", {"target": "acc_1", "facts": {"street": "Private"}})
+
+    assert world.run(reverse).error["message"] == (
+        "Nothing was sent. The street has changed since. Nothing was overwritten."
+    )
+
+
+def test_cancelling_what_was_amended_names_the_amendment(world):
+    original = world.refund()
+    lowered = lower(world, original, 100)
+
+    with pytest.raises(Conflict, match=lowered.id):
+        requests.cancel(world.caller, original.id)

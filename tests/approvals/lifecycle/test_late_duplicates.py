@@ -2,8 +2,8 @@
 
 import pytest
 
-from approvals.errors import Invalid
-from approvals.lifecycle import amending, recovery
+from approvals.errors import Conflict, Invalid
+from approvals.lifecycle import amending, decisions, recovery, refreshing
 
 
 def paid(provider):
@@ -14,10 +14,17 @@ def warnings(action):
     return [warning["code"] for warning in action.warnings]
 
 
+def lower(world, action, amount):
+    return amending.amend(action.id, by=world.analyst, digest=action.digest, amount=amount)
+
+
+def settle(world, action):
+    return recovery.settle(action.id, by=world.senior, happened=False, note="Not in the dashboard.")
+
+
 def settled_as_not_done(world, provider):
     provider.fault("execute", "500_then_pay_late")
-    action = world.paid_refund(world.payment(at=provider))
-    return recovery.settle(action.id, by=world.senior, happened=False, note="Not in the dashboard.")
+    return settle(world, world.paid_refund(world.payment(at=provider)))
 
 
 @pytest.mark.parametrize("looked_up", [True, False])
@@ -83,3 +90,105 @@ def test_after_a_restore_an_amendment_does_not_pass_for_one_of_another_amount(wo
 
     with pytest.raises(Invalid, match=r"already paid this request, as .*-2 for \$40\.00"):
         amending.amend(action.id, by=world.analyst, digest=action.digest, amount=1000)
+
+
+def test_the_replacement_may_be_the_older_of_the_two(world, provider):
+    payment = world.payment(at=provider)
+    older = world.refund(payment)
+    provider.fault("execute", "500_then_pay_late")
+    newer = settle(world, world.paid_refund(payment))
+    world.approve(older)
+    provider.finish_late()
+    world.run_when_due(newer)
+
+    assert world.run_when_due(world.run(older)).state == "pending"
+    assert paid(provider) == [2550]
+
+
+@pytest.mark.parametrize("looked_up", [True, False])
+def test_a_warning_of_one_duplicate_does_not_cover_another(world, provider, looked_up):
+    payment = world.paid_refund(world.payment(at=provider)).target
+    provider.fault("execute", "500_then_pay_late")
+    second = settle(world, world.paid_refund(payment))
+    replacement = world.approve(world.refund(payment), reason="For the second parcel.")
+    provider.finish_late()
+    if looked_up:
+        world.run_when_due(second)
+
+    replacement = world.run_when_due(world.run(replacement))
+
+    assert (replacement.state, paid(provider)) == ("pending", [2550, 2550])
+    assert replacement.warnings[0]["message"].endswith("There is 1 more like it.")
+
+
+def test_twins_that_were_approved_knowingly_both_run(world):
+    first = world.approve(world.refund())
+    assert world.paid_refund(first.target).state == "succeeded"
+
+    assert world.run(first).state == "succeeded"
+
+
+def test_a_page_that_showed_one_duplicate_does_not_approve_past_two(world):
+    payment = world.payment()
+    world.office.refund_in_dashboard(payment, 2550)
+    world.paid_refund(payment)
+    action = world.refund(payment)
+    world.office.refund_in_dashboard(payment, 2550)
+    refreshing.refresh_facts(action.id)
+
+    with pytest.raises(Conflict, match="2 more like it"):
+        world.approve(action, seen=decisions.snapshot(action), reason="Three parcels.")
+
+
+@pytest.mark.parametrize(
+    ("news", "state"), [("same", "pending"), ("dispute", "pending"), ("other", "approved")]
+)
+def test_a_first_approval_does_not_outlast_news_of_a_second_payout(world, news, state):
+    world.configure('[[rules]]\nname = "Two"\napprovals = 2')
+    action = world.approve(world.refund())
+    if news == "dispute":
+        world.office.open_dispute(action.target)
+    else:
+        world.office.refund_in_dashboard(action.target, 2550 if news == "same" else 100)
+    refreshing.refresh_facts(action.id)
+
+    assert world.approve(action, by=world.analyst2, reason="It is still owed.").state == state
+
+
+def test_a_request_is_still_a_twin_once_it_is_amended_and_paid(world):
+    first = world.refund(amount=5000)
+    twin = world.refund(first.target, 5000)
+    lowered = world.run(world.approve(lower(world, first, 4000)))
+
+    with pytest.raises(Invalid, match="It has a warning"):
+        world.approve(refreshing.refresh_facts(twin.id))
+    assert world.fresh(twin).warnings[0]["message"] == (
+        f"The same request has already gone through, for $40.00: {lowered.id}."
+    )
+
+
+@pytest.mark.parametrize("paid_by", ["us", "hand"])
+def test_lowering_a_duplicate_keeps_its_warning(world, paid_by):
+    payment = world.payment()
+    (world.paid_refund if paid_by == "us" else world.office.refund_in_dashboard)(payment, 2550)
+
+    assert warnings(lower(world, world.refund(payment), 2500)) == ["possible_duplicate"]
+
+
+def test_a_refund_that_lands_late_needs_attention_until_a_person_has_seen_it(world):
+    original = settled_as_not_done(world, world.office)
+    world.office.finish_late()
+    for status in ("submitted", "succeeded"):
+        world.office.set_refund_status(world.office.refunds[0]["reference"], status)
+        original = world.run_when_due(original)
+        assert (original.state, original.attention) == (status, "reversed")
+
+
+def test_a_renamed_connector_keeps_its_reservations_and_its_twins(world):
+    world.office.fault("execute", "500_then_pay_late")
+    unknown = world.paid_refund(world.payment(10000), 4000)
+    world.rename_office()
+
+    with pytest.raises(Invalid, match=r"\$60\.00 is left"):
+        world.refund(unknown.target, 7000)
+    assert warnings(world.refund(unknown.target, 4000)) == ["possible_duplicate"]

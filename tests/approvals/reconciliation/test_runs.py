@@ -181,3 +181,10 @@ def test_refunds_that_match_cost_no_further_queries(world):
     for _ in range(5):
         world.paid_refund()
     assert queries() == few
+
+
+def test_a_renamed_connector_still_owns_its_refunds(world):
+    world.paid_refund()
+    world.rename_office()
+
+    assert (run("shop").listed, unexplained()) == (1, [])
