@@ -90,6 +90,37 @@ def test_a_held_or_doubled_key_or_click_cannot_approve_the_next_case(world, anal
     assert [world.fresh(a).state for a in (first, second)] == ["approved", "pending"]
 
 
+def test_a_sentence_typed_outside_the_reason_decides_nothing(world, analyst_page):
+    page, action = analyst_page, world.refund()
+    page.goto(url(action))
+    page.evaluate("""() => {
+        window.pressed = [];
+        addEventListener("submit", (event) => {
+            pressed.push(event.submitter.value);
+            event.preventDefault();
+            event.stopPropagation();
+        }, { capture: true });
+    }""")
+    for sentence in ("a duplicate", "a \n", "as\n", "bad data\n", "it is not a\n"):
+        page.keyboard.type(sentence)
+        press(page, "Escape")
+    press(page, "a", "ArrowDown", "Enter", "Escape")
+    # A disarmed `a` leaves nothing for Ctrl+Enter to send.
+    press(page, "a", "Space")
+    page.locator("#reason").press("Control+Enter")
+
+    press(page, "Escape", "r")
+    page.keyboard.type("already refunded")
+    press(page, "Escape", "r", "Space", "Escape", "r", "3", "Shift+B")
+    page.keyboard.type("y a colleague")
+    expect(page.locator("#reason")).to_have_value("already refunded By a colleague")
+    expect(page.locator("[name=code]:checked")).to_have_value("wrong_amount")
+    assert page.evaluate("pressed") == []
+
+    press(page, "Control+Enter", "Tab", "Space")
+    assert page.evaluate("pressed") == ["reject", "approve"]
+
+
 def test_a_reason_keeps_its_text_focus_and_selection_through_refreshes(world, analyst_page):
     page, action = analyst_page, world.refund()
     page.goto(url(action))

@@ -122,11 +122,15 @@ if (keysEnabled) {
 
 const TAKES_TEXT = "textarea, select, input:not([type=checkbox], [type=radio])";
 
-export function isShortcut(event) {
+// A character that no field takes, while shortcuts are on.
+export function isLoose(event) {
   const modified = event.ctrlKey || event.metaKey || event.altKey || event.isComposing;
   const busy = event.target.matches(TAKES_TEXT) || document.querySelector("dialog[open]");
-  return Boolean(keysEnabled?.checked) && !modified && !busy;
+  return Boolean(keysEnabled?.checked) && [...event.key].length === 1 && !modified && !busy;
 }
+
+// Whoever has just picked an option is about to write why.
+export const isShortcut = (event) => isLoose(event) && event.target.type !== "radio";
 
 document.addEventListener("keydown", (event) => {
   if (event.key === "Escape" && event.target.matches(TAKES_TEXT)) event.target.blur();

@@ -1,13 +1,15 @@
-// The review page. Approving takes two different keys, so no held or doubled key can do it.
+// The review page. Approving takes two different keys, so no held or doubled key can do it,
+// and no sentence that is typed outside a field.
 
-import { isShortcut, toast } from "./console.js";
+import { isLoose, isShortcut, toast } from "./console.js";
 
 // Matches the `settle` animation, which does the same for the mouse.
 const SETTLE_MS = 800;
 const $ = (selector) => document.querySelector(selector);
 const verb = (name) => $(`#decide button[value=${name}]`);
 const reason = () => $("#reason")?.value.trim();
-const settledAt = $(".just-arrived") ? performance.now() + SETTLE_MS : 0;
+// The decision keys wait until then.
+let settledAt = $(".just-arrived") ? performance.now() + SETTLE_MS : 0;
 
 // What Ctrl-Enter in the reason will do. Only a key or a button says; it is never assumed.
 let intent = null;
@@ -68,6 +70,71 @@ function send(event) {
   event.preventDefault();
 }
 
+// The control that a shortcut gave the focus to. Only Enter, as the very next key, presses it.
+let armed = null;
+// A key that is no shortcut shows that someone is writing, and the next letters are none either.
+let writing = false;
+const NOT_WRITING = "arqcmjknu/? 0123456789";
+const MODIFIERS = ["Shift", "CapsLock", "Control", "Meta", "Alt", "AltGraph"];
+
+function arm(control) {
+  control.focus();
+  armed = control;
+}
+
+function pickPreset(key) {
+  const preset = $("#presets").querySelectorAll("[name=code]")[key - 1];
+  if (!preset) return false;
+  intent = "reject";
+  $("#presets").open = preset.checked = true;
+  arm(preset);
+  return true;
+}
+
+function explain(event) {
+  event.stopPropagation();
+  if (event.target.name === "code") intent = "reject";
+  if (intent === "reject" && pickPreset(event.key)) return event.preventDefault();
+  // The browser puts the character wherever the focus is once this event is over.
+  const field = $("#reason");
+  field.focus();
+  field.setSelectionRange(field.value.length, field.value.length);
+}
+
+function ignoreWriting(event) {
+  writing = true;
+  event.stopPropagation();
+  event.preventDefault();
+  // The sentence's next space would press it.
+  if (event.target.matches("button")) event.target.blur();
+  toast("You are typing outside a field, so shortcuts are off. Press Esc to use them.", "neutral");
+}
+
+// This sees each key before any shortcut does.
+function vet(event) {
+  const { key, target } = event;
+  if (key === "Escape") [writing, intent, settledAt] = [false, null, 0];
+  if (key === "Enter" || (event.repeat && !writing)) return;
+  if (MODIFIERS.includes(key) && intent !== "approve") return;
+  const wasArmed = target === armed;
+  armed = null;
+  const explains = wasArmed ? intent !== "approve" : target.name === "code" && key !== " ";
+  if (explains && isLoose(event)) return explain(event);
+  if (wasArmed && target.name !== "code") {
+    intent = null;
+    target.blur();
+  }
+  // Space still presses a control that was reached with Tab.
+  if (!isShortcut(event) || (key === " " && !wasArmed && target.matches("button, summary"))) return;
+  if (writing || !NOT_WRITING.includes(key) || (wasArmed && key === " ")) ignoreWriting(event);
+}
+document.addEventListener("keydown", vet, { capture: true });
+
+document.addEventListener("pointerdown", ({ target }) => {
+  writing = false;
+  if (intent === "approve" && !target.matches("#reason, #typed-amount")) intent = null;
+});
+
 document.addEventListener("keydown", (event) => {
   if (event.key === "Enter" && event.repeat && event.target.tagName !== "TEXTAREA") {
     event.preventDefault();
@@ -75,21 +142,26 @@ document.addEventListener("keydown", (event) => {
   if (event.repeat || event.isComposing) return;
   if (event.key === "Enter") return send(event);
   if (event.key === "Escape" && event.target.closest("#decide")) event.target.blur();
-  if (!isShortcut(event) || !$("#decide") || performance.now() < settledAt) return;
+  if (!isShortcut(event) || !$("#decide")) return;
 
   const name = { a: "approve", r: "reject", q: "ask" }[event.key];
-  const preset = $("#presets[open]")?.querySelectorAll("[name=code]")[event.key - 1];
-  if (name && verb(name)) {
+  const settled = performance.now() >= settledAt;
+  if (settled && name && verb(name)) {
     event.preventDefault();
     if (name !== "reject") $("#presets").open = false;
-    if (begin[name]()) verb(name).focus();
-  } else if (name === "approve") {
-    $("#confirm")?.focus();
+    if (begin[name]()) arm(verb(name));
+    else if (document.activeElement.name === "code") arm(document.activeElement);
+  } else if (settled && name === "approve") {
+    if ($("#confirm")) {
+      intent = name;
+      arm($("#confirm"));
+    }
     if ($("#why-not")) toast($("#why-not").textContent, "neutral");
-  } else if (preset) {
-    intent = "reject";
-    preset.checked = true;
-    preset.focus();
+  } else if (settled && $("#presets[open]") && pickPreset(event.key)) {
+    event.preventDefault();
+  } else if (!"ac".includes(event.key)) {
+    // A word can also be spelt with shortcuts alone.
+    settledAt = performance.now() + SETTLE_MS;
   }
 });
 
