@@ -137,6 +137,23 @@ def test_a_reason_keeps_its_text_focus_and_selection_through_refreshes(world, an
     expect(reason).to_have_value("One 2 three")
 
 
+def test_typing_on_while_a_colleague_decides_reaches_no_other_case(world, analyst_page):
+    page, mine, other = analyst_page, world.refund(), world.refund()
+    page.goto(url(mine))
+    page.fill("#reason", "I think this is ")
+    world.reject(mine, by=world.analyst2)
+    expect(page.locator("#state")).to_have_text("Rejected")
+    page.keyboard.type("not really a valid claim")
+    expect(page.locator("#unsent")).to_have_value("I think this is not really a valid claim")
+
+    # With the clock stopped, the next case stays in its first moment.
+    page.add_init_script("performance.now = () => 0")
+    press(page, "Escape", "n")
+    page.wait_for_url(f"**{url(other)}")
+    press(page, "a")
+    assert page.evaluate("document.activeElement === document.body")
+
+
 def test_a_new_warning_disarms_the_approve_button(world, analyst_page):
     page, action = analyst_page, world.refund()
     world.pass_time(minutes=5)

@@ -132,6 +132,15 @@ export function isLoose(event) {
 // Whoever has just picked an option is about to write why.
 export const isShortcut = (event) => isLoose(event) && event.target.type !== "radio";
 
+// The keys that follow may be the rest of a sentence, and the next page has to know.
+export const cameByKey = sessionStorage.getItem("by-key") !== null;
+sessionStorage.removeItem("by-key");
+
+export function follow(link) {
+  sessionStorage.setItem("by-key", "");
+  link.click();
+}
+
 document.addEventListener("keydown", (event) => {
   if (event.key === "Escape" && event.target.matches(TAKES_TEXT)) event.target.blur();
   if (!isShortcut(event) || event.repeat) return;
@@ -139,5 +148,6 @@ document.addEventListener("keydown", (event) => {
   if (!element) return;
   event.preventDefault();
   if (element.matches(TAKES_TEXT)) element.focus();
+  else if (element.matches("a")) follow(element);
   else element.click();
 });

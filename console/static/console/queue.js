@@ -1,6 +1,6 @@
 // The live queue. While someone is using the list, no row in it moves.
 
-import { isShortcut } from "./console.js";
+import { follow, isShortcut } from "./console.js";
 
 const IDLE_MS = 15000;
 const queue = document.getElementById("queue");
@@ -123,6 +123,6 @@ document.addEventListener("keydown", (event) => {
     next.querySelector("a").focus({ preventScroll: true });
     next.scrollIntoView({ block: "nearest" });
   }
-  if (event.key === "o" && !event.repeat) (current ?? rows[0]).querySelector("a").click();
+  if (event.key === "o" && !event.repeat) follow((current ?? rows[0]).querySelector("a"));
   if (event.key === "x" && !event.repeat) current?.querySelector("[name=action]")?.click();
 });

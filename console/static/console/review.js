@@ -1,7 +1,7 @@
 // The review page. Approving takes two different keys, so no held or doubled key can do it,
 // and no sentence that is typed outside a field.
 
-import { isLoose, isShortcut, toast } from "./console.js";
+import { cameByKey, isLoose, isShortcut, toast } from "./console.js";
 
 // Matches the `settle` animation, which does the same for the mouse.
 const SETTLE_MS = 800;
@@ -9,7 +9,7 @@ const $ = (selector) => document.querySelector(selector);
 const verb = (name) => $(`#decide button[value=${name}]`);
 const reason = () => $("#reason")?.value.trim();
 // The decision keys wait until then.
-let settledAt = $(".just-arrived") ? performance.now() + SETTLE_MS : 0;
+let settledAt = cameByKey || $(".just-arrived") ? performance.now() + SETTLE_MS : 0;
 
 // What Ctrl-Enter in the reason will do. Only a key or a button says; it is never assumed.
 let intent = null;
@@ -179,6 +179,21 @@ document.addEventListener("htmx:afterRequest", ({ detail: { elt, successful } })
   if (!successful) return;
   if (elt.id === "note-form") elt.elements.note.value = "";
   if (elt.dataset.done) toast(elt.dataset.done, "info");
+});
+
+// A live update can take away the field that someone is typing in. They go on in a spare one.
+let typingIn = null;
+
+document.addEventListener("htmx:beforeSwap", () => {
+  typingIn = document.activeElement.closest("#case :is(textarea, input)");
+});
+
+document.addEventListener("htmx:afterSwap", () => {
+  if (!typingIn || $("#case").contains(document.activeElement)) return;
+  $("#interrupted").hidden = false;
+  $("#unsent").value = typingIn.type === "radio" ? "" : typingIn.value;
+  $("#unsent").focus();
+  typingIn = null;
 });
 
 // A reason survives a lapsed sign-in, a second factor, or a look at another page.
