@@ -43,6 +43,15 @@ def next_to_decide(selection: Selection, person: User, after: Action | None = No
     return None
 
 
+def next_unclaimed(selection: Selection, person: User, after: Action) -> str | None:
+    """For the tabs whose actions need something other than a decision."""
+    order = list(selection.tab.order)
+    later = selection.actions.filter(_after(after, order)).exclude(pk=after.pk)
+    later = later.select_related("assignee").defer("facts", "staged_facts").order_by(*order)
+    free = (a.pk for a in later[:MOST_CONSIDERED] if teamwork.holder(a) in (None, person))
+    return next(free, None)
+
+
 def _after(action: Action, order: list[str]) -> Q:
     values = [getattr(action, column.lstrip("-")) for column in order]
     return Q() if None in values else beyond(order, values)

@@ -111,3 +111,16 @@ def first(request: HttpRequest) -> HttpResponse:
         return redirect(order.url_of(action_id, selection))
     messages.info(request, "Everything here is claimed, or needs someone else to approve it.")
     return redirect(reverse("review:queue") + selection.query())
+
+
+@roles(*EVERY_ROLE)
+@require_safe
+def skip(request: HttpRequest, action_id: str) -> HttpResponse:
+    """Chosen when the key is pressed, since colleagues claim actions while a page is open."""
+    action, viewer, selection = find(action_id), person(request), selection_of(request)
+    deciding = viewer.decides and selection.tab.is_for_deciding
+    choose = order.next_to_decide if deciding else order.next_unclaimed
+    if following := choose(selection, viewer, action):
+        return redirect(order.url_of(following, selection))
+    messages.info(request, "There is no further action here that is free for you to take.")
+    return redirect(order.url_of(action_id, selection))

@@ -7,6 +7,7 @@ app_name = "review"
 _of_an_action = [
     path("", deciding.review, name="action"),
     path("live/", page.live, name="live"),
+    path("next/", page.skip, name="skip"),
     path("outcome/", page.outcome, name="outcome"),
     path("document/", operations.document, name="document"),
     path("amend/", deciding.amend, name="amend"),

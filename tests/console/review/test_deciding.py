@@ -171,3 +171,13 @@ def test_a_decision_posted_from_another_site_is_refused(world, analyst):
     assert reply.status_code == 403
     assert "That form is out of date" in text_of(reply)
     assert world.fresh(action).state == "pending"
+
+
+def test_skipping_passes_over_what_a_colleague_has_claimed(world, analyst):
+    first, claimed, last = (world.refund() for _ in range(3))
+    assert f'href="{url(first, "next/")}" data-key="n"' in analyst.get(url(first)).content.decode()
+    teamwork.claim(claimed.id, by=world.analyst2)
+    assert analyst.get(url(first, "next/")).url == url(last)
+    assert analyst.get(url(last, "next/?view=all")).url == url(first, "?view=all")
+    world.reject(first)
+    assert "no further action" in text_of(analyst.get(url(last, "next/"), follow=True))
