@@ -3,6 +3,8 @@
 import re
 import unicodedata
 import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from datetime import datetime, timedelta
 from decimal import Decimal
 from functools import cache
@@ -24,6 +26,9 @@ _COMPARISONS = {
     **{"<=": "lte", "≤": "lte", "at most": "lte", "<": "lt", "under": "lt", "=": "exact"},
 }
 _PRECISIONS = ("second", "minute", "hour", "day", "month", "year")
+# Every day and month exists in these, and at least once in any run of `_LEAP_GAP` years.
+_LEAP_YEARS = (2024, 2028)
+_LEAP_GAP = 9
 
 
 class Amount(NamedTuple):
@@ -98,6 +103,7 @@ def parse_period(text: str) -> Period:
     """Read "today", "7 days ago", "25 Dec", "Dec 2026" or "2026-12-25 14:30" in the current zone.
 
     The period is as long as what was typed is precise, so "until 25 Dec" takes in that whole day.
+    A date with no year is the latest one up to today.
     """
     words = _tidy(text)
     now = timezone.localtime()
@@ -109,27 +115,62 @@ def parse_period(text: str) -> Period:
         return Period(moment, moment)
     if not re.search(r"\d{4}|[A-Za-z]{3}|\d[/.-]\d", words):
         raise _not_a_date(text)
-    start = _read_date(words, datetime(now.year, 1, 1))  # noqa: DTZ001
-    if not re.match(r"\d{4}", words):
-        other = _read_date(words, datetime(now.year, 1, 1), dayfirst=True)  # noqa: DTZ001
-        if other != start:
-            raise ValueError(
-                f"{text!r} could be {other.day} {other:%B} or {start.day} {start:%B}: "
-                f"write {other:%Y-%m-%d} or {start:%Y-%m-%d}"
-            )
+    if _has_year(words):
+        return _in_year(words, now.year)
+    past = _occurrences(words, range(now.year, now.year - _LEAP_GAP, -1))
+    return next(period for period in past if period.start.date() <= now.date())
+
+
+def _has_year(words: str) -> bool:
+    one, other = (_in_year(words, year).start.year for year in _LEAP_YEARS)
+    # dateutil takes any spare number for the year, such as the 14 of "31 Mar 14.30".
+    if one == other and str(one) not in words:
+        raise ValueError(
+            f"{words!r} is not a date: write one day, with any year in full and any time with "
+            "a colon, like 31 Mar 2026 14:30"
+        )
+    return one == other
+
+
+def _occurrences(words: str, years: Iterable[int]) -> Iterator[Period]:
+    for year in years:
+        with suppress(ValueError):  # 29 February
+            yield _in_year(words, year)
+
+
+def _in_year(words: str, year: int) -> Period:
+    """`year` counts only if the words have none."""
+    readings: dict[datetime, bool] = {}
+    for dayfirst in (False,) if re.match(r"\d{4}", words) else (False, True):
+        try:
+            readings[_read_date(words, datetime(year, 1, 1), dayfirst)] = dayfirst  # noqa: DTZ001
+        except ValueError as error:
+            problem = error
+    if not readings:
+        raise problem
+    if len(readings) > 1:
+        start, other = readings
+        raise ValueError(
+            f"{words!r} could be {other.day} {other:%B} or {start.day} {start:%B}: "
+            f"write {_spelt(other, words)} or {_spelt(start, words)}"
+        )
+    [(start, dayfirst)] = readings.items()
     # Whatever was typed comes out the same under two different defaults.
-    probe = _read_date(words, datetime(now.year, 12, 2, 1, 1, 1))  # noqa: DTZ001
+    probe = _read_date(words, datetime(year, 12, 2, 1, 1, 1), dayfirst)  # noqa: DTZ001
     unit = next(u for u in _PRECISIONS if getattr(start, u) == getattr(probe, u))
     # A weekday alone fixes no month, and would be read as a whole year.
     if start.month != probe.month and not (unit == "year" and words.isdecimal()):
-        raise _not_a_date(text)
-    if not re.search(r"\d{4}", words) and start.year == now.year and start.date() > now.date():
-        start -= relativedelta(years=1)
+        raise _not_a_date(words)
     start = start if start.tzinfo else timezone.make_aware(start)
     return Period(start, start + relativedelta(**{f"{unit}s": 1}))  # type: ignore[arg-type]
 
 
-def _read_date(words: str, default: datetime, *, dayfirst: bool = False) -> datetime:
+def _spelt(day: datetime, words: str) -> str:
+    has_year = re.search(r"\d{4}|\d[/.-]\d+[/.-]\d", words)
+    return f"{day:%Y-%m-%d}" if has_year else f"{day.day} {day:%b}"
+
+
+def _read_date(words: str, default: datetime, dayfirst: bool) -> datetime:
     # dateutil reads "UTC+2" as POSIX does, which is the opposite of what people mean.
     spelt = re.sub(r"(?i)(?:UTC|GMT) ?(?=[+-])", "", words.replace("\u2212", "-"))
     try:

@@ -38,6 +38,10 @@ def test_an_unclear_amount_is_refused(text):
         ("8 mar", "2026-03-08T00:00-05:00", "2026-03-09T00:00-04:00"),
         ("25/12/2025", "2025-12-25T00:00-05:00", "2025-12-26T00:00-05:00"),
         ("December 25th", "2025-12-25T00:00-05:00", "2025-12-26T00:00-05:00"),
+        ("25/03", "2026-03-25T00:00-04:00", "2026-03-26T00:00-04:00"),
+        ("03/25", "2026-03-25T00:00-04:00", "2026-03-26T00:00-04:00"),
+        ("29 Feb", "2024-02-29T00:00-05:00", "2024-03-01T00:00-05:00"),
+        ("25 Dec 14:30 +0100", "2025-12-25T14:30+01:00", "2025-12-25T14:31+01:00"),
         ("Feb 2026", "2026-02-01T00:00-05:00", "2026-03-01T00:00-05:00"),
         ("2026-03-04", "2026-03-04T00:00-05:00", "2026-03-05T00:00-05:00"),
         ("2026-03-04 14:30", "2026-03-04T14:30-05:00", "2026-03-04T14:31-05:00"),
@@ -56,6 +60,14 @@ def test_dates_are_read_in_the_persons_zone(text, start, end):
 @pytest.mark.parametrize("text", ["03/04/2026", "30 Feb", "12", "soon", "1 Mar 9:00 EST", "0001"])
 def test_an_unclear_date_is_refused(text):
     with pytest.raises(ValueError, match=r"could be|not a date|time zone"):
+        parse_period(text)
+
+
+@pytest.mark.parametrize(
+    "text", ["31 Mar 14.30", "1-15 Mar 2026", "1-31 Mar", "15-20 Mar", "26-03-31", "Mar 32"]
+)
+def test_a_spare_number_is_not_taken_for_the_year(text):
+    with pytest.raises(ValueError, match="not a date"):
         parse_period(text)
 
 
