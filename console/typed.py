@@ -106,19 +106,47 @@ def parse_period(text: str) -> Period:
     A date with no year is the latest one up to today.
     """
     words = _tidy(text)
-    now = timezone.localtime()
-    midnight = now.replace(hour=0, minute=0, second=0, microsecond=0)
+    return _fixed(words) or _latest(words)
+
+
+def parse_end(text: str, since: Period | None) -> Period:
+    """The last part of a period. With no year, it is the first such date from `since` on."""
+    words = _tidy(text)
+    if fixed := _fixed(words):
+        return fixed
+    if since:
+        # From the year before, since the two may be in different zones.
+        years = range(since.start.year - 1, since.start.year + _LEAP_GAP)
+        if found := next((it for it in _occurrences(words, years) if it.end > since.start), None):
+            return found
+        raise _not_a_date(words)
+    latest, this_year = _latest(words), timezone.localdate().year
+    if latest.start.year != this_year:
+        # "31 Dec" means the last one in January, and the coming one in December.
+        raise ValueError(
+            f"{words!r} has not come yet in {this_year}: add the year that you mean, "
+            f"such as {latest.start.year} or {this_year}"
+        )
+    return latest
+
+
+def _fixed(words: str) -> Period | None:
+    """None for a date that has no year."""
+    midnight = timezone.localtime().replace(hour=0, minute=0, second=0, microsecond=0)
     if (back := {"today": 0, "yesterday": 1}.get(words.lower())) is not None:
         return Period(midnight - timedelta(back), midnight - timedelta(back - 1))
     if ago := re.fullmatch(r"(\d+ ?(?:[mhdw]|min|minute|hour|day|week)s?)(?: ago)?", words.lower()):
         moment = timezone.now() - parse_duration(ago[1])
         return Period(moment, moment)
     if not re.search(r"\d{4}|[A-Za-z]{3}|\d[/.-]\d", words):
-        raise _not_a_date(text)
-    if _has_year(words):
-        return _in_year(words, now.year)
-    past = _occurrences(words, range(now.year, now.year - _LEAP_GAP, -1))
-    return next(period for period in past if period.start.date() <= now.date())
+        raise _not_a_date(words)
+    return _in_year(words, midnight.year) if _has_year(words) else None
+
+
+def _latest(words: str) -> Period:
+    today = timezone.localdate()
+    past = _occurrences(words, range(today.year, today.year - _LEAP_GAP, -1))
+    return next(period for period in past if period.start.date() <= today)
 
 
 def _has_year(words: str) -> bool:

@@ -15,7 +15,7 @@ from approvals.audit.bundle_files import CHECKPOINT, read_small
 from approvals.audit.exports.writing import FORMATS, Format
 from approvals.audit.notes import PublicKey, read_checkpoint, read_keys
 from approvals.redaction import is_storable
-from console.typed import parse_period
+from console.typed import parse_end, parse_period
 
 
 @contextmanager
@@ -57,8 +57,9 @@ def zone(name: str) -> ZoneInfo:
 def period(since: str, until: str, zone: ZoneInfo) -> tuple[datetime | None, datetime | None]:
     try:
         with timezone.override(zone):
-            start = parse_period(since).start if since.strip() else None
-            end = parse_period(until).end if until.strip() else None
+            first = parse_period(since) if since.strip() else None
+            start = first.start if first else None
+            end = parse_end(until, first).end if until.strip() else None
     except ValueError as error:
         raise CommandError(f"{error}.") from None
     if start and end and end <= start:

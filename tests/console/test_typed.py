@@ -2,11 +2,13 @@ from decimal import Decimal
 
 import pytest
 import time_machine
+from django.core.management import CommandError, call_command
 from django.utils import timezone
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from console.typed import amount_filter, parse_amount, parse_period
+from console.typed import amount_filter, parse_amount, parse_end, parse_period
+from tests.console.review.reading import signed_in, text_of
 
 
 @pytest.mark.parametrize(
@@ -74,7 +76,7 @@ def test_a_spare_number_is_not_taken_for_the_year(text):
 @settings(derandomize=True, max_examples=300, deadline=None)
 @given(st.text("0123456789 .,:/+-TZ<>$dwMarFeb", max_size=24) | st.text(max_size=12))
 def test_no_text_raises_anything_but_a_message(text):
-    for parser in (amount_filter, parse_period):
+    for parser in (amount_filter, parse_period, lambda end: parse_end(end, parse_period(text))):
         try:
             assert parser(text)
         except ValueError as error:
@@ -85,3 +87,56 @@ def test_no_text_raises_anything_but_a_message(text):
 def test_a_weekday_is_not_taken_for_a_year(text):
     with pytest.raises(ValueError, match="not a date"):
         parse_period(text)
+
+
+@pytest.mark.parametrize(
+    ("since", "until", "end"),
+    [
+        ("1 Dec", "31 Dec", "2027-01-01"),
+        ("Dec", "Dec", "2027-01-01"),
+        ("20 Dec", "5 Jan", "2027-01-06"),
+        ("1 Mar 2024", "31 Mar", "2024-04-01"),
+        ("1 Feb 2024", "29 Feb", "2024-03-01"),
+        ("2026-12-25 09:00", "25 Dec", "2026-12-26"),
+        ("", "25 Dec", "2026-12-26"),
+        ("", "31 Dec 2025", "2026-01-01"),
+    ],
+)
+@time_machine.travel("2026-12-25T12:00:00+00:00", tick=False)
+def test_an_end_with_no_year_is_the_first_from_the_start_on(since, until, end):
+    assert f"{parse_end(until, parse_period(since) if since else None).end:%Y-%m-%d}" == end
+
+
+@time_machine.travel("2026-12-25T12:00:00+00:00", tick=False)
+def test_an_end_alone_that_is_still_to_come_needs_its_year():
+    with pytest.raises(ValueError, match="2025 or 2026"):
+        parse_end("31 Dec", None)
+
+
+@pytest.mark.parametrize(
+    ("address", "since", "until"),
+    [
+        ("/", "since", "until"),
+        ("/audit/", "since", "until"),
+        ("/audit/controls/", "since", "until"),
+        ("/insights/", "first", "last"),
+        ("/audit/access/", "", "at"),
+    ],
+)
+@time_machine.travel("2026-12-25T12:00:00+00:00")
+def test_every_page_reads_an_end_in_the_same_way(world, address, since, until):
+    client = signed_in(world.compliance)
+    assert "2025 or 2026" in text_of(client.get(address, {until: "31 Dec"}))
+    if since:
+        page = client.get(address, {since: "1 Dec", until: "31 Dec"})
+        assert page.status_code == 200
+        assert "is before" not in text_of(page)
+
+
+@time_machine.travel("2026-12-25T12:00:00+00:00")
+def test_every_command_reads_an_end_in_the_same_way(world):
+    for command in ("audit controls --until", "audit access --at", "reconcile --until"):
+        with pytest.raises(CommandError, match="2025 or 2026"):
+            call_command(*command.split(), "31 Dec")
+    for command in ("audit controls", "reconcile"):
+        call_command(*command.split(), "--since", "1 Dec", "--until", "31 Dec")

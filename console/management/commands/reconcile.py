@@ -1,4 +1,5 @@
 from typing import Annotated
+from zoneinfo import ZoneInfo
 
 from django.core.management import CommandError
 from django_typer.management import TyperCommand
@@ -7,8 +8,8 @@ from typer import Option
 from approvals.actors import SHELL
 from approvals.models.reconciliation import UNEXPLAINED, Finding, Reconciliation
 from approvals.reconciliation.runs import reconcile
+from console.management.audit_input import period
 from console.templatetags.console import money
-from console.typed import parse_period
 
 MOST_SHOWN = 100
 
@@ -24,11 +25,7 @@ class Command(TyperCommand):
         since: Annotated[str, Option(help="The first day, in UTC. Default: 35 days back.")] = "",
         until: Annotated[str, Option(help="The last day, in UTC. Default: now.")] = "",
     ) -> None:
-        try:
-            start = parse_period(since).start if since else None
-            end = parse_period(until).end if until else None
-        except ValueError as error:
-            raise CommandError(error) from None
+        start, end = period(since, until, ZoneInfo("UTC"))
         runs = reconcile(by=SHELL, since=start, until=end)
         if not runs:
             raise CommandError("Nothing to reconcile: no configured tool moves money.")

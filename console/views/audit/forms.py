@@ -1,3 +1,5 @@
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from django import forms
@@ -8,7 +10,7 @@ from approvals.audit.filters import Filters, event_types
 from approvals.audit.notes import read_checkpoint
 from approvals.audit.record import MOST_LABEL
 from approvals.compliance.erasure import MOST_REFERENCE
-from console.typed import Period, parse_period
+from console.typed import Period, parse_end, parse_period
 
 EXPORTS = {
     "Events": {
@@ -32,28 +34,31 @@ def _text(label: str, example: str = "") -> forms.CharField:
     )
 
 
-class PeriodField(forms.CharField):
-    def __init__(self, label: str, example: str) -> None:
-        widget = forms.TextInput({"placeholder": example, "autocomplete": "off"})
-        super().__init__(label=label, required=False, widget=widget)
+def _date(label: str, example: str) -> forms.CharField:
+    widget = forms.TextInput({"placeholder": example, "autocomplete": "off"})
+    return forms.CharField(label=label, required=False, widget=widget)
 
-    def clean(self, value: Any) -> Period | None:
-        text = super().clean(value)
-        try:
-            return parse_period(text) if text else None
-        except ValueError as error:
-            raise forms.ValidationError(f"{error}.") from None
+
+def _read(text: str, parser: Callable[[str], Period]) -> Period | None:
+    try:
+        return parser(text) if text else None
+    except ValueError as error:
+        raise forms.ValidationError(f"{error}.") from None
 
 
 class PeriodForm(forms.Form):
-    since = PeriodField("From", "1 Mar, or 7 days ago")
-    until = PeriodField("Until", "31 Mar, or today")
+    since = _date("From", "1 Mar, or 7 days ago")
+    until = _date("Until", "31 Mar, or today")
 
-    def clean(self) -> dict[str, Any]:
-        since, until = self.cleaned_data.get("since"), self.cleaned_data.get("until")
+    def clean_since(self) -> Period | None:
+        return _read(self.cleaned_data["since"], parse_period)
+
+    def clean_until(self) -> Period | None:
+        since = self.cleaned_data.get("since")
+        until = _read(self.cleaned_data["until"], partial(parse_end, since=since))
         if since and until and until.end <= since.start:
-            self.add_error("until", "This comes before the start of the period.")
-        return self.cleaned_data
+            raise forms.ValidationError("This comes before the start of the period.")
+        return until
 
 
 class FilterForm(PeriodForm):
@@ -125,7 +130,10 @@ class ExportForm(FilterForm):
 
 
 class MomentForm(forms.Form):
-    at = PeriodField("At the end of", "31 Mar, or 2026-03-31 14:30")
+    at = _date("At the end of", "31 Mar, or 2026-03-31 14:30")
+
+    def clean_at(self) -> Period | None:
+        return _read(self.cleaned_data["at"], partial(parse_end, since=None))
 
 
 class ErasureForm(forms.Form):

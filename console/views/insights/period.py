@@ -7,7 +7,7 @@ from typing import Any
 from django import forms
 from django.utils import timezone
 
-from console.typed import parse_period
+from console.typed import parse_end, parse_period
 
 PRESETS = {1: "Today", 7: "7 days", 30: "30 days", 90: "90 days", 365: "12 months"}
 USUAL_DAYS = 30
@@ -41,16 +41,16 @@ def _midnight(day: date) -> datetime:
     return datetime.combine(day, time(), timezone.get_current_timezone())
 
 
-def _days_of(text: str) -> Period | None:
-    """One day for "25 Dec", all of them for "Dec 2026"."""
-    if not text:
-        return None
+def _days_of(first: str, last: str) -> tuple[date | None, date | None]:
+    """The two ends. "Dec 2026" begins on the 1st and ends on the 31st."""
     try:
-        start, end = parse_period(text)
+        since = parse_period(first) if first else None
+        until = parse_end(last, since) if last else None
     except ValueError as error:
         raise forms.ValidationError(f"{error}.") from None
-    return Period(
-        timezone.localdate(start), timezone.localdate(max(start, end - timedelta.resolution))
+    return (
+        timezone.localdate(since.start) if since else None,
+        timezone.localdate(max(until.start, until.end - timedelta.resolution)) if until else None,
     )
 
 
@@ -68,10 +68,10 @@ class PeriodForm(forms.Form):
 
     def clean(self) -> dict[str, Any]:
         given = self.cleaned_data
-        since, until = _days_of(given.get("first", "")), _days_of(given.get("last", ""))
+        since, until = _days_of(given.get("first", ""), given.get("last", ""))
         today = timezone.localdate()
-        last = min(until.last, today) if until else today
-        first = since.first if since else last - timedelta((given.get("days") or USUAL_DAYS) - 1)
+        last = min(until, today) if until else today
+        first = since or last - timedelta((given.get("days") or USUAL_DAYS) - 1)
         period = Period(first, last)
         if period.days < 1:
             raise forms.ValidationError("The first day must not be after the last day, or today.")

@@ -105,7 +105,8 @@ class Selection(forms.Form):
         return self._parse("since", typed.parse_period)
 
     def clean_until(self) -> typed.Period | None:
-        since, until = self.cleaned_data.get("since"), self._parse("until", typed.parse_period)
+        since = self.cleaned_data.get("since")
+        until = self._parse("until", lambda text: typed.parse_end(text, since))
         if since and until and until.end <= since.start:
             raise forms.ValidationError("This is before the date in “Staged from”.")
         return until
