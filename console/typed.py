@@ -31,6 +31,10 @@ _LEAP_YEARS = (2024, 2028)
 _LEAP_GAP = 9
 
 
+class TwoReadings(ValueError):
+    """Its message offers both."""
+
+
 class Amount(NamedTuple):
     major: Decimal
     # Empty if none was typed.
@@ -130,6 +134,20 @@ def parse_end(text: str, since: Period | None) -> Period:
     return latest
 
 
+def two_readings(text: str) -> str:
+    """For text that may be anything: why it is no clear amount or date, if it is nearly one."""
+    for read in (amount_filter, parse_period):
+        try:
+            read(text)
+        except ValueError as error:
+            # `Money.parse` has one class for all its errors.
+            if isinstance(error, TwoReadings) or "' is ambiguous, since '" in str(error):
+                return f"{error}."
+        else:
+            break
+    return ""
+
+
 def _fixed(words: str) -> Period | None:
     """None for a date that has no year."""
     midnight = timezone.localtime().replace(hour=0, minute=0, second=0, microsecond=0)
@@ -178,7 +196,7 @@ def _in_year(words: str, year: int) -> Period:
         raise problem
     if len(readings) > 1:
         start, other = readings
-        raise ValueError(
+        raise TwoReadings(
             f"{words!r} could be {other.day} {other:%B} or {start.day} {start:%B}: "
             f"write {_spelt(other, words)} or {_spelt(start, words)}"
         )

@@ -118,6 +118,11 @@ class Selection(forms.Form):
             raise forms.ValidationError(f"{error}.") from None
 
     @property
+    def search_doubt(self) -> str:
+        """Not an error, since the same text may also be an id or part of a title."""
+        return typed.two_readings(self.typed.get("q", ""))
+
+    @property
     def is_narrowed(self) -> bool:
         return bool(self.typed.keys() - {"view", "queue"})
 

@@ -86,6 +86,18 @@ def test_a_filter_that_cannot_be_read_says_why_and_lists_nothing(world, analyst)
         assert listed(page) == []
 
 
+def test_a_search_with_two_readings_offers_both(analyst):
+    for text, both in {
+        "1,500": "write 1500 or 1.50",
+        "> $1,500": "write 1500 or 1.50",
+        "03/04/2026": "write 2026-04-03 or 2026-03-04",
+        "03/04": "write 3 Apr or 4 Mar",
+    }.items():
+        assert both in text_of(analyst.get("/", {"q": text})), text
+    for text in ("cus_1", "1500", "¥1,500", "25/03"):
+        assert 'class="error"' not in analyst.get("/", {"q": text}).content.decode(), text
+
+
 def follow(client, page, direction):
     link = re.search(rf'rel="{direction}" href="([^"]+)"', page.content.decode())
     return link and client.get(f"/{unescape(link[1])}")
