@@ -26,6 +26,7 @@ EXPIRY_NEAR = timedelta(hours=24)
 # Everything that may still need someone. Its size does not grow with history.
 LIVE = Q(state__in=OPEN) | ~Q(attention="")
 _RUNNING = (State.APPROVED, State.EXECUTING, State.SUBMITTED)
+_EXACT = ("agent", "tool", "state", "customer", "target")
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,8 @@ class Selection(forms.Form):
     q = _text("Search")
     agent = _text("Agent")
     tool = _text("Tool")
+    customer = _text("Customer")
+    target = _text("Payment or record")
     state = forms.ChoiceField(
         required=False, choices=[("", "Any"), *((state.value, words(state)) for state in State)]
     )
@@ -143,7 +146,7 @@ class Selection(forms.Form):
         if not self.is_valid():
             return Action.objects.none()
         given = self.cleaned_data
-        exact = {name: given[name] for name in ("agent", "tool", "state") if given[name]}
+        exact = {name: given[name] for name in _EXACT if given[name]}
         actions = Action.objects.filter(given["amount"] or Q(), **exact)
         if given["since"]:
             actions = actions.filter(created_at__gte=given["since"].start)

@@ -1,6 +1,7 @@
 import re
 from html import unescape
 
+import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
@@ -57,6 +58,18 @@ def test_search_finds_an_action_by_whatever_a_person_has_to_hand(world, analyst)
     assert listed(analyst.get("/", {"q": "today"})) == ids(tagged, paid)
     for text in ("$1250", "%", "' OR 1=1 --", "yesterday", "9" * 40, '"'):
         assert listed(analyst.get("/", {"q": text})) == [], text
+
+
+@pytest.mark.parametrize("guest", [False, True])
+def test_see_all_lists_no_one_whose_id_only_begins_the_same(world, analyst, guest):
+    for id in ("1", "12"):
+        world.office.add_payment(f"txn_{id}", 10000, "USD", customer=None if guest else f"cus_{id}")
+    first, second, _ = (world.refund(payment) for payment in ("txn_1", "txn_1", "txn_12"))
+    page = analyst.get(url(first)).content.decode()
+    links = re.findall(r'href="([^"]+)">(?:See all|cus_1)<', page)
+    assert len(links) == (1 if guest else 2)
+    for link in links:
+        assert listed(analyst.get(unescape(link))) == ids(second, first)
 
 
 def test_amounts_are_compared_in_major_units_whatever_the_currency(world, analyst):
