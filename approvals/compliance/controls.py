@@ -10,6 +10,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from approvals.audit.snapshot import snapshot
 from approvals.compliance.effects import LEFT, Effect, effects_of
+from approvals.compliance.mismatches import others_open, paid_without_approval
 from approvals.compliance.standing import AccessHistory
 from approvals.models import Attempt, Event
 from approvals.money import Money
@@ -26,6 +27,7 @@ CONTROLS = {
     "action_limit": "Each approver was within their limit for one action",
     "daily_limit": "Each approver was within their limit for 24 hours",
     "once": "It had one effect at most",
+    "provider": "Reconciliation found nothing paid for it but what was approved",
 }
 
 
@@ -47,6 +49,8 @@ class Report:
     # Of the effects that happened, by currency.
     sums: dict[str, Money] = field(default_factory=dict)
     exceptions: list[Finding] = field(default_factory=list)
+    # Reconciliation's findings that await an explanation now, and are not among the exceptions.
+    other_findings: int = 0
 
     def controls(self) -> list[tuple[str, int]]:
         """Each control in words, with its number of exceptions."""
@@ -95,8 +99,21 @@ def controls_report(since: datetime, before: datetime) -> Report:
                 if any(_daily_limit(one, history) is not None for one in spending):
                     spent += spending
         report.exceptions += [*_over_daily_limits(spent, history), *_unrecorded(since, before)]
+        _add_mismatches(report)
     report.exceptions.sort()
     return report
+
+
+def _add_mismatches(report: Report) -> None:
+    period = report.since, report.before
+    found = paid_without_approval(*period, departures(*period))
+    repeated = [finding.action_id for finding in report.exceptions if finding.control == "once"]
+    report.other_findings = others_open(found, repeated)
+    for event in found:
+        message = f"Reconciliation found {event.detail['subject']} at the provider. "
+        report.exceptions.append(
+            Finding(event.at, event.action_id, "provider", message + event.detail["message"])
+        )
 
 
 def _faults(effect: Effect, history: AccessHistory) -> Iterator[tuple[str, str]]:

@@ -15,6 +15,7 @@ from approvals.access.limits import in_words
 from approvals.audit.findings import Verdict
 from approvals.compliance.controls import Report
 from approvals.compliance.standing import AccessHistory
+from console.text import plain
 
 
 @contextmanager
@@ -60,11 +61,12 @@ def report_lines(report: Report, zone: tzinfo) -> Iterator[str]:
         yield f"  {outcome.replace('_', ' ')}: {count:,}"
     yield f"Settled by a person: {report.settled_by_hand:,}"
     yield f"Paid: {', '.join(str(money) for _, money in sorted(report.sums.items())) or 'nothing'}"
+    yield f"Other findings of reconciliation that are open now: {report.other_findings:,}"
     yield "\nExceptions  Control"
     for words, count in report.controls():
         yield f"{count:>10,}  {words}"
     for finding in report.exceptions:
-        yield f"\n{time(finding.at)}  {finding.action_id}  {finding.message}"
+        yield f"\n{time(finding.at)}  {finding.action_id}  {plain(finding.message)}"
 
 
 def access_lines(history: AccessHistory) -> Iterator[str]:

@@ -158,7 +158,42 @@ def test_a_second_refund_that_reconciliation_found_is_an_exception(world):
     world.office.refund_in_dashboard(action.target, action.amount, action_id=action.id)
     reconcile(by=WORKER)
 
-    assert [finding.control for finding in controls_report(*ALL_TIME).exceptions] == ["once"]
+    report = controls_report(*ALL_TIME)
+    assert ([finding.control for finding in report.exceptions], report.other_findings) == (
+        ["once"],
+        0,
+    )
+
+
+def test_a_rejected_action_that_the_provider_paid_is_an_exception(world):
+    action = world.reject(world.refund())
+    world.office.refund_in_dashboard(action.target, action.amount, action_id=action.id)
+    paid_by = timezone.now() + timedelta(minutes=1)
+    with time_machine.travel(paid_by + timedelta(minutes=1)):
+        reconcile(by=WORKER)
+
+    assert exceptions() == [(action.id, "provider")]
+    assert len(controls_report(ALL_TIME[0], paid_by).exceptions) == 1
+    assert exceptions(since=paid_by + timedelta(days=1)) == []
+
+
+@pytest.mark.parametrize("change", [{"amount": 9000}, {"payment": "txn_other"}])
+def test_another_amount_or_payment_at_the_provider_is_an_exception(world, change):
+    action = world.paid_refund()
+    world.office.add_payment("txn_other", 10000, "USD")
+    world.office.ledger.change("refunds", action.reference, **change)
+    reconcile(by=WORKER)
+
+    assert exceptions() == [(action.id, "provider")]
+    assert controls_report(*ALL_TIME).other_findings == 0
+
+
+def test_other_open_findings_are_counted(world):
+    world.office.refund_in_dashboard(world.payment(), 100)
+    reconcile(by=WORKER)
+
+    report = controls_report(*ALL_TIME)
+    assert (report.exceptions, report.other_findings) == ([], 1)
 
 
 @pytest.mark.parametrize("typed", ["", "Bank statement, line 14"])
