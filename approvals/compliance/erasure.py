@@ -40,6 +40,8 @@ ERASED = "The details were erased."
 MOST_REFERENCE = 200
 # As many digests as fit in one cell of a spreadsheet.
 PARTS_AN_EVENT = 400
+# Their target is a user name, which an agent can also give as the id of a payment.
+_ABOUT_STAFF = Q(type__startswith="signin.") | Q(type__startswith="person.")
 
 
 def request_erasure(customer_id: str, *, by: Actor, reference: str = "") -> Erasure:
@@ -78,10 +80,12 @@ def finish_erasures() -> None:
 
 def find_customer(typed: str) -> str:
     id = typed.strip()
+    # A guest's payment may only have been looked up. Other events have user names as targets.
+    events = Q(customer=id) | Q(customer="", target=id, type__startswith="call.")
     if (
         id
         and is_storable(id)
-        and (Event.objects.filter(customer=id).exists() or _actions_of(id).exists())
+        and (Event.objects.filter(events).exists() or _actions_of(id).exists())
     ):
         return id
     raise NotFound(
@@ -159,7 +163,7 @@ def _event_parts(customer: str, actions: list[Action]) -> dict[int, str]:
     """The digest of each personal part that concerns the customer, by event id."""
     parts = {}
     for condition in _concerning(customer, actions):
-        events = Event.objects.filter(condition, personal__isnull=False)
+        events = Event.objects.filter(condition, personal__isnull=False).exclude(_ABOUT_STAFF)
         for id, canonical in events.values_list("id", "canonical").iterator():
             parts[id] = json.loads(canonical)["personal_digest"]
     return parts

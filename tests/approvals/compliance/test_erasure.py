@@ -16,6 +16,8 @@ from approvals.compliance.erasure import finish_erasures, request_erasure, withd
 from approvals.errors import Conflict, NotFound, Refusal
 from approvals.models import Action, Event
 from approvals.models.audit import Erasure
+from approvals.policy.active import active
+from approvals.reads import ask_connector, read
 from tests.approvals.audit import stranger
 from tests.approvals.audit.logs import as_superuser, exported, new_seed, verdict_on
 from tests.approvals.compliance.test_controls import ALL_TIME
@@ -206,3 +208,30 @@ def test_an_erasure_does_not_excuse_stripping_a_later_action(world):
     as_superuser("DELETE FROM approvals_actionpersonal WHERE action_id = %s", later.id)
 
     assert f"{later.id} is missing its personal part" in verify_log().problem
+
+
+def look_up(world, payment):
+    world.office.add_payment(payment, 1000, "USD", description=f"Gift for {SECRET}")
+    asked = {"transaction_id": payment, "fields": ["description"]}
+    read(active(), world.caller, "lookup_transaction", asked, source=ask_connector)
+
+
+def test_a_guest_whose_payment_was_only_looked_up_is_erased(world):
+    look_up(world, "txn_guest")
+    assert tables_holding(SECRET)
+
+    request_erasure("txn_guest", by=SHELL)
+
+    assert tables_holding(SECRET) == set()
+    assert verify_log().intact
+
+
+def test_a_user_name_is_no_guest_and_keeps_its_sign_ins(world):
+    record("signin.succeeded", actor=SHELL, target="analyst", personal={"address": "192.0.2.7"})
+    with pytest.raises(NotFound, match="holds nothing"):
+        request_erasure("analyst", by=SHELL)
+
+    look_up(world, "analyst")
+    request_erasure("analyst", by=SHELL)
+
+    assert tables_holding("192.0.2.7")
