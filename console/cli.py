@@ -24,6 +24,16 @@ SELF_CONTAINED = {"help", "makemigrations", "audit verify", "config check"}
 WITHOUT_SERVERS = {"check", "audit key", "up", "demo"}
 # These deal with the tables themselves.
 WITHOUT_TABLES = {"migrate", "showmigrations", "sqlmigrate", "dbshell", "restore"}
+# Inherited commands that change or export records with no audit event, and what to use.
+UNRECORDED = {
+    "changepassword": "secondkey user password",
+    "createsuperuser": "secondkey user add",
+    "account_unsetmultipleprimaryemails": "secondkey user",
+    "loaddata": "secondkey restore",
+    "dumpdata": "secondkey backup",
+    "flush": "secondkey restore",
+    "pgtrigger": "secondkey migrate",
+}
 
 
 def main() -> None:
@@ -42,6 +52,8 @@ def run(arguments: list[str]) -> None:
         print(version("secondkey"))  # Django would give its own
         return
     names = {" ".join(arguments[:1]), " ".join(arguments[:2])}
+    for name in names & UNRECORDED.keys():
+        sys.exit(f"`{name}` leaves no event in the audit log. Use `{UNRECORDED[name]}` instead.")
     self_contained = not arguments or names & SELF_CONTAINED or {"-h", "--help"} & {*arguments}
     if "demo" in names:
         demo_folder.enter()
@@ -50,6 +62,8 @@ def run(arguments: list[str]) -> None:
         folder.generate_secrets()
         demo_folder.load_secrets(folder)
     django.setup()
+    for name in UNRECORDED:
+        get_commands().pop(name, None)  # Django keeps this one table, and `help` lists it
     logging.captureWarnings(True)
     with ExitStack() as stack:
         if "makemigrations" in names:

@@ -5,6 +5,7 @@ from django.core.management import CommandError, call_command
 
 from approvals.access import people, second_admin
 from approvals.models import Event, User
+from console import cli
 from tests.console.signin.steps import give_app
 
 PASSWORD = " correct horse battery "
@@ -38,6 +39,21 @@ def test_a_person_added_at_the_shell_can_sign_in(secondkey, client):
         "limits": {},
         "active": True,
     }
+
+
+@pytest.mark.parametrize(
+    ("command", "instead"),
+    [("changepassword", "user password"), ("createsuperuser", "user add"), ("loaddata", "restore")],
+)
+def test_an_inherited_command_that_would_leave_no_event_is_refused(command, instead):
+    with pytest.raises(SystemExit, match=f"Use `secondkey {instead}`"):
+        cli.run([command, "ana"])
+
+
+def test_help_does_not_offer_the_refused_commands(secondkey):
+    offered = set(secondkey("help", "--commands").stdout.split())
+    assert "user" in offered
+    assert not offered & cli.UNRECORDED.keys()
 
 
 def test_roles_limits_and_deactivation_show_in_the_list(user):
