@@ -11,7 +11,7 @@ from django.utils.dateformat import format as format_date
 
 from approvals.models import Action
 from approvals.money import Money
-from approvals.states import IN_FLIGHT, WAITING, State
+from approvals.states import IN_FLIGHT, WAITING, Effect, State
 from console.views.insights.period import Period
 
 MOST_DAILY_COLUMNS = 92
@@ -48,6 +48,8 @@ class Slot(NamedTuple):
 
 class CurrencyRow(NamedTuple):
     currency: str
+    # Such an amount may only be what a record is worth, so it is never added to payments.
+    reversible: bool
     sums: list[Money]
     total: Money
 
@@ -73,28 +75,31 @@ def volume(period: Period) -> Volume:
         staged_in(period)
         .filter(state__in=list(_OUTCOME_OF))
         .annotate(slot=ExtractHour("created_at") if by_hour else TruncDate("created_at"))
-        .values_list("slot", "state", "currency", "exponent")
+        .values_list("slot", "state", "currency", "exponent", "effect")
         .annotate(Count("id"), Sum("amount"))
     )
     unit, labels = _labels(period)
     counts: dict[str, Counter[Outcome]] = {label: Counter() for label in labels.values()}
-    sums: dict[tuple[str, int], Counter[Outcome]] = defaultdict(Counter)
-    busiest: Counter[tuple[str, int]] = Counter()
-    for slot, state, currency, exponent, count, amount in rows:
+    sums: dict[tuple[bool, str, int], Counter[Outcome]] = defaultdict(Counter)
+    busiest: Counter[tuple[bool, str, int]] = Counter()
+    for slot, state, currency, exponent, effect, count, amount in rows:
         counts[labels[slot]][_OUTCOME_OF[state]] += count
         if amount and exponent is not None:
-            sums[currency, exponent][_OUTCOME_OF[state]] += int(amount)
-            busiest[currency, exponent] += count
+            key = effect == Effect.REVERSIBLE, currency, exponent
+            sums[key][_OUTCOME_OF[state]] += int(amount)
+            busiest[key] += count
+    in_order = sorted(sums.items(), key=lambda it: (it[0][0], -busiest[it[0]], it[0]))
     return Volume(
         unit,
         [Slot(label, [found[it] for it in OUTCOMES]) for label, found in counts.items()],
         [
             CurrencyRow(
-                key[0],
-                [Money(sums[key][outcome], *key) for outcome in OUTCOMES],
-                Money(sums[key].total(), *key),
+                currency,
+                reversible,
+                [Money(found[outcome], currency, exponent) for outcome in OUTCOMES],
+                Money(found.total(), currency, exponent),
             )
-            for key in sorted(sums, key=lambda key: (-busiest[key], key))
+            for (reversible, currency, exponent), found in in_order
         ],
     )
 

@@ -64,7 +64,7 @@ def bulk(request: HttpRequest) -> HttpResponse:
         "decision": decision,
         "included": included,
         "left_out": [item for item in items if item.problem],
-        "totals": totals_of([item.action for item in included]),
+        **totals_of([item.action for item in included]),
         "reject_reasons": decisions.REJECT_REASONS,
         "most_text": MOST_TEXT,
         "finished": confirmed and explained,

@@ -14,7 +14,7 @@ from approvals import teamwork
 from approvals.models import Action, Agent, User
 from approvals.money import Money
 from approvals.policy.active import active
-from approvals.states import WAITING
+from approvals.states import WAITING, Effect
 from console.access import EVERY_ROLE, is_htmx, person, roles
 from console.paging import page_of
 from console.views.review.flags import Flag, flags_for
@@ -100,21 +100,29 @@ def _named_queues(selection: Selection) -> list[dict[str, Any]]:
 def _totals(selection: Selection, shown: Sequence[Action]) -> dict[str, Any]:
     """Of the whole queue if it is live. History is too long to add up, so there, of the page."""
     if not selection.tab.is_live:
-        return {"count": len(shown), "totals": totals_of(shown)}
-    sums = (
-        selection.actions.values_list("currency", "exponent")
-        .annotate(Count("pk"), Sum("amount"))
-        .order_by("currency")
+        return {"count": len(shown), **totals_of(shown)}
+    sums = selection.actions.values_list("effect", "currency", "exponent").annotate(
+        Count("pk"), Sum("amount")
     )
-    return {
-        "count": sum(count for _, _, count, _ in sums),
-        "totals": [Money(int(total), code, places) for code, places, _, total in sums if total],
-    }
+    amounts = [
+        (effect, Money(int(total), code, places))
+        for effect, code, places, _, total in sums
+        if total
+    ]
+    return {"count": sum(count for *_, count, _ in sums), **_by_effect(amounts)}
 
 
-def totals_of(actions: Sequence[Action]) -> list[Money]:
-    sums: Counter[tuple[str, int]] = Counter()
-    for action in actions:
-        if money := action.money:
-            sums[money.currency, money.exponent] += money.amount
-    return [Money(total, *unit) for unit, total in sorted(sums.items())]
+def totals_of(actions: Sequence[Action]) -> dict[str, list[Money]]:
+    return _by_effect([(action.effect, action.money) for action in actions if action.money])
+
+
+def _by_effect(amounts: list[tuple[str, Money]]) -> dict[str, list[Money]]:
+    """A reversible write's amount may only be what a record is worth, so it is kept apart."""
+    sums: Counter[tuple[str, str, int]] = Counter()
+    for effect, money in amounts:
+        sums[effect, money.currency, money.exponent] += money.amount
+    totals: dict[str, list[Money]] = {"totals": [], "reversible_totals": []}
+    for (effect, currency, exponent), total in sorted(sums.items()):
+        name = "reversible_totals" if effect == Effect.REVERSIBLE else "totals"
+        totals[name].append(Money(total, currency, exponent))
+    return totals

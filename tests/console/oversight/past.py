@@ -15,14 +15,14 @@ from approvals.money import exponent_of
 def action(at, state="succeeded", amount=1000, currency="USD", **more):
     """Unsaved, so that many can be inserted at once."""
     name = uuid4().hex
-    columns = {"agent_id": "support-bot", "title": "Refund of a sample payment", **more}
+    columns = {"agent_id": "support-bot", "title": "Refund of a sample payment"}
+    columns |= {"effect": "irreversible", **more}
     return Action(
         **dict.fromkeys(("id", "key_digest", "digest", "fingerprint", "target"), name),
         **dict.fromkeys(("created_at", "updated_at", "facts_at"), at),
         expires_at=at + timedelta(days=400),
         config_id=1,
         tool="refund_payment",
-        effect="irreversible",
         connector="office",
         public_arguments={},
         approvals_needed=1,

@@ -48,6 +48,15 @@ def test_the_figures_match_what_really_happened(world, insights):
     ] == [("analyst", 3, 1, 1, 0, 2), ("senior", 0, 1, 0, 1, 0)]
 
 
+def test_the_amount_of_a_reversible_write_is_not_added_to_refunds(world, insights):
+    world.paid_refund(amount=1000)
+    Action.objects.bulk_create([past.action(timezone.now(), amount=900000, effect="reversible")])
+    page = insights()
+    rows = [(row.reversible, str(row.total)) for row, _ in page.context["currencies"]]
+    assert rows == [(False, "$10.00"), (True, "$9,000.00")]
+    assert b"Reversible changes" in page.content
+
+
 def test_one_of_two_approvals_is_not_yet_a_decision(world, insights):
     world.configure('[[rules]]\nname = "Two"\napprovals = 2')
     world.approve(world.refund())

@@ -4,9 +4,12 @@ from html import unescape
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
 
 from approvals import teamwork
 from approvals.lifecycle.decisions import ask
+from approvals.models import Action
+from tests.console.oversight import past
 from tests.console.review.reading import listed, signed_in, text_of, url
 
 
@@ -41,6 +44,18 @@ def test_each_tab_holds_its_own_work(world, analyst):
     page = text_of(analyst.get("/"))
     assert "Waiting 3 Mine 1 Needs attention 2 Asked 1 In progress 1 Done All" in page
     assert "3 actions €25.50 $51.00" in page
+
+
+def test_totals_keep_reversible_writes_apart_from_refunds(world, analyst):
+    refund, deal = (
+        world.refund(),
+        past.action(timezone.now(), "pending", 900000, effect="reversible"),
+    )
+    Action.objects.bulk_create([deal])
+    for address in ("/", "/?view=all"):
+        assert "$25.50 and $9,000.00 in reversible changes" in text_of(analyst.get(address))
+    preview = analyst.post("/bulk/", {"decision": "reject", "action": ids(refund, deal)})
+    assert "Total in USD $25.50 Reversible changes in USD $9,000.00" in text_of(preview)
 
 
 def test_search_finds_an_action_by_whatever_a_person_has_to_hand(world, analyst):
