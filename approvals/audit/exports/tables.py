@@ -8,10 +8,11 @@ from typing import Any
 from django.db.models import Prefetch
 
 from approvals.audit.filters import Filters
-from approvals.audit.snapshot import CHUNK
+from approvals.audit.snapshot import CHUNK, batches
 from approvals.audit.wording import describe, money_in
 from approvals.models import Action, Approval, Event, Remark
 from approvals.money import Money
+from approvals.states import State
 
 Cell = str | int | Decimal | dict[str, Any] | None
 Row = tuple[Cell, ...]
@@ -29,10 +30,16 @@ REGISTER_COLUMNS = {
     **{"decided_at": 32, "sent_at": 32, "finished_at": 32, "connector": 12},
     **{"provider_reference": 30, "reason_code": 18, "reason": 40, "error_code": 18},
     **{"warnings": 24, "rules": 24, "config_version": 15, "amends": 32, "undo_of": 32},
-    **{"summary": 60, "digest": 20},
+    **{"summary": 60, "digest": 20, "cancelled_by": 16, "settled_by": 16},
 }
 
 _NOTES = ("reason", "question", "answer", "note", "message")
+_REASONS = (
+    Remark.Kind.REJECTION,
+    Remark.Kind.APPROVAL,
+    Remark.Kind.AMENDMENT,
+    Remark.Kind.SETTLEMENT,
+)
 
 
 def note_of(event: Event) -> str:
@@ -58,7 +65,7 @@ def event_rows(filters: Filters, zone: tzinfo) -> Iterator[Row]:
 
 def register_rows(filters: Filters, zone: tzinfo) -> Iterator[Row]:
     standing = Approval.objects.filter(voided_at=None).select_related("person").order_by("id")
-    reasons = Remark.objects.filter(kind__in=[Remark.Kind.REJECTION, Remark.Kind.APPROVAL])
+    reasons = Remark.objects.filter(kind__in=_REASONS)
     actions = (
         filters.actions()
         .select_related("personal", "decided_by")
@@ -66,8 +73,26 @@ def register_rows(filters: Filters, zone: tzinfo) -> Iterator[Row]:
         .prefetch_related(Prefetch("approvals", standing), Prefetch("remarks", reasons))
         .order_by("created_at", "id")
     )
-    for action in actions.iterator(CHUNK):
-        yield _register_row(action, zone)
+    for batch in batches(actions.iterator(CHUNK)):
+        cancelled, settled = _ended_by([action.id for action in batch])
+        for action in batch:
+            who = cancelled.get(action.id, ""), settled.get(action.id, "")
+            yield *_register_row(action, zone), *who
+
+
+def _ended_by(ids: list[str]) -> tuple[dict[str, str], dict[str, str]]:
+    """Who cancelled and who settled, by action. Only the log has that, and erasure leaves it."""
+    events = Event.objects.filter(action_id__in=ids).order_by("id")
+    cancelled = events.filter(type="action.cancelled").values_list("action_id", "actor")
+    outcomes = events.filter(type__in=["action.succeeded", "action.failed"], actor_kind="person")
+    settled = {it.action_id: it.actor for it in outcomes if it.detail.get("source") == "person"}
+    return dict(cancelled), settled
+
+
+def _reasons(action: Action) -> Iterator[str]:
+    yield from (remark.text for remark in action.remarks.all())
+    if action.state == State.CANCELLED and action.error:
+        yield action.error["message"]
 
 
 def _register_row(action: Action, zone: tzinfo) -> Row:
@@ -79,7 +104,7 @@ def _register_row(action: Action, zone: tzinfo) -> Row:
         action.decided_by.username if action.decided_by else "",
         *(_time(at, zone) for at in (action.decided_at, action.first_sent_at, action.finished_at)),
         *(action.connector, action.reference, action.reason_code),
-        "\n".join(remark.text for remark in action.remarks.all()),
+        "\n".join(_reasons(action)),
         (action.error or {}).get("code", ""),
         ", ".join(warning["code"] for warning in action.warnings),
         ", ".join(rule["name"] for rule in action.rules),

@@ -14,6 +14,9 @@ from approvals.actors import SHELL, Actor
 from approvals.audit.exports import formats, tables, writing
 from approvals.audit.record import record
 from approvals.errors import Invalid
+from approvals.lifecycle.amending import amend
+from approvals.lifecycle.decisions import stop
+from approvals.lifecycle.recovery import settle
 from approvals.models import Event
 from tests.approvals.audit.logs import exported, write_events
 
@@ -144,6 +147,21 @@ def test_an_export_is_itself_an_event():
     assert Event.objects.get(type="audit.exported").detail == detail
     with pytest.raises(Invalid, match="A bundle holds events"):
         exported("bundle", kind="register")
+
+
+def test_the_register_says_who_stopped_settled_or_lowered_an_action_and_why(world):
+    world.configure(window=None)
+    stop(world.approve(world.refund()).id, by=world.senior, reason="Wrong card.")
+    world.office.fault("execute", "500")
+    settle(world.paid_refund().id, by=world.senior, happened=False, note="Not on the statement.")
+    lowered = world.refund()
+    amend(lowered.id, by=world.analyst2, digest=lowered.digest, amount=100, reason="One jar.")
+    columns = ("decided_by", "cancelled_by", "settled_by", "reason")
+    assert [[row[name] for name in columns] for row in csv_rows(kind="register")[:3]] == [
+        ["analyst", "senior", "", "A person stopped it: Wrong card."],
+        ["analyst", "", "senior", "Not on the statement."],
+        ["analyst2", "", "", "One jar."],
+    ]
 
 
 def test_the_register_has_one_row_an_action(world):
