@@ -7,16 +7,19 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from django.db.models import Exists, OuterRef, QuerySet
+from django.utils import timezone
 
 from approvals.audit.snapshot import snapshot
 from approvals.compliance.effects import LEFT, Effect, effects_of
 from approvals.compliance.mismatches import others_open, paid_without_approval
 from approvals.compliance.standing import AccessHistory
+from approvals.errors import Invalid
 from approvals.models import Attempt, Event
 from approvals.money import Money
 from approvals.states import Effect as Kind
 
 DAY = timedelta(hours=24)
+USUAL_PERIOD = timedelta(days=30)
 
 CONTROLS = {
     "recorded": "It was staged and sent on the record",
@@ -75,6 +78,15 @@ class _Spent(NamedTuple):
     person: str
     action_id: str
     money: Money
+
+
+def report_period(since: datetime | None, before: datetime | None) -> tuple[datetime, datetime]:
+    """Fill in what was left out. A period that has not begun would pass as clean."""
+    now = timezone.now()
+    end = min(before or now, now)
+    if since and since >= end:
+        raise Invalid("empty_period", "The period must start before it ends, and in the past.")
+    return since or end - USUAL_PERIOD, before or now
 
 
 def departures(since: datetime, before: datetime) -> QuerySet[Event]:

@@ -13,6 +13,7 @@ from approvals.audit.keys import own_key
 from approvals.audit.live import verify_log
 from approvals.audit.notes import SigningKey
 from approvals.audit.sealing import latest_checkpoint, seal
+from approvals.errors import Invalid
 from tests.approvals.audit.logs import as_superuser, exported, verdict_on, write_events
 from tests.harness.isolation import without_secondkey
 
@@ -140,6 +141,13 @@ def test_the_controls_report_takes_an_end_alone(audit):
 
     assert status == 0
     assert "2026-03-02" in report
+
+
+def test_the_controls_report_never_passes_a_period_that_is_still_to_come(world, audit):
+    world.paid_refund()
+    with pytest.raises(Invalid, match="in the past"):
+        audit("controls", "--since", "2999-01-01")
+    assert "Paid: $25.50" in audit("controls", "--until", "2999-01-01")[1]
 
 
 def test_a_damaged_bundle_as_the_earlier_checkpoint_is_named(audit, tmp_path):

@@ -1,12 +1,10 @@
 """`secondkey audit`: exports, verification, keys, reports and erasure."""
 
-from datetime import timedelta
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from django.core.management import CommandError
-from django.utils import timezone
 from django_typer.management import TyperCommand, command
 
 from approvals.actors import SHELL
@@ -16,7 +14,7 @@ from approvals.audit.filters import Filters
 from approvals.audit.live import check_log
 from approvals.audit.sealing import latest_checkpoint, seal
 from approvals.audit.verify import verify_bundle
-from approvals.compliance.controls import controls_report
+from approvals.compliance.controls import controls_report, report_period
 from approvals.compliance.erasure import open_actions, request_erasure
 from approvals.compliance.standing import AccessHistory
 from console.management import audit_input as given
@@ -139,9 +137,7 @@ class Command(TyperCommand):
     def controls(self, since: Since = "", until: Until = "", time_zone: Zone = "UTC") -> None:
         """Check the irreversible effects of a period, 30 days by default. Exits 1 on a fault."""
         zone = given.zone(time_zone)
-        start, end = given.period(since, until, zone)
-        end = end or timezone.now()
-        report = controls_report(start or end - timedelta(days=30), end)
+        report = controls_report(*report_period(*given.period(since, until, zone)))
         self.stdout.write("\n".join(shown.report_lines(report, zone)))
         if report.exceptions:
             raise SystemExit(1)

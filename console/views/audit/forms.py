@@ -9,7 +9,9 @@ from approvals.audit.exports.writing import ExportRequest
 from approvals.audit.filters import Filters, event_types
 from approvals.audit.notes import read_checkpoint
 from approvals.audit.record import MOST_LABEL
+from approvals.compliance.controls import report_period
 from approvals.compliance.erasure import MOST_REFERENCE
+from approvals.errors import Invalid
 from console.typed import Period, parse_end, parse_period
 
 EXPORTS = {
@@ -59,6 +61,15 @@ class PeriodForm(forms.Form):
         if since and until and until.end <= since.start:
             raise forms.ValidationError("This comes before the start of the period.")
         return until
+
+
+class ReportForm(PeriodForm):
+    def clean(self) -> dict[str, Any]:
+        since, until = self.cleaned_data.get("since"), self.cleaned_data.get("until")
+        try:
+            return {"period": report_period(since and since.start, until and until.end)}
+        except Invalid as refusal:
+            raise forms.ValidationError({"since": refusal.message}) from None
 
 
 class FilterForm(PeriodForm):

@@ -1,4 +1,3 @@
-from datetime import timedelta
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
@@ -11,9 +10,8 @@ from approvals.compliance.controls import controls_report, departures
 from approvals.compliance.standing import AccessHistory
 from approvals.models.audit import LogCheck
 from console.access import roles
-from console.views.audit.forms import MomentForm, PeriodForm
+from console.views.audit.forms import MomentForm, ReportForm
 
-USUAL_PERIOD = timedelta(days=30)
 # An action leaves two or three such events. Beyond this, a browser would wait too long.
 MOST_DEPARTURES = 100_000
 
@@ -21,12 +19,10 @@ MOST_DEPARTURES = 100_000
 @roles("compliance")
 @require_safe
 def controls(request: HttpRequest) -> HttpResponse:
-    form = PeriodForm(request.GET)
+    form = ReportForm(request.GET)
     context: dict[str, Any] = {"form": form, "now": timezone.now()}
     if form.is_valid():
-        first, last = form.cleaned_data["since"], form.cleaned_data["until"]
-        before = last.end if last else timezone.now()
-        since = first.start if first else before - USUAL_PERIOD
+        since, before = form.cleaned_data["period"]
         if departures(since, before)[: MOST_DEPARTURES + 1].count() > MOST_DEPARTURES:
             form.add_error(
                 None,

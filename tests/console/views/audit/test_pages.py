@@ -75,6 +75,8 @@ def test_the_screen_and_the_export_agree_on_the_months_last_half_hour(client):
         ("explorer", {"actor": "x" * 400}, "at most 300 characters"),
         ("explorer", {"customer": "a\x00"}, "invisible character"),
         ("controls", {"until": "soon"}, "is not a date"),
+        ("controls", {"since": "2999-01-01"}, "in the past"),
+        ("controls", {"since": "2999-01-01", "until": "2999-02-01"}, "in the past"),
         ("access", {"at": "never"}, "is not a date"),
     ],
 )
