@@ -21,6 +21,7 @@ from approvals.audit.sealing import (
 )
 from approvals.errors import Conflict, Invalid
 from approvals.models.events import Checkpoint, Event, Unsealed
+from approvals.redaction import is_storable
 
 
 def add_key(new: SigningKey, *, by: Actor) -> None:
@@ -71,6 +72,8 @@ def begin_new_log(
     `outside_checkpoint` is the last copy kept outside the database, which shows how much was lost.
     `adopt` also seals events with no valid stamp, as a machine with the wrong secrets leaves them.
     """
+    if not reason.strip() or not is_storable(reason):
+        raise Invalid("reason_required", "Say why the log is closed, in valid UTF-8 text.")
     try:
         outside = read_checkpoint(outside_checkpoint) if outside_checkpoint else None
     except ValueError as error:

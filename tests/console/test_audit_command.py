@@ -150,6 +150,12 @@ def test_the_controls_report_never_passes_a_period_that_is_still_to_come(world, 
     assert "Paid: $25.50" in audit("controls", "--until", "2999-01-01")[1]
 
 
+@pytest.mark.parametrize("reason", ["", " ", "\udcff"])
+def test_a_new_log_needs_a_reason(audit, reason):
+    with pytest.raises(Invalid, match="Say why"):
+        audit("new-log", "--reason", reason)
+
+
 def test_a_damaged_bundle_as_the_earlier_checkpoint_is_named(audit, tmp_path):
     write_events(2)
     whole = bytearray(exported("bundle").read())
