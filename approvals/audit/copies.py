@@ -38,8 +38,8 @@ def copy_checkpoint() -> LogCheck | None:
 
 def newest_copy_note() -> str:
     """Empty if there is none, or the destination is an address and cannot be read back."""
-    folder = _folder()
     try:
+        folder = _folder()
         return max(folder.glob("log-*.checkpoint")).read_text("utf-8") if folder else ""
     except (OSError, ValueError):
         return ""
@@ -58,7 +58,10 @@ def _destination() -> str:
 
 def _folder() -> Path | None:
     place = _destination()
-    return Path(place).expanduser() if place and "://" not in place else None
+    try:
+        return Path(place).expanduser() if place and "://" not in place else None
+    except RuntimeError as error:  # no such user's home
+        raise OSError(error) from None
 
 
 def _write(note: str, folder: Path, previous: TreeHead | None) -> None:

@@ -28,7 +28,7 @@ def whole_file(path: Path) -> Iterator[IO[bytes]]:
                 file.seek(0)
                 shutil.copyfileobj(file, stream)
             return
-        path = path.expanduser().resolve()
+        path = _resolved(path)
         with NamedTemporaryFile(dir=path.parent, prefix=".secondkey-", delete=False) as draft:
             try:
                 yield draft.file
@@ -38,6 +38,13 @@ def whole_file(path: Path) -> Iterator[IO[bytes]]:
                 Path(draft.name).unlink(missing_ok=True)
     except OSError as error:
         raise CommandError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def _resolved(path: Path) -> Path:
+    try:
+        return path.expanduser().resolve()
+    except RuntimeError as error:  # no such user's home, or a loop of links
+        raise CommandError(f"Cannot write {path}: {error}") from None
 
 
 def _stream(path: Path) -> IO[bytes]:

@@ -9,7 +9,7 @@ from pathlib import Path
 import platformdirs
 
 from console.stack.errors import StackError
-from console.stack.folder import is_root
+from console.stack.folder import folder_named_by, is_root
 from console.stack.locks import locked
 
 POSTGRESQL_MAJOR = 17  # a data folder can only be opened by the major version that made it
@@ -24,7 +24,7 @@ def program(name: str, postgresql: int = POSTGRESQL_MAJOR) -> Path:
 def installed(name: str, packages: list[str]) -> Path:
     # Root's home is closed to the unprivileged account that runs the servers.
     default = "/var/cache/secondkey" if is_root() else platformdirs.user_cache_dir("secondkey")
-    prefix = Path(os.environ.get("SECONDKEY_CACHE_DIR") or default).expanduser().resolve() / name
+    prefix = folder_named_by("SECONDKEY_CACHE_DIR", default) / name
     if not (prefix / "complete").exists():
         _install(prefix, packages)
     return prefix

@@ -20,6 +20,14 @@ def is_root() -> bool:
     return os.geteuid() == 0
 
 
+def folder_named_by(variable: str, default: str) -> Path:
+    place = os.environ.get(variable) or default
+    try:
+        return Path(place).expanduser().resolve()
+    except RuntimeError as error:  # no such user's home, or a loop of links
+        raise StackError(f"Cannot use {place} as {variable}: {error}") from None
+
+
 @dataclass(frozen=True)
 class DataFolder:
     path: Path
@@ -27,7 +35,7 @@ class DataFolder:
     @classmethod
     def from_environment(cls) -> "DataFolder":
         default = "/var/lib/secondkey" if is_root() else platformdirs.user_data_dir("secondkey")
-        return cls(Path(os.environ.get("SECONDKEY_DATA_DIR") or default).expanduser().resolve())
+        return cls(folder_named_by("SECONDKEY_DATA_DIR", default))
 
     @property
     def sockets(self) -> Path:

@@ -69,6 +69,7 @@ def test_verify_takes_files_as_people_save_them_and_exits_1_on_a_fault(audit, tm
     [
         ("export --output out.pdf", "Give --format"),
         ("export --output no/folder.csv", "Cannot write .*No such file"),
+        ("export --output ~no-such-user/out.csv", "Cannot write .*home directory"),
         ("export --output . --format csv", "Is a directory"),
         ("export --output out.csv --since 03/04/2026", "could be 3 April"),
         ("export --output out.csv --since today --until yesterday", "runs backwards"),

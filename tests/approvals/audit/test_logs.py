@@ -162,6 +162,12 @@ def test_each_new_checkpoint_is_copied_to_a_folder_once(tmp_path, monkeypatch):
     assert "agree with the last checkpoint copied" in verify_log().notes[0]
 
 
+def test_a_copy_to_the_home_of_nobody_fails_with_a_message(monkeypatch):
+    monkeypatch.setenv(copies.VARIABLE, "~no-such-user/copies")
+    result = copies.copy_checkpoint()
+    assert (result.passed, "home directory" in result.message) == (False, True)
+
+
 def test_a_checkpoint_is_posted_to_an_address_and_only_changes_are_recorded(monkeypatch):
     received, statuses = [], [500, 500, 204]
 

@@ -7,6 +7,9 @@ from kombu import Connection
 from console.site import environment
 from console.site.celery import broker_url
 from console.site.checks import nodes_share_their_keys
+from console.stack.binaries import program
+from console.stack.errors import StackError
+from console.stack.folder import DataFolder
 from tests.harness.commands import run
 
 
@@ -71,3 +74,16 @@ def test_the_deployment_check_warns_of_keys_that_other_nodes_lack(monkeypatch):
     monkeypatch.setenv("SECONDKEY_SIGNING_KEY", "set")
     [warning] = nodes_share_their_keys()
     assert "SECONDKEY_SECRET_KEY" in warning.msg
+
+
+@pytest.mark.parametrize(
+    ("variable", "use"),
+    [
+        ("SECONDKEY_DATA_DIR", DataFolder.from_environment),
+        ("SECONDKEY_CACHE_DIR", lambda: program("psql")),
+    ],
+)
+def test_a_folder_in_the_home_of_nobody_is_named(monkeypatch, variable, use):
+    monkeypatch.setenv(variable, "~no-such-user/secondkey")
+    with pytest.raises(StackError, match=variable):
+        use()
