@@ -11,6 +11,10 @@ from babel.numbers import format_currency, get_currency_symbol
 MOST_MINOR_UNITS = 10**12 - 1
 
 
+class TwoReadings(ValueError):
+    """What was typed could mean either of two things, and the message offers both."""
+
+
 def exponent_of(currency: str) -> int:
     try:
         exponent: int | None = iso4217.Currency(currency).exponent
@@ -71,7 +75,7 @@ def _number(digits: str, typed: str, exponent: int) -> Decimal:
             return Decimal(whole + rest)
         if exponent != 3 or mark == ",":
             small = f"{whole}.{rest[:exponent] if rest.endswith('0') else rest}"
-            raise ValueError(
+            raise TwoReadings(
                 f"{typed!r} is ambiguous, since {mark!r} separates thousands in some countries "
                 f"and decimals in others: write {whole}{rest} or {small}"
             )

@@ -18,7 +18,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from approvals.durations import parse_duration
-from approvals.money import Money
+from approvals.money import Money, TwoReadings
 
 MOST_TYPED = 100
 _COMPARISONS = {
@@ -29,10 +29,6 @@ _PRECISIONS = ("second", "minute", "hour", "day", "month", "year")
 # Every day and month exists in these, and at least once in any run of `_LEAP_GAP` years.
 _LEAP_YEARS = (2024, 2028)
 _LEAP_GAP = 9
-
-
-class TwoReadings(ValueError):
-    """Its message offers both."""
 
 
 class Amount(NamedTuple):
@@ -139,12 +135,11 @@ def two_readings(text: str) -> str:
     for read in (amount_filter, parse_period):
         try:
             read(text)
-        except ValueError as error:
-            # `Money.parse` has one class for all its errors.
-            if isinstance(error, TwoReadings) or "' is ambiguous, since '" in str(error):
-                return f"{error}."
-        else:
-            break
+        except TwoReadings as error:
+            return f"{error}."
+        except ValueError:
+            continue
+        break
     return ""
 
 
