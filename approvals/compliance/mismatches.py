@@ -7,9 +7,6 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from approvals.models import Event
 from approvals.models.reconciliation import UNEXPLAINED, Finding
 
-# How a finding tells another amount or payment from a status that differs.
-_ANOTHER_PAYLOAD = "The provider has "
-
 
 def paid_without_approval(
     since: datetime, before: datetime, departures: QuerySet[Event]
@@ -22,14 +19,7 @@ def paid_without_approval(
         | Exists(departures.filter(action_id=OuterRef("action_id")))
         | Exists(paid.filter(action=OuterRef("action_id")))
     )
-    return [event for event in in_period.order_by("id") if _is_unapproved(event)]
-
-
-def _is_unapproved(found: Event) -> bool:
-    kind, message = found.detail["kind"], found.detail["message"]
-    if kind == Finding.Kind.DIFFERS:
-        return _ANOTHER_PAYLOAD in message
-    return bool(kind == Finding.Kind.UNAPPROVED)
+    return [event for event in in_period.order_by("id") if event.detail["unapproved"]]
 
 
 def others_open(listed: list[Event], repeated: list[str]) -> int:

@@ -39,6 +39,8 @@ class Comparison:
     findings: dict[str, Finding] = field(default_factory=dict)
     # Subjects that were compared, so that an earlier finding about one may be resolved.
     examined: set[str] = field(default_factory=set)
+    # Subjects whose amount or payment at the provider is not the approved one.
+    altered: set[str] = field(default_factory=set)
     # Why look-ups stopped, if they did.
     unanswered: str = ""
     _references: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
@@ -100,8 +102,10 @@ class Comparison:
         if effect.amount is not None and theirs != (action.amount, action.currency):
             there = _in_words(effect.amount, theirs[1])
             found.append(f"The provider has {there}, and {action.money} was approved.")
+            self.altered.add(effect.reference)
         if effect.target not in ("", action.target):
             found.append(f"The provider has it on {effect.target}, not {action.target}.")
+            self.altered.add(effect.reference)
         return found
 
     def _find_missing(self) -> None:

@@ -39,7 +39,10 @@ def store(comparison: Comparison, now: datetime) -> None:
     for finding in new.values():
         finding.found_at = now
         finding.save()
-        _record("reconciliation.found", finding)
+        unapproved = (
+            finding.kind == finding.Kind.UNAPPROVED or finding.subject in comparison.altered
+        )
+        _record("reconciliation.found", finding, unapproved=unapproved)
     if new:
         announce_mismatch(now)
 
@@ -83,7 +86,11 @@ def _require_role(person: User) -> None:
 
 
 def _record(
-    type: str, finding: Finding, by: User | None = None, personal: Mapping[str, Any] | None = None
+    type: str,
+    finding: Finding,
+    by: User | None = None,
+    personal: Mapping[str, Any] | None = None,
+    **detail: bool,
 ) -> Event:
     return record(
         type,
@@ -97,6 +104,7 @@ def _record(
             "connector": finding.connector,
             "subject": finding.subject,
             "message": finding.message,
+            **detail,
         },
         personal=personal,
     )

@@ -26,6 +26,7 @@ LIMITS = '[approver_limits.analyst]\nper_action = { USD = "80.00" }\nper_day = {
 def no_authority_checks(monkeypatch):
     monkeypatch.setattr(Panel, "why_not", lambda *_: None)
     monkeypatch.setattr(Panel, "unfit", lambda *_: None)
+    monkeypatch.setattr(Panel, "past_limits", lambda *_: None)
 
 
 def exceptions(since=ALL_TIME[0]):
