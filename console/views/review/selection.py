@@ -14,6 +14,7 @@ from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from approvals.models import Action, Agent, User
+from approvals.models.actions import on_target
 from approvals.policy.config import Config
 from approvals.states import DONE, OPEN, UNSENT, State
 from console import typed
@@ -178,7 +179,7 @@ class Selection(forms.Form):
         live = Action.objects.filter(LIVE, partly | Q(customer__pk__icontains=text))
         found = (
             Q(id__in=[*spellings, *live.values_list("id", flat=True)])
-            | Q(target__in=spellings)
+            | on_target(*spellings)
             | Q(customer__in=spellings)
             | (Q(reference__in=spellings) & ~Q(reference=""))
         )

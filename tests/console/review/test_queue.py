@@ -10,7 +10,7 @@ from approvals import teamwork
 from approvals.lifecycle.decisions import ask
 from approvals.models import Action
 from tests.console.oversight import past
-from tests.console.review.reading import listed, signed_in, text_of, url
+from tests.console.review.reading import listed, signed_in, submit, text_of, url
 
 
 def ids(*actions):
@@ -54,7 +54,9 @@ def test_totals_keep_reversible_writes_apart_from_refunds(world, analyst):
     Action.objects.bulk_create([deal])
     for address in ("/", "/?view=all"):
         assert "$25.50 and $9,000.00 in reversible changes" in text_of(analyst.get(address))
-    preview = analyst.post("/bulk/", {"decision": "reject", "action": ids(refund, deal)})
+    preview = submit(
+        analyst, analyst.get("/"), "queue", decision="reject", action=ids(refund, deal)
+    )
     assert "Total in USD $25.50 Reversible changes in USD $9,000.00" in text_of(preview)
 
 
@@ -73,6 +75,13 @@ def test_search_finds_an_action_by_whatever_a_person_has_to_hand(world, analyst)
     assert listed(analyst.get("/", {"q": "today"})) == ids(tagged, paid)
     for text in ("$1250", "%", "' OR 1=1 --", "yesterday", "9" * 40, '"'):
         assert listed(analyst.get("/", {"q": text})) == [], text
+
+
+def test_search_finds_a_finished_refund_by_either_id_of_its_payment(world, analyst):
+    world.stripe.add_payment("ch_1", 10000, "USD", "cus_1", payment_intent="pi_1")
+    paid = world.paid_refund("pi_1")
+    for text in ("pi_1", "ch_1"):
+        assert listed(analyst.get("/", {"q": text})) == ids(paid), text
 
 
 @pytest.mark.parametrize("guest", [False, True])
