@@ -227,11 +227,11 @@ def test_a_guest_whose_payment_was_only_looked_up_is_erased(world):
 
 
 def test_a_user_name_is_no_guest_and_keeps_its_sign_ins(world):
-    record("signin.succeeded", actor=SHELL, target="analyst", personal={"address": "192.0.2.7"})
+    record("signin.succeeded", actor=SHELL, target="txn_desk", personal={"address": "192.0.2.7"})
     with pytest.raises(NotFound, match="holds nothing"):
-        request_erasure("analyst", by=SHELL)
+        request_erasure("txn_desk", by=SHELL)
 
-    look_up(world, "analyst")
-    request_erasure("analyst", by=SHELL)
+    look_up(world, "txn_desk")
+    request_erasure("txn_desk", by=SHELL)
 
     assert tables_holding("192.0.2.7")
