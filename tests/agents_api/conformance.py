@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import subprocess
 import threading
 from contextlib import contextmanager
@@ -17,6 +18,7 @@ import rattler
 from console.stack.locks import locked
 
 VERSION = "0.2.0-alpha.12"  # the first line of releases with scenarios for 2026-07-28
+RESULT_FOLDER = re.compile(r"server-(?P<scenario>.+)-\d{4}-\d\d-\d\dT[\d-]+Z")
 
 
 def installed():
@@ -53,7 +55,7 @@ def checks(url, revision, folder):
     options = ("--suite", "all", "--spec-version", revision, "--timeout", "90000")
     done = _run(installed(), "conformance", "server", "--url", url, "-o", folder, *options)
     found = {
-        path.parent.name.removeprefix("server-").rsplit("-20", 1)[0]: json.loads(path.read_text())
+        RESULT_FOLDER.fullmatch(path.parent.name)["scenario"]: json.loads(path.read_text())
         for path in folder.glob("*/checks.json")
     }
     assert found, done.stdout + done.stderr
