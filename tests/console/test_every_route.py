@@ -28,7 +28,7 @@ WHO_MAY_OPEN = {
     """,
     ROLES: """
         / actions/<action_id>/ actions/<action_id>/live/ actions/<action_id>/outcome/
-        controls/ controls/budgets/ controls/limits/ controls/rules/
+        actions/<action_id>/next/ controls/ controls/budgets/ controls/limits/ controls/rules/
         controls/pauses/<pause_id>/in-flight/ deliveries/ insights/
     """,
     ("analyst", "senior"): """
