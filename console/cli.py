@@ -1,5 +1,7 @@
 """The `secondkey` command: Django's commands, with secrets and servers ready for those in need."""
 
+import atexit
+import gc
 import logging
 import os
 import signal
@@ -37,6 +39,7 @@ UNRECORDED = {
 
 
 def main() -> None:
+    collect_garbage_less_often()
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "console.site.settings")
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     try:
@@ -45,6 +48,12 @@ def main() -> None:
         sys.exit(str(error))
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
+
+
+def collect_garbage_less_often() -> None:
+    """By default, a third of a short command goes on searching its imports for garbage."""
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
 
 
 def run(arguments: list[str]) -> None:

@@ -6,13 +6,14 @@ from typing import Annotated
 import typer
 from django.core.management import CommandError
 from django.db.models import Max
-from django_typer.management import TyperCommand, command
+from django_typer.management import command
 
 from approvals.access import agents
 from approvals.access.people import find_person
 from approvals.durations import parse_duration
 from approvals.models import Agent
 from approvals.policy.active import active
+from console.management.base import CommandWithoutPages
 
 Name = Annotated[str, typer.Argument(help="The agent's name.")]
 Grants = Annotated[list[str], typer.Option("--grant", help="A tool it may call. Repeats.")]
@@ -21,7 +22,7 @@ Owner = Annotated[
 ]
 
 
-class Command(TyperCommand):
+class Command(CommandWithoutPages):
     help = "Add agents, change what they may call, and rotate or revoke their keys."
 
     @command()

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 from django.core.management import CommandError
-from django_typer.management import TyperCommand, command
+from django_typer.management import command
 
 from approvals.actors import SHELL
 from approvals.audit import copies, keys, logs
@@ -20,6 +20,7 @@ from approvals.compliance.standing import AccessHistory
 from console.management import audit_input as given
 from console.management import audit_output as shown
 from console.management.audit_keys import rotate
+from console.management.base import CommandWithoutPages
 
 Since = Annotated[str, typer.Option(help='The first day or time, like "2026-03-01".')]
 Until = Annotated[str, typer.Option(help="The last day or time, itself included.")]
@@ -29,9 +30,8 @@ Earlier = Annotated[
 ]
 
 
-class Command(TyperCommand):
+class Command(CommandWithoutPages):
     help = "Export and verify the audit log, report on it, and erase a customer's details."
-    requires_system_checks = ()
 
     @command()
     def export(

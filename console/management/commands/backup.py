@@ -1,14 +1,14 @@
 from pathlib import Path
 from typing import Annotated
 
-from django_typer.management import TyperCommand
 from typer import Argument, Option
 
+from console.management.base import CommandWithoutPages
 from console.stack.backups import back_up
 from console.stack.folder import SECRET_FILES
 
 
-class Command(TyperCommand):
+class Command(CommandWithoutPages):
     help = "Write a consistent copy of the database to a file, while Secondkey runs or not."
 
     def handle(

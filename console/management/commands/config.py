@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from django.core.management import CommandError
 from django.utils import timezone
-from django_typer.management import TyperCommand, command
+from django_typer.management import command
 
 from approvals import configuration
 from approvals.actors import SHELL
@@ -16,11 +16,12 @@ from approvals.money import Money
 from approvals.policy.backtest import Tally, backtest
 from approvals.policy.config import Config
 from approvals.policy.lint import lint
+from console.management.base import CommandWithoutPages
 
 File = Annotated[Path, typer.Argument(help="A TOML configuration file.")]
 
 
-class Command(TyperCommand):
+class Command(CommandWithoutPages):
     help = "The allowlist of tools, with its connectors, rules and budgets."
 
     @command(name="check")

@@ -3,18 +3,17 @@ import shlex
 import socket
 
 from django.conf import settings
-from django_typer.management import TyperCommand
 
 from console.demo import layout
 from console.demo.seed import seed
+from console.management.base import CommandWithoutPages
 from console.site.environment import DEFAULT_PORT
 from console.stack import demo_folder, one_machine
 from console.stack.options import Port
 
 
-class Command(TyperCommand):
+class Command(CommandWithoutPages):
     help = "Try Secondkey with a sample back office and sample cases, in a data folder of its own."
-    requires_system_checks = []
 
     def handle(self, port: Port = DEFAULT_PORT) -> None:
         host = "127.0.0.1"  # the sign-ins are printed, so the demo stays on this machine

@@ -2,12 +2,12 @@ from typing import Annotated
 
 import typer
 from django.core.management import CommandError
-from django_typer.management import TyperCommand
 
 from approvals.actors import SHELL
 from approvals.errors import Refusal
 from approvals.lifecycle import pauses
 from approvals.models import Pause
+from console.management.base import CommandWithoutPages
 
 Agent = Annotated[str | None, typer.Option(help="Only this agent's actions.")]
 Tool = Annotated[str | None, typer.Option(help="Only this tool's actions.")]
@@ -23,7 +23,7 @@ def scope_of(agent: str | None, tool: str | None) -> tuple[Pause.Scope, str]:
     return Pause.Scope.ALL, ""
 
 
-class Command(TyperCommand):
+class Command(CommandWithoutPages):
     help = "Stop sending: everything, one agent's actions or one tool's."
 
     def handle(

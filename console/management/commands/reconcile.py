@@ -2,19 +2,19 @@ from typing import Annotated
 from zoneinfo import ZoneInfo
 
 from django.core.management import CommandError
-from django_typer.management import TyperCommand
 from typer import Option
 
 from approvals.actors import SHELL
 from approvals.models.reconciliation import UNEXPLAINED, Finding, Reconciliation
 from approvals.reconciliation.runs import reconcile
 from console.management.audit_input import period
+from console.management.base import CommandWithoutPages
 from console.templatetags.console import money
 
 MOST_SHOWN = 100
 
 
-class Command(TyperCommand):
+class Command(CommandWithoutPages):
     help = (
         "Compare the providers' refunds with the actions here. "
         "Exits 1 if a finding awaits an explanation or a provider did not answer."

@@ -3,16 +3,16 @@ from typing import Annotated
 
 from django.conf import settings
 from django.core.management import CommandError
-from django_typer.management import TyperCommand
 from typer import Argument, Option
 
 from approvals.actors import SHELL
 from approvals.audit.copies import newest_copy_note
 from approvals.reconciliation.runs import reconcile
+from console.management.base import CommandWithoutPages
 from console.stack import backups, schema
 
 
-class Command(TyperCommand):
+class Command(CommandWithoutPages):
     help = "Load a backup into an empty database. Secondkey then starts paused, with a new log."
 
     def handle(

@@ -1,14 +1,14 @@
 from django.core.management import CommandError
-from django_typer.management import TyperCommand
 
 from approvals.actors import SHELL
 from approvals.errors import Refusal
 from approvals.lifecycle import pauses
 from approvals.models import Pause
+from console.management.base import CommandWithoutPages
 from console.management.commands.pause import Agent, Tool, scope_of
 
 
-class Command(TyperCommand):
+class Command(CommandWithoutPages):
     help = "End the pause on everything, on one agent or on one tool. Other pauses stay."
 
     def handle(self, agent: Agent = None, tool: Tool = None) -> None:

@@ -2,16 +2,14 @@ import logging
 import signal
 import threading
 
-from django_typer.management import TyperCommand
-
 from approvals import schedule
+from console.management.base import CommandWithoutPages
 
 logger = logging.getLogger(__name__)
 
 
-class Command(TyperCommand):
+class Command(CommandWithoutPages):
     help = "Find due work in the database, expire actions and seal the log. Several may run."
-    requires_system_checks = []  # they would load every page into memory
 
     def handle(self) -> None:
         stop = threading.Event()

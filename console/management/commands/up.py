@@ -2,21 +2,20 @@ from pathlib import Path
 from typing import Annotated
 
 from django.conf import settings
-from django_typer.management import TyperCommand
 from typer import Option
 
 from approvals import configuration
 from approvals.actors import SHELL
 from approvals.models import Agent, ConfigVersion, User
+from console.management.base import CommandWithoutPages
 from console.site.environment import DEFAULT_PORT
 from console.stack import one_machine
 from console.stack.errors import StackError
 from console.stack.options import Host, Port
 
 
-class Command(TyperCommand):
+class Command(CommandWithoutPages):
     help = "Run all of Secondkey on this machine, until Ctrl-C or SIGTERM."
-    requires_system_checks = []  # they would load every page into memory
 
     def handle(
         self,

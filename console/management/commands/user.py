@@ -7,12 +7,13 @@ from typing import Annotated
 
 import typer
 from django.core.management import CommandError
-from django_typer.management import TyperCommand, command
+from django_typer.management import command
 
 from approvals.access import links, people
 from approvals.access.limits import KINDS, in_words, parse_limit
 from approvals.errors import Refusal
 from approvals.models import User
+from console.management.base import CommandWithoutPages
 
 Name = Annotated[str, typer.Argument(help="The user name.")]
 Roles = Annotated[
@@ -26,7 +27,7 @@ Limit = Annotated[
 ]
 
 
-class Command(TyperCommand):
+class Command(CommandWithoutPages):
     help = "Add people and change what they may do."
 
     @command()

@@ -7,9 +7,9 @@ from typing import Annotated
 
 from celery.exceptions import CPendingDeprecationWarning
 from django.conf import settings
-from django_typer.management import TyperCommand
 from typer import Option
 
+from console.management.base import CommandWithoutPages
 from console.site.celery import app
 from console.stack.one_machine import start_workers
 from console.stack.supervisor import Supervisor
@@ -22,9 +22,8 @@ class Queue(StrEnum):
     BACKGROUND = "background"
 
 
-class Command(TyperCommand):
+class Command(CommandWithoutPages):
     help = "Carry out approved actions and background jobs. Run as many as you need."
-    requires_system_checks = []  # they would load every page into memory
 
     def handle(
         self,
