@@ -20,7 +20,7 @@ demo: $(UV) ## Run with sample data; PORT=8001 for another port
 
 test: install ## Run the tests; ARGS goes to pytest
 	@$(BIN)/python -m tests.harness.programs
-	$(BIN)/pytest --numprocesses $(JOBS) --maxprocesses 4 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses $(JOBS) --maxprocesses 4 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 lint: install ## Check style, types, import layers, migrations and the lock file
 	$(BIN)/ruff check

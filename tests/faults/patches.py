@@ -122,6 +122,7 @@ SAFEGUARDS = _by_name(
 TRAPS = _by_name(freeze_before_the_call, freeze_holding_locks)
 
 if __name__ == "__main__":
+    cli.collect_garbage_less_often()
     django.setup()
     (SAFEGUARDS | TRAPS)[sys.argv.pop(1)]()
     cli.main()

@@ -5,9 +5,12 @@ from contextlib import ExitStack
 
 import pytest
 import redis
+from django.contrib.contenttypes.management import create_contenttypes
 from django.core.management import call_command
 from django.db import connection
+from django.db.models.signals import post_migrate
 
+from console.cli import collect_garbage_less_often
 from console.stack.folder import DataFolder
 from console.stack.servers import Postgres, Redis
 from tests.harness import isolation
@@ -16,6 +19,7 @@ from tests.harness.database import empty_tables
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config):
+    collect_garbage_less_often()
     stack = ExitStack()
     early_config.add_cleanup(stack.close)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as after Ctrl-C
@@ -56,6 +60,9 @@ def django_db_setup(postgres_server, django_test_environment, django_db_blocker)
     with django_db_blocker.unblock():
         call_command("migrate", verbosity=0, run_syncdb=True, skip_checks=True)
     type(connection.ops).execute_sql_flush = staticmethod(empty_tables)
+    # Each flush would write Django's permissions again. Secondkey has roles, and reads none.
+    post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_permissions")
+    post_migrate.disconnect(create_contenttypes)
     yield
     with django_db_blocker.unblock():
         connection.close()

@@ -1,13 +1,13 @@
 """Fixtures for the product's own processes, on this run's database and Redis.
 
 They take seconds to start, so they stay up from one test to the next. Workers act unasked, so the
-tests that want them run last, and any other test stops them.
+tests that want them run together, and any other test stops them.
 """
 
 import os
 import signal
+from urllib.request import urlopen
 
-import httpx
 import pytest
 
 from console.stack import ports
@@ -50,9 +50,19 @@ class Group:
         return "".join(running.output for running in self.running.values())
 
 
-@pytest.hookimpl(trylast=True)
+@pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(items):
-    items.sort(key=lambda item: "worker" in item.fixturenames)
+    for item in items:
+        if "worker" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("worker"))
+    yield
+    # Long tests go first, so that no core is left idle at the end.
+    items.sort(key=lambda item: ("worker" not in item.fixturenames, not _is_long(item)))
+
+
+def _is_long(item):
+    starts_processes = {"web", "secondkey", "new_install"} & {*item.fixturenames}
+    return starts_processes or item.get_closest_marker("timeout")
 
 
 @pytest.fixture(scope="session")
@@ -110,7 +120,7 @@ def web(transactional_db, _web_server, _stopped_before_the_servers):
     """The real web server, at `web.url`."""
     _stopped_before_the_servers(_web_server)
     for _ in _use(_web_server):
-        httpx.get(f"{_web_server.url}/readyz", timeout=commands.PATIENCE).raise_for_status()
+        urlopen(f"{_web_server.url}/readyz", timeout=commands.PATIENCE).close()
         yield _web_server
 
 
