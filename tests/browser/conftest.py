@@ -1,25 +1,28 @@
 """Chromium against the real web server. Any script error or CSP violation fails the test."""
 
 import os
-import shutil
 
 import pytest
 from django.conf import settings
 from django.test import Client
 from playwright.sync_api import expect, sync_playwright
 
+from tests.harness import programs
+
 PATIENCE_MS = 30_000
-_QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+_FLAGS = [
+    *("--disable-background-networking", "--disable-component-update", "--disable-quic"),
+    *("--disable-gpu", "--disable-software-rasterizer"),
+]
 
 
 @pytest.fixture(scope="package")
 def browser():
-    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)
     expect.set_options(timeout=PATIENCE_MS)
     # Playwright runs an event loop in this thread, which Django takes for async code.
     with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
         patch.setitem(os.environ, "DJANGO_ALLOW_ASYNC_UNSAFE", "1")
-        chromium = playwright.chromium.launch(executable_path=path, args=_QUIET)
+        chromium = playwright.chromium.launch(executable_path=programs.chromium(), args=_FLAGS)
         yield chromium
         chromium.close()
 

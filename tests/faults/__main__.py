@@ -11,6 +11,7 @@ from pathlib import Path
 
 import django
 
+from console.cli import collect_garbage_less_often
 from tests.faults.judge import judge
 from tests.faults.patches import SAFEGUARDS
 from tests.faults.plan import FAULTS, plan
@@ -55,6 +56,7 @@ def interrupt(*_):
 
 
 def main():
+    collect_garbage_less_often()
     asked = options()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, interrupt)
@@ -64,7 +66,8 @@ def main():
     print(f"Seed {asked.seed}{without}. Logs are in {logs}, and stay if it fails.\n", flush=True)
     with isolation.own_data_folder() as folder:
         # With the addresses, or a process that starts would revive a server that a fault stopped.
-        isolation.point_at(folder, DATABASE_URL=folder.database_url, REDIS_URL=folder.redis_url)
+        servers = {"DATABASE_URL": folder.database_url, "REDIS_URL": folder.redis_url}
+        isolation.point_at(folder, "tests.harness.settings", **servers)
         django.setup()
         from tests.faults.run import run  # needs Django
 

@@ -8,6 +8,8 @@ import sys
 
 from console.stack import binaries
 
+HEADLESS_SHELL = "chromium-headless-shell"
+
 
 def nginx():
     return binaries.installed("nginx", ["nginx"]) / "bin" / "nginx"
@@ -35,11 +37,17 @@ def apt_install(package):
     return subprocess.run(install, **options).returncode == 0
 
 
+def chromium():
+    """The machine's own, or None for Playwright's. The shell takes a third less processor time."""
+    names = (HEADLESS_SHELL, "chromium", "chromium-browser")
+    return next(filter(None, map(shutil.which, names)), None)
+
+
 def install_chromium():
-    if shutil.which("chromium") or shutil.which("chromium-browser"):
-        return
     # Ubuntu's package is only a pointer to a snap.
-    if is_debian() and apt_install("chromium"):
+    if is_debian() and not shutil.which(HEADLESS_SHELL):
+        apt_install(HEADLESS_SHELL)
+    if chromium():
         return
     libraries = ["--with-deps"] if os.geteuid() == 0 else []
     subprocess.run(
