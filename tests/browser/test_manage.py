@@ -59,8 +59,7 @@ def test_it_takes_two_admins_to_bring_in_an_approver(world, admin_page, open_pag
     assert_accessible(second)
     click(second, "Deactivate newcomer")
     expect(second.get_by_role("button", name="Reactivate")).to_be_visible()
-    newcomer.reload()
-    arrive(newcomer, "Sign in")
+    arrive(newcomer, "Sign in")  # the open queue finds out by itself
 
 
 def test_the_guide_leads_from_an_empty_install_to_a_paid_refund(open_page, web, stripe_fake):
