@@ -15,9 +15,10 @@ def measure(install):
     port = ports.reserve()
     with install.running("up", "--port", port, greeting="running at") as up:
         posts_per_second(install, port, seconds=5)
-        for action in Action.objects.all()[:_APPROVED]:
+        actions = list(Action.objects.all()[:_APPROVED])  # a slow machine stages fewer
+        for action in actions:
             decisions.approve(action.id, by=install.person, digest=action.digest)
-        install.arrivals(_APPROVED)
+        install.arrivals(len(actions))
         parent = psutil.Process(up.process.pid)
         sizes = {_name(each): _size(each) for each in [parent, *parent.children()] if _name(each)}
         for name, server in (("PostgreSQL", install.postgres), ("Redis", install.redis)):
