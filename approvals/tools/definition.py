@@ -8,6 +8,7 @@ from jsonschema import Draft202012Validator
 
 from approvals.money import Money
 from approvals.states import Effect
+from approvals.tools.formats import Format
 
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
@@ -40,6 +41,8 @@ class Tool:
     # Sentences with {placeholders} for `money` and arguments. `consequence` may also use facts.
     title: str = ""
     consequence: str = ""
+    # How people read an argument, fact or result field, by its dotted path. The rest is plain text.
+    formats: Mapping[str, Format] = field(default_factory=dict)
     # Whether an open action holds its amount against its payment.
     reserves: bool = False
     # Id prefix to connector name; the empty prefix takes every id.
