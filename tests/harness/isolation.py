@@ -48,7 +48,6 @@ def point_at(folder, settings="console.site.settings", **environment):
     os.environ.update(
         SECRETS, DJANGO_SETTINGS_MODULE=settings, SECONDKEY_DATA_DIR=str(folder.path), **environment
     )
-    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each process compiles all it imports
     folder.generate_secrets()
 
 
