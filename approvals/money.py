@@ -74,7 +74,8 @@ def _number(digits: str, typed: str, exponent: int) -> Decimal:
         if exponent == 0:
             return Decimal(whole + rest)
         if exponent != 3 or mark == ",":
-            small = f"{whole}.{rest[:exponent] if rest.endswith('0') else rest}"
+            # With exactly the currency's decimals, so that the advice is accepted when typed.
+            small = f"{whole}.{rest[:exponent].ljust(exponent, '0')}"
             raise TwoReadings(
                 f"{typed!r} is ambiguous, since {mark!r} separates thousands in some countries "
                 f"and decimals in others: write {whole}{rest} or {small}"

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from hypothesis import given, seed
 from hypothesis import strategies as st
@@ -59,6 +61,21 @@ def test_amounts_are_read_as_people_type_them(typed, currency, amount):
 def test_a_doubtful_amount_is_refused_with_the_reason(typed, currency, why):
     with pytest.raises(ValueError, match=why):
         Money.parse(typed, currency)
+
+
+@pytest.mark.parametrize("currency", ["USD", "JPY", "KWD", "CLF"])
+@pytest.mark.parametrize("typed", ["30.001,5,", "30,001", "30.001", "1,500", "999.999", "ten"])
+def test_every_amount_that_is_advised_is_accepted(typed, currency):
+    try:
+        Money.parse(typed, currency)
+    except ValueError as error:
+        for advised in re.split("write (?:it like )?", str(error))[1].split(" or "):
+            assert Money.parse(advised, currency).amount
+
+
+def test_an_amount_with_a_digit_too_many_is_not_advised_again():
+    with pytest.raises(ValueError, match=r"write 30001 or 30\.00$"):
+        Money.parse("30.001", "USD")
 
 
 @seed(1)
