@@ -15,6 +15,7 @@ from approvals.connectors.registry import connect
 from approvals.errors import Busy, Invalid, Refusal
 from approvals.money import MOST_MINOR_UNITS, Money
 from approvals.policy.config import Config
+from approvals.provider_health import watched
 from approvals.redaction import excerpt, redact_text, storable, storable_text
 from approvals.tools.definition import Tool
 from approvals.tools.refund_facts import RefundFacts
@@ -40,7 +41,8 @@ def provider(config: Config, name: str) -> Iterator[Connector]:
         if not connection.in_atomic_block:
             # Back to the pool, which a slow provider would otherwise drain.
             connection.close()
-        yield connect(config.connectors[name])
+        with watched(name):
+            yield connect(config.connectors[name])
     finally:
         slots.release()
 

@@ -20,6 +20,7 @@ from approvals.clock import database_now
 from approvals.lifecycle.sweeper import sweep
 from approvals.models.processes import PeriodicJob
 from approvals.outbox.delivery import wake_due
+from approvals.provider_health import forget_old_failures
 from approvals.wake import Queue, is_backed_up, wake
 
 logger = logging.getLogger(__name__)
@@ -44,6 +45,7 @@ def run(stop: threading.Event) -> None:
         start_background_jobs: 5,
         forget_expired_tokens: 3600,
         health.forget_the_silent: 3600,
+        forget_old_failures: 3600,
     }
     next_at = dict.fromkeys(seconds_between, 0.0)
     while not stop.is_set():

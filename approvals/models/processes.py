@@ -18,3 +18,13 @@ class PeriodicJob(models.Model):
 
     name = models.TextField(primary_key=True)
     next_at = models.DateTimeField()
+
+
+class ProviderFailure(models.Model):
+    """A read, check, look-up or listing that got no usable answer. A send has its `Attempt`."""
+
+    connector = models.TextField()
+    at = models.DateTimeField(db_index=True)
+    problem = models.TextField()
+    # When the process that met this failure next had an answer.
+    answered_at = models.DateTimeField(null=True)

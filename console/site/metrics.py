@@ -16,6 +16,7 @@ from approvals.models.audit import LogCheck
 from approvals.models.controls import Pause
 from approvals.models.decisions import Attempt
 from approvals.models.events import Unsealed
+from approvals.models.processes import ProviderFailure
 from approvals.models.reconciliation import UNEXPLAINED, Finding
 from approvals.states import OPEN, State
 
@@ -88,6 +89,13 @@ class DatabaseCollector(Collector):
             {(kind,): kinds[kind] for kind in ("actions", "background", health.SCHEDULER)},
         )
         yield from _attempts(since=now - RECENT)
+        failures = ProviderFailure.objects.filter(at__gte=now - RECENT).values_list("connector")
+        yield _labelled(
+            "provider_failed_reads",
+            "Reads, checks and look-ups of the last five minutes that got no usable answer.",
+            ["connector"],
+            {(connector,): count for connector, count in failures.annotate(Count("id"))},
+        )
 
 
 def _attempts(since: datetime) -> Iterator[GaugeMetricFamily]:
