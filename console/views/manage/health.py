@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Any
 
-from django.db.models import Count, F, Max, Min
+from django.db.models import Count, F, Max, Min, Q, QuerySet
 from django.db.models.functions import Now
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -20,7 +21,6 @@ from approvals.policy.active import active
 from approvals.provider_health import KEPT_FOR
 from console.access import roles
 
-MOST_ATTEMPTS = 500
 MOST_TROUBLES = 10
 LATE = timedelta(seconds=30)
 # A refusal, such as "already refunded", is an answer: the connector itself worked.
@@ -32,26 +32,24 @@ class ConnectorHealth:
     name: str
     kind: str
     secret_problems: list[str]
-    # Newest first.
-    attempts: list[Attempt]
+    last_attempt: Attempt | None
+    last_failure: ProviderFailure | None
+    failures: int
     # Staging asks the provider for facts, so a new action shows that it answered.
     staged_at: datetime | None
-    failures: int
-    last_failure: ProviderFailure | None
-
-    @property
-    def unanswered(self) -> int:
-        return sum(attempt.outcome in NO_ANSWER for attempt in self.attempts)
+    attempts: int = 0
+    unanswered: int = 0
+    attempt_answered_at: datetime | None = None
 
     @property
     def answered_at(self) -> datetime | None:
-        moments = [it.finished_at for it in self.attempts if it.outcome not in NO_ANSWER]
-        moments += [self.staged_at, self.last_failure.answered_at if self.last_failure else None]
+        recovered_at = self.last_failure.answered_at if self.last_failure else None
+        moments = (self.attempt_answered_at, self.staged_at, recovered_at)
         return max(filter(None, moments), default=None)
 
     @property
     def last_attempt_failed(self) -> bool:
-        return bool(self.attempts) and self.attempts[0].outcome in NO_ANSWER
+        return self.last_attempt is not None and self.last_attempt.outcome in NO_ANSWER
 
     @property
     def last_call_failed(self) -> bool:
@@ -62,49 +60,54 @@ class ConnectorHealth:
 @roles(Role.ADMIN)
 @require_safe
 def index(request: HttpRequest) -> HttpResponse:
-    attempts = list(
-        Attempt.objects.filter(started_at__gt=Now() - KEPT_FOR)
-        .exclude(outcome="")
-        .annotate(connector=F("action__connector"))
-        .order_by("-started_at")[:MOST_ATTEMPTS]
-    )
+    troubles = _recent_attempts().filter(outcome__in=(*NO_ANSWER, Attempt.Outcome.FAILED))
     overdue = Action.objects.filter(due_at__lt=Now() - LATE, paused_at=None)
     unsealed = Unsealed.objects.order_by("event_id").values_list("event__at", flat=True)
     context = {
         "status": health.status(),
         "overdue_since": overdue.aggregate(since=Min("due_at"))["since"],
         "unsealed_since": unsealed.filter(event__at__lt=Now() - LATE).first(),
-        "connectors": connector_health(attempts),
-        "troubles": [
-            attempt
-            for attempt in attempts
-            if attempt.outcome in (*NO_ANSWER, Attempt.Outcome.FAILED)
-        ][:MOST_TROUBLES],
-        "most_attempts": MOST_ATTEMPTS,
+        "connectors": _connectors(),
+        "troubles": troubles.order_by("-started_at")[:MOST_TROUBLES],
     }
     return render(request, "manage/health.html", context)
 
 
-def connector_health(attempts: list[Attempt]) -> list[ConnectorHealth]:
-    """`attempts` carry their action's `connector`."""
-    since = Now() - KEPT_FOR
-    staged = Action.objects.filter(created_at__gt=since).values_list("connector")
+def _recent_attempts() -> QuerySet[Any]:
+    recent = Attempt.objects.filter(started_at__gt=Now() - KEPT_FOR).exclude(outcome="")
+    return recent.annotate(connector=F("action__connector"))
+
+
+def _connectors() -> list[ConnectorHealth]:
+    attempts, unanswered = _recent_attempts(), Q(outcome__in=NO_ANSWER)
+    totals = attempts.values("connector").annotate(
+        attempts=Count("id"),
+        unanswered=Count("id", filter=unanswered),
+        attempt_answered_at=Max("finished_at", filter=~unanswered),
+    )
+    attempt_totals = {row.pop("connector"): row for row in totals}
+    failures = ProviderFailure.objects.filter(at__gt=Now() - KEPT_FOR)
+    failure_counts = dict(failures.values_list("connector").annotate(Count("id")))
+    staged = Action.objects.filter(created_at__gt=Now() - KEPT_FOR).values_list("connector")
     staged_at = dict(staged.annotate(Max("created_at")))
-    failures = ProviderFailure.objects.filter(at__gt=since)
-    counts = dict(failures.values_list("connector").annotate(Count("id")))
-    last = {it.connector: it for it in failures.order_by("connector", "-id").distinct("connector")}
+    last_attempts, last_failures = _last_of_each(attempts), _last_of_each(failures)
     return [
         ConnectorHealth(
             name,
             settings.kind,
             secret_problems(settings),
-            [it for it in attempts if it.connector == name],  # type: ignore[attr-defined]
+            last_attempts.get(name),
+            last_failures.get(name),
+            failure_counts.get(name, 0),
             staged_at.get(name),
-            counts.get(name, 0),
-            last.get(name),
+            **attempt_totals.get(name, {}),
         )
         for name, settings in active().connectors.items()
     ]
+
+
+def _last_of_each(rows: QuerySet[Any]) -> dict[str, Any]:
+    return {row.connector: row for row in rows.order_by("connector", "-id").distinct("connector")}
 
 
 def secret_problems(settings: ConnectorSettings) -> list[str]:

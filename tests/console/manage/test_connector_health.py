@@ -31,7 +31,11 @@ def test_a_provider_that_hangs_while_an_agent_stages_is_not_called_answering(adm
 
     shown = office(admin)
     assert "Answering" not in shown
-    for words in ("Last call failed", "1 read or check failed", "did not answer in time"):
+    for words in (
+        "Last call got no clear answer",
+        "1 read or check failed",
+        "did not answer in time",
+    ):
         assert words in shown
 
 
@@ -42,7 +46,7 @@ def test_failed_reads_count_until_the_provider_answers_again(admin, world, answe
     for _ in range(2):
         with pytest.raises(Busy):
             look_up(world, payment)
-    assert "Last call failed" in office(admin)
+    assert "Last call got no clear answer" in office(admin)
 
     if answer == "staging in another process":
         provider_health._unanswered.clear()
