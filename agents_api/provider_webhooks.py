@@ -1,4 +1,4 @@
-"""Stripe's webhooks. Nothing in one is believed: it only has the action looked up afresh."""
+"""Providers' webhooks. Nothing in one is believed: it only has the action looked up afresh."""
 
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse, JsonResponse
@@ -9,18 +9,17 @@ from agents_api.bodies import MOST_BYTES
 from agents_api.problems import WrongMethod
 from agents_api.rest.routes import refuse
 from approvals.calls import count_refused
-from approvals.connectors.protocol import Unavailable
-from approvals.connectors.registry import secret
-from approvals.connectors.settings import StripeSettings
+from approvals.connectors.protocol import Hint, NoEvents, Refused, Unavailable
 from approvals.errors import Busy, NotFound, Refusal, TooLarge
 from approvals.lifecycle.execution import look_soon
 from approvals.models import Action
 from approvals.policy.active import active
+from approvals.redaction import storable_text
 from approvals.wake import wake
 
 
 @csrf_exempt
-def stripe_event(request: HttpRequest, connector: str) -> HttpResponse:
+def provider_event(request: HttpRequest, connector: str) -> HttpResponse:
     try:
         _follow(request, connector)
     except Refusal as refusal:
@@ -34,28 +33,28 @@ def stripe_event(request: HttpRequest, connector: str) -> HttpResponse:
 def _follow(request: HttpRequest, connector: str) -> None:
     if request.method != "POST":
         raise WrongMethod("method_not_allowed", "Use POST here.")
-    settings = active().connectors.get(connector)
-    if not isinstance(settings, StripeSettings) or not settings.webhook_secret_env:
-        raise NotFound("no_such_route", "No Stripe connector of that name has webhook_secret_env.")
     if len(request.body) > MOST_BYTES:
         raise TooLarge("too_large", f"The body may have at most {MOST_BYTES} bytes.")
-    # Installs without Stripe never load its SDK.
-    from approvals.connectors.stripe.webhooks import NotFromStripe, refund_in
-
-    signature = request.headers.get("Stripe-Signature", "")
-    try:
-        refund = refund_in(request.body, signature, secret(settings.webhook_secret_env))
-    except Unavailable as error:
-        raise Busy("webhook_secret_missing", str(error), retry_after=60) from None
-    except NotFromStripe:
-        raise Refusal(
-            "bad_signature", "Stripe-Signature is wrong or over five minutes old."
-        ) from None
-    if refund:
-        ours = Q(id=refund.action_id) | Q(reference=refund.reference) & ~Q(reference="")
-        for id in Action.objects.filter(ours, connector=connector).values_list("id", flat=True):
+    for hint in _hints(request, connector):
+        named = Q(id=storable_text(hint.action_id))
+        cited = Q(reference=storable_text(hint.reference)) & ~Q(reference="")
+        ours = Action.objects.filter(named | cited, connector=connector)
+        for id in ours.values_list("id", flat=True):
             if look_soon(id):
                 wake("secondkey.run", id, connector, queue="actions")
 
 
-urlpatterns = [path("providers/<slug:connector>/events", stripe_event, name="stripe_event")]
+def _hints(request: HttpRequest, connector: str) -> list[Hint]:
+    try:
+        if settings := active().connectors.get(connector):
+            return settings.read_event(request.headers, request.body)
+        raise NoEvents
+    except NoEvents:
+        raise NotFound("no_such_route", "No connector of that name takes webhooks.") from None
+    except Unavailable as error:
+        raise Busy("webhook_secret_missing", str(error), retry_after=60) from None
+    except Refused as refusal:
+        raise Refusal(refusal.code, refusal.message) from None
+
+
+urlpatterns = [path("providers/<slug:connector>/events", provider_event, name="provider_event")]

@@ -1,9 +1,10 @@
 """What every connector takes, gives back and raises."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Literal, Protocol
+from typing import Any, Literal
 
 Status = Literal["succeeded", "submitted", "failed"]
 
@@ -71,6 +72,14 @@ class ProviderEffect:
     created_at: datetime | None = None
 
 
+@dataclass(frozen=True)
+class Hint:
+    """A write that a provider's webhook names, by either id. It is only looked up, not believed."""
+
+    reference: str = ""
+    action_id: str = ""
+
+
 class ConnectorError(Exception):
     """Its text is recorded and shown to people, so it holds no credential."""
 
@@ -109,18 +118,32 @@ class Uncertain(ConnectorError):
     """`execute` may have had its effect."""
 
 
-class Connector(Protocol):
+class NoEvents(ConnectorError):
+    """`read_event`: this connector takes no webhooks from its provider."""
+
+
+class Connector(ABC):
     """Safe to share between threads. Each method ends within the connector's timeout."""
 
-    def read(self, call: Call) -> dict[str, Any]: ...
+    @abstractmethod
+    def check(self, call: Call) -> Checked:
+        """What the write would touch. It changes nothing."""
 
-    def check(self, call: Call) -> Checked: ...
-
+    @abstractmethod
     def execute(self, call: Call) -> Outcome:
         """Send the write once, with the action id as its idempotency key."""
 
+    def read(self, call: Call) -> dict[str, Any]:
+        raise Unavailable("This kind of connector serves no reads.")
+
     def lookup(self, call: Call) -> Outcome | None:
-        """What became of this action, or None if the provider says it has no trace of it."""
+        """What became of this action, or None if the provider shows no trace of it.
+
+        None never leads to a second call outside the resend window, so it is also the answer for a
+        provider that cannot be asked.
+        """
+        return None
 
     def effects(self, tool: str, since: datetime, until: datetime) -> Iterator[ProviderEffect]:
         """Every effect of that tool in the period. The timeout applies to each page."""
+        raise CannotList("This kind of connector does not list what it did.")

@@ -1,39 +1,37 @@
-"""One connector for each configured provider, shared by the threads of a process."""
+"""The installed kinds of connector, and one client for each configured provider."""
 
 import os
-from functools import lru_cache
+from functools import cache
+from importlib.metadata import EntryPoints, entry_points
 
-from approvals.connectors.http import HttpConnector
 from approvals.connectors.protocol import Connector, Unavailable
-from approvals.connectors.settings import ConnectorSettings, HttpSettings, StripeSettings
+from approvals.connectors.settings import ConnectorSettings, secret
+
+__all__ = ["connect", "kind_names", "secret", "settings_model"]
+
+_clients: dict[tuple[str | None, ...], Connector] = {}
+
+
+class NotInstalled(ConnectorSettings):
+    """Stands in a stored configuration for a kind whose package this machine lacks."""
+
+    def connect(self) -> Connector:
+        raise Unavailable(f"No package that is installed here has the connector kind {self.kind}.")
+
+
+@cache
+def _installed() -> EntryPoints:
+    return entry_points(group="secondkey.connectors")
+
+
+def kind_names() -> list[str]:
+    return sorted(_installed().names)
+
+
+def settings_model(kind: str) -> type[ConnectorSettings]:
+    return _installed()[kind].load() if kind in _installed().names else NotInstalled  # type: ignore[no-any-return]
 
 
 def connect(settings: ConnectorSettings) -> Connector:
-    if isinstance(settings, HttpSettings):
-        return _build(settings, secret(settings.secret_env))
-    if isinstance(settings, StripeSettings):
-        return _build(settings, secret(settings.api_key_env))
-    return _build(settings, secret(settings.smtp_url_env))
-
-
-def secret(name: str) -> str:
-    value = os.environ.get(name, "").strip()
-    if not value:
-        raise Unavailable(f"The environment variable {name} is not set.")
-    if not value.isascii() or not value.isprintable():
-        raise Unavailable(f"The environment variable {name} holds a line break or is not ASCII.")
-    return value
-
-
-@lru_cache(maxsize=64)
-def _build(settings: ConnectorSettings, credential: str) -> Connector:
-    if isinstance(settings, HttpSettings):
-        return HttpConnector(settings, credential)
-    # Stripe's SDK takes memory and time to load, which installs without Stripe need not spend.
-    if isinstance(settings, StripeSettings):
-        from approvals.connectors.stripe.connector import StripeConnector
-
-        return StripeConnector(settings, credential)
-    from approvals.connectors.documents import DocumentsConnector
-
-    return DocumentsConnector(settings, credential)
+    key = (settings.model_dump_json(), *map(os.environ.get, settings.secret_names))
+    return _clients.get(key) or _clients.setdefault(key, settings.connect())

@@ -1,14 +1,15 @@
-"""The `[connectors.NAME]` tables of the configuration file."""
+"""A kind of connector is a model of its `[connectors.NAME]` table that can make a client."""
 
+import os
+from abc import abstractmethod
+from collections.abc import Mapping
 from datetime import timedelta
-from email.errors import HeaderParseError
-from email.policy import SMTP
-from pathlib import Path
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
+from approvals.connectors.protocol import Connector, Hint, NoEvents, Unavailable
 from approvals.durations import Duration
 
 
@@ -25,97 +26,50 @@ def _base_url(url: str) -> str:
     return url.rstrip("/")
 
 
-def _folder(folder: str) -> str:
-    if not Path(folder).is_absolute() or not folder.isprintable():
-        raise ValueError("must be a full path, such as /srv/documents, the same on every machine")
-    return folder
-
-
-def one_mailbox(text: str) -> str:
-    """The bare address in `a@example.com` or `Name <a@example.com>`."""
-    try:
-        header = SMTP.header_factory("From", text)
-        (mailbox,) = header.addresses
-    except (ValueError, IndexError, AttributeError, HeaderParseError):
-        pass
-    else:
-        if mailbox.domain and not header.defects and text.isprintable():
-            return str(mailbox.addr_spec)
-    raise ValueError("must be one email address, such as help@example.com")
-
-
-def _sender(sender: str) -> str:
-    one_mailbox(sender)
-    return sender
-
-
 EnvName = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 BaseUrl = Annotated[str, AfterValidator(_base_url)]
 
 
-class _Shared(BaseModel):
+class ConnectorSettings(BaseModel):
+    """Subclass it, and name the subclass in the entry point group `secondkey.connectors`."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
 
-    # The built-in tools this kind can serve. None means every tool, users' own included.
+    # The tools that this kind can serve. None means every tool, users' own included.
     serves: ClassVar[frozenset[str] | None] = None
 
+    kind: str
     timeout: Duration = timedelta(seconds=20)
     sends_per_second: Annotated[int, Field(gt=0)] | None = None
 
+    @abstractmethod
+    def connect(self) -> Connector:
+        """Each process makes one client for these settings, and its threads share it."""
+
+    @property
+    def resend_window(self) -> timedelta | None:
+        """How long a repeated idempotency key has no second effect. None forbids resending."""
+        return None
+
+    @property
+    def address(self) -> str | None:
+        """Connectors of one kind with the same address reach the same records."""
+        return None
+
+    def read_event(self, headers: Mapping[str, str], body: bytes) -> list[Hint]:
+        """The writes that a provider's webhook is about. Raises `Refused` unless it is signed."""
+        raise NoEvents
+
     @property
     def secret_names(self) -> list[str]:
-        """The environment variables this connector reads."""
+        """The environment variables that it reads: every setting whose name ends in `_env`."""
         return [value for name, value in self if name.endswith("_env") and value]
 
 
-class StripeSettings(_Shared):
-    serves = frozenset(
-        {
-            "refund_payment",
-            "tag_transaction",
-            "accept_chargeback",
-            "submit_chargeback_evidence",
-            "lookup_transaction",
-            "get_settlement_status",
-            "search_ledger_entries",
-            "summarize_chargeback",
-            "check_refund_eligibility",
-            "get_my_orders",
-        }
-    )
-
-    kind: Literal["stripe"]
-    api_key_env: EnvName
-    base_url: BaseUrl | None = None
-    webhook_secret_env: EnvName | None = None
-
-    @property
-    def idempotency_window(self) -> timedelta:
-        # Stripe may drop a key after 24 hours.
-        return timedelta(hours=23)
-
-
-class HttpSettings(_Shared):
-    kind: Literal["http"]
-    base_url: BaseUrl
-    secret_env: EnvName
-    idempotency_window: Duration | None = None
-
-
-class DocumentsSettings(_Shared):
-    serves = frozenset({"find_documents", "send_document"})
-
-    kind: Literal["documents"]
-    folder: Annotated[str, AfterValidator(_folder)]
-    smtp_url_env: EnvName
-    sender: Annotated[str, AfterValidator(_sender)]
-
-    @property
-    def idempotency_window(self) -> None:
-        # A mail server delivers whatever it is given twice.
-        return None
-
-
-ConnectorSettings = Annotated[
-    StripeSettings | HttpSettings | DocumentsSettings, Field(discriminator="kind")
-]
+def secret(name: str) -> str:
+    value = os.environ.get(name, "").strip()
+    if not value:
+        raise Unavailable(f"The environment variable {name} is not set.")
+    if not value.isascii() or not value.isprintable():
+        raise Unavailable(f"The environment variable {name} holds a line break or is not ASCII.")
+    return value

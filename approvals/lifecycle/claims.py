@@ -66,11 +66,11 @@ def inside_window(action: Action, config: Config, now: datetime) -> bool:
     """Whether the provider will still know this action's key when a resend reaches it."""
     settings = config.connectors.get(action.connector)
     # A window that was declared after the action says nothing of the keys from before.
-    earlier = version(action.config_id).connectors[action.connector].idempotency_window
-    if not settings or not settings.idempotency_window or not earlier or not action.first_sent_at:
+    earlier = version(action.config_id).connectors[action.connector].resend_window
+    if not settings or not settings.resend_window or not earlier or not action.first_sent_at:
         return False
     arrives_by = now + SEND_MARGIN + settings.timeout
-    return arrives_by < action.first_sent_at + min(settings.idempotency_window, earlier)
+    return arrives_by < action.first_sent_at + min(settings.resend_window, earlier)
 
 
 def _cleared_to_send(

@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from approvals.connectors.settings import DocumentsSettings, HttpSettings, StripeSettings
+from approvals.connectors.registry import kind_names, settings_model
 from approvals.errors import Invalid
 from approvals.policy import schema
 from approvals.policy.config import Config
@@ -23,7 +23,6 @@ __all__ = ["ConfigError", "lint", "load"]
 
 MOST_BYTES = 2 * 1024 * 1024
 
-_CONNECTOR_KINDS = {"stripe": StripeSettings, "http": HttpSettings, "documents": DocumentsSettings}
 _TABLES: dict[str, Any] = {
     "tools": schema.ToolTable,
     "rules": schema.Rule,
@@ -48,11 +47,10 @@ def load(text: str, file_name: str = "configuration", number: int = 0) -> Config
         written = tomllib.loads(text, parse_float=Decimal)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise ConfigError(file_name, [("", f"not valid TOML: {error}")]) from None
-    _lower_connector_kinds(written)
     try:
         file = schema.ConfigFile.model_validate(written)
     except ValidationError as error:
-        raise ConfigError(file_name, map(_explain, error.errors())) from None
+        raise ConfigError(file_name, (_explain(e, written) for e in error.errors())) from None
     if problems := list(_cross_problems(file)):
         raise ConfigError(file_name, problems)
     tools = {name: build_tool(name, table) for name, table in file.tools.items()}
@@ -72,18 +70,11 @@ def load(text: str, file_name: str = "configuration", number: int = 0) -> Config
     return config
 
 
-def _lower_connector_kinds(written: dict[str, Any]) -> None:
-    connectors = written.get("connectors")
-    for table in connectors.values() if isinstance(connectors, dict) else ():
-        if isinstance(table, dict) and isinstance(table.get("kind"), str):
-            table["kind"] = table["kind"].strip().lower()
-
-
-def _explain(error: ErrorDetails) -> Problem:
+def _explain(error: ErrorDetails, written: dict[str, Any]) -> Problem:
     steps = [step for step in error["loc"] if step != "[key]"]
     table: Any = _TABLES.get(str(steps[0])) if len(steps) > 1 else schema.ConfigFile
     if steps[0] == "connectors" and len(steps) > 2:
-        table = _CONNECTOR_KINDS[str(steps.pop(2))]
+        table = settings_model(written["connectors"][steps[1]]["kind"].strip().lower())
     key = "".join(f"[{step + 1}]" if isinstance(step, int) else f".{step}" for step in steps)[1:]
     match error["type"]:
         case "extra_forbidden" if table:
@@ -91,8 +82,8 @@ def _explain(error: ErrorDetails) -> Problem:
             return key, f"unknown key: {_instead(str(steps[-1]), known)}"
         case "missing":
             return key, "this key is required: add it"
-        case "union_tag_invalid" | "union_tag_not_found":
-            return f"{key}.kind", f"must be one of {', '.join(_CONNECTOR_KINDS)}"
+        case "unknown_kind":
+            return f"{key}.kind", f"must be one of {', '.join(kind_names())}"
         case "string_type" if steps[-1] == "deny":
             return key, 'give the reason that the agent is told, like deny = "Ask the risk team."'
     message = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")

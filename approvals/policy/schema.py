@@ -9,11 +9,14 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    PlainValidator,
     StrictBool,
     StringConstraints,
     model_validator,
 )
+from pydantic_core import PydanticCustomError
 
+from approvals.connectors.registry import kind_names, settings_model
 from approvals.connectors.settings import ConnectorSettings
 from approvals.durations import Duration
 from approvals.money import Money
@@ -44,6 +47,13 @@ def _minor_units(table: Any) -> dict[str, int]:
             written = format(written, "f")
         amounts[currency] = Money.parse(str(written), currency).amount
     return amounts
+
+
+def _connector(table: Any) -> ConnectorSettings:
+    kind = _word(table.get("kind")) if isinstance(table, dict) else None
+    if kind not in kind_names():
+        raise PydanticCustomError("unknown_kind", "unknown kind")
+    return settings_model(kind).model_validate(table | {"kind": kind})
 
 
 def _compiles(source: str) -> str:
@@ -141,7 +151,7 @@ class RateLimits(_Table):
 
 class ConfigFile(_Table):
     version: Literal[1]
-    connectors: dict[TableName, ConnectorSettings] = {}
+    connectors: dict[TableName, Annotated[ConnectorSettings, PlainValidator(_connector)]] = {}
     tools: dict[ToolName, ToolTable] = {}
     rules: list[Rule] = []
     budgets: list[Budget] = []

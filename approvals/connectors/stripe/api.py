@@ -10,7 +10,7 @@ import stripe
 
 from approvals.connectors.deadline import within
 from approvals.connectors.protocol import Call, Status, not_found
-from approvals.connectors.settings import StripeSettings
+from approvals.connectors.stripe.settings import StripeSettings
 from approvals.connectors.transport import Transport
 
 Object = dict[str, Any]

@@ -11,6 +11,7 @@ from approvals.connectors.protocol import (
     Call,
     CannotList,
     Checked,
+    Connector,
     NotSent,
     Outcome,
     ProviderEffect,
@@ -18,9 +19,9 @@ from approvals.connectors.protocol import (
     Unavailable,
     Uncertain,
 )
-from approvals.connectors.settings import StripeSettings
 from approvals.connectors.stripe.api import ACTION_KEY, Api, Object, metadata, refund_status
 from approvals.connectors.stripe.reads import READS
+from approvals.connectors.stripe.settings import StripeSettings
 from approvals.connectors.stripe.units import from_stripe
 from approvals.connectors.stripe.writes import WRITES
 from approvals.connectors.transport import NoConnection, NoReply, retry_after
@@ -30,7 +31,7 @@ _MISSHAPEN = (LookupError, TypeError, AttributeError, ValueError)
 _FAULTS = (stripe.StripeError, NoConnection, NoReply, *_MISSHAPEN)
 
 
-class StripeConnector:
+class StripeConnector(Connector):
     def __init__(self, settings: StripeSettings, api_key: str) -> None:
         self._api = Api(settings, api_key)
 

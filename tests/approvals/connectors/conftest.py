@@ -3,9 +3,10 @@ from itertools import count
 
 import pytest
 
+from approvals.connectors.http.settings import HttpSettings
 from approvals.connectors.protocol import Call
 from approvals.connectors.registry import connect
-from approvals.connectors.settings import HttpSettings, StripeSettings
+from approvals.connectors.stripe.settings import StripeSettings
 
 
 @dataclass

@@ -10,12 +10,12 @@ import pytest
 from aiosmtpd.controller import Controller
 from pydantic import ValidationError
 
-from approvals.connectors import folder
 from approvals.connectors.deadline import within
-from approvals.connectors.documents import approved_file
+from approvals.connectors.documents import folder
+from approvals.connectors.documents.connector import approved_file
+from approvals.connectors.documents.settings import DocumentsSettings
 from approvals.connectors.protocol import Call, NotSent, Refused, Unavailable, Uncertain
 from approvals.connectors.registry import connect
-from approvals.connectors.settings import DocumentsSettings
 from console.stack import ports
 
 INVOICE = "customers/cus_1/Rechnung März.pdf"
@@ -200,7 +200,7 @@ def test_silence_after_the_message_is_uncertain_and_can_never_be_resent(settings
     with pytest.raises(Uncertain):
         connect(hurried).execute(call)
     assert connect(hurried).lookup(call) is None
-    assert hurried.idempotency_window is None
+    assert hurried.resend_window is None
 
 
 def test_a_worker_whose_own_deadline_has_passed_mails_nothing(settings, inbox):

@@ -4,8 +4,8 @@ import httpx
 import pytest
 from pydantic import ValidationError
 
+from approvals.connectors.http.settings import HttpSettings
 from approvals.connectors.protocol import Call, CannotList, Refused, Unavailable, Uncertain
-from approvals.connectors.settings import HttpSettings
 
 NOW = datetime.now(UTC)
 FACTS = {"amount_paid": 100, "currency": "USD", "disputed": False, "refunds": []}

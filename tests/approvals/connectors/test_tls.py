@@ -17,9 +17,10 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from approvals.connectors import transport
+from approvals.connectors.documents.settings import DocumentsSettings
+from approvals.connectors.http.settings import HttpSettings
 from approvals.connectors.protocol import Call, NotSent
 from approvals.connectors.registry import connect
-from approvals.connectors.settings import DocumentsSettings, HttpSettings
 from console.stack import ports
 from tests.approvals.connectors.test_documents import Inbox
 from tests.fakes.office import OfficeFake

@@ -45,7 +45,10 @@ RULE = '[[rules]]\nname = "Large"\n'
         ((RULE + "approvals = 2\n") * 2, "2 are named 'Large'"),
         ('[[budgets]]\nname = "B"\nper = "all"\nwindow = "1d"', "budget limits nothing"),
         ('[rule]\nname = "x"', "rule: unknown key: did you mean rules?"),
-        ('[connectors.b]\nkind = "ftp"', "connectors.b.kind: must be one of stripe, http"),
+        (
+            '[connectors.b]\nkind = "ftp"',
+            "connectors.b.kind: must be one of documents, http, stripe",
+        ),
         ('[connectors.b]\nkind = "stripe"\napi_key = "x"', "did you mean api_key_env?"),
         ("# sk_live_" + "a1" * 12, "line 10: holds a secret"),
         ('[tools.accept_chargeback]\nconnector = "office"\neffect = "reversible"', "is fixed"),

@@ -1,29 +1,28 @@
 """Finding documents in one folder, and mailing one to the customer."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from email.message import EmailMessage
 from typing import Any
 from unicodedata import normalize
 
 from approvals.connectors.deadline import within
-from approvals.connectors.folder import Document, Folder
+from approvals.connectors.documents.folder import Document, Folder
+from approvals.connectors.documents.settings import DocumentsSettings, one_mailbox
 from approvals.connectors.mail import MailServer
 from approvals.connectors.paging import rows_asked
 from approvals.connectors.protocol import (
     Call,
-    CannotList,
     Checked,
+    Connector,
     NotSent,
     Outcome,
-    ProviderEffect,
     Refused,
     Unavailable,
 )
-from approvals.connectors.settings import DocumentsSettings, one_mailbox
 
 
-class DocumentsConnector:
+class DocumentsConnector(Connector):
     def __init__(self, settings: DocumentsSettings, smtp_url: str) -> None:
         self._settings = settings
         try:
@@ -92,12 +91,6 @@ class DocumentsConnector:
         message.add_attachment(document.content, kind, subtype, filename=document.name)
         with within(self._settings.timeout):
             return self._mail.send(message, sender, recipient)
-
-    def lookup(self, call: Call) -> None:
-        """SMTP cannot be asked. With no idempotency window, this never leads to a second mail."""
-
-    def effects(self, tool: str, since: datetime, until: datetime) -> Iterator[ProviderEffect]:
-        raise CannotList("A mail server does not list what it sent.")
 
 
 def approved_file(

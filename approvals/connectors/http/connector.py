@@ -4,7 +4,7 @@ import json
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from standardwebhooks.webhooks import EmptyWebhookSecretError, Webhook
@@ -16,6 +16,7 @@ from approvals.connectors.protocol import (
     Call,
     CannotList,
     Checked,
+    Connector,
     NotSent,
     Outcome,
     ProviderEffect,
@@ -25,21 +26,21 @@ from approvals.connectors.protocol import (
     Undo,
     not_found,
 )
-from approvals.connectors.settings import HttpSettings
+from approvals.connectors.settings import secret
 from approvals.connectors.transport import NoConnection, NoReply, Reply, Transport, retry_after
 
 MOST_REPLY_BYTES = 1_000_000
 MOST_PAGES = 10_000
 
 
-class HttpConnector:
-    def __init__(self, settings: HttpSettings, secret: str) -> None:
-        self._settings = settings
-        self._transport = Transport(settings.base_url, MOST_REPLY_BYTES)
+class HttpConnector(Connector):
+    def __init__(self, base_url: str, secret_env: str, timeout: timedelta) -> None:
+        self._base_url, self._timeout = base_url, timeout
+        self._transport = Transport(base_url, MOST_REPLY_BYTES)
         try:
-            self._signer = Webhook(secret)
+            self._signer = Webhook(secret(secret_env))
         except (ValueError, EmptyWebhookSecretError):
-            raise Unavailable(f"{settings.secret_env} must be whsec_ and then base64.") from None
+            raise Unavailable(f"{secret_env} must be whsec_ and then base64.") from None
 
     def read(self, call: Call) -> dict[str, Any]:
         with _or_unavailable():
@@ -119,8 +120,8 @@ class HttpConnector:
         }
         if step == "execute":
             headers["Idempotency-Key"] = call.key
-        url = f"{self._settings.base_url}/{call.tool}/{step}"
-        with within(self._settings.timeout):
+        url = f"{self._base_url}/{call.tool}/{step}"
+        with within(self._timeout):
             return self._transport.request("POST", url, headers, body.encode())
 
 

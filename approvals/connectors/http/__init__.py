@@ -1,0 +1,1 @@
+"""Your own system, behind a small adapter that speaks Secondkey's protocol."""
