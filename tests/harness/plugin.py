@@ -6,15 +6,20 @@ from contextlib import ExitStack
 import pytest
 import redis
 from django.contrib.contenttypes.management import create_contenttypes
-from django.core.management import call_command
 from django.db import connection
 from django.db.models.signals import post_migrate
 
 from console.cli import collect_garbage_less_often
+from console.stack import schema
 from console.stack.folder import DataFolder
 from console.stack.servers import Postgres, Redis
-from tests.harness import isolation
+from tests.harness import clusters, isolation
 from tests.harness.database import empty_tables
+
+
+def pytest_addoption(pluginmanager):
+    # Slow to import, and the one test that uses it runs it as a command.
+    pluginmanager.set_blocked("schemathesis")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -33,7 +38,12 @@ def data_folder():
 
 
 @pytest.fixture(scope="session")
-def postgres_server(data_folder):
+def _is_migrated(data_folder):
+    return clusters.reuse(data_folder)
+
+
+@pytest.fixture(scope="session")
+def postgres_server(data_folder, _is_migrated):
     """This run's PostgreSQL. A test may `stop()` it, and must `start()` it again."""
     server = Postgres(data_folder, durable=False)
     with server.in_use():
@@ -56,14 +66,18 @@ def _empty_redis(redis_server, data_folder):
 
 
 @pytest.fixture(scope="session")
-def django_db_setup(postgres_server, django_test_environment, django_db_blocker):
-    with django_db_blocker.unblock():
-        call_command("migrate", verbosity=0, run_syncdb=True, skip_checks=True)
+def django_db_setup(postgres_server, _is_migrated, django_test_environment, django_db_blocker):
+    if not _is_migrated:
+        with django_db_blocker.unblock():
+            schema.migrate()
+            schema.disconnect()
+        postgres_server.stop()
+        clusters.keep(postgres_server.folder)
+        postgres_server.start()
     type(connection.ops).execute_sql_flush = staticmethod(empty_tables)
     # Each flush would write Django's permissions again. Secondkey has roles, and reads none.
     post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_permissions")
     post_migrate.disconnect(create_contenttypes)
     yield
     with django_db_blocker.unblock():
-        connection.close()
-        connection.close_pool()
+        schema.disconnect()
