@@ -70,6 +70,8 @@ class ProviderEffect:
     currency: str | None
     status: Status
     created_at: datetime | None = None
+    # Whose the target is, if the list says so.
+    customer: str = ""
 
 
 @dataclass(frozen=True)

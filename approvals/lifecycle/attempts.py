@@ -95,6 +95,9 @@ def _record(claim: Claim, ending: Ending) -> None:
 def _prepare(claim: Claim) -> Checked | Answer | Stop:
     action, config = claim.action, claim.config
     tool, call = config.tools[action.tool], call_for(action)
+    # Before the reads, which count against the provider's rate limit too.
+    if not wait_for_turn(action.connector, config.connectors[action.connector].sends_per_second):
+        return Stop("throttled", "It waits its turn at the provider.", wait=timedelta(seconds=1))
     try:
         with provider(config, action.connector) as connector:
             # First, since our own refund would fail the check of the facts.
@@ -117,8 +120,6 @@ def _prepare(claim: Claim) -> Checked | Answer | Stop:
         )
     except Busy as busy:
         return Stop(busy.code, busy.message)
-    if not wait_for_turn(action.connector, config.connectors[action.connector].sends_per_second):
-        return Stop("throttled", "It waits its turn at the provider.", wait=timedelta(seconds=1))
     return checked
 
 
