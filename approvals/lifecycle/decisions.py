@@ -10,6 +10,7 @@ from django.utils import timezone
 from approvals.audit.record import record
 from approvals.errors import Conflict, Forbidden, Invalid
 from approvals.lifecycle import locks
+from approvals.lifecycle.bulk_approval import why_not_in_bulk
 from approvals.lifecycle.enforcement import enforce, recheck_siblings
 from approvals.lifecycle.locks import Controls
 from approvals.lifecycle.refusals import refusable, typed_text
@@ -69,7 +70,9 @@ def approve(
         if refusal := why_not(by, action, controls.config):
             raise refusal
         reason = typed_text(reason, "reason")
-        _heed_warnings(action, screen, reason, bulk)
+        if bulk:
+            _require_fit_for_bulk(action, controls)
+        _heed_warnings(action, screen, reason)
         confirmed = _confirmations(action, typed_amount, second_factor)
         approval = Approval(
             action=action, person=by, digest=digest, confirmed=confirmed, given_at=controls.now
@@ -211,11 +214,14 @@ def _count(action: Action, approvals: list[Approval], controls: Controls) -> Non
     )
 
 
-def _heed_warnings(action: Action, screen: dict[str, Any], reason: str, bulk: bool) -> None:
-    if bulk and action.warnings:
+def _require_fit_for_bulk(action: Action, controls: Controls) -> None:
+    if action.warnings:
         raise Forbidden("not_in_bulk", "It has a warning, so it needs a look of its own.")
-    if bulk and not action.bulk:
-        raise Forbidden("not_in_bulk", "No rule allows approving it in bulk.")
+    if why := why_not_in_bulk(action, controls.config):
+        raise Forbidden("not_in_bulk", why)
+
+
+def _heed_warnings(action: Action, screen: dict[str, Any], reason: str) -> None:
     if new := " ".join(found["message"] for found in unseen(action.warnings, screen["warnings"])):
         raise Conflict("new_warning", f"Since you opened it: {new} Look again before you decide.")
     if serious(action.warnings) and not reason:
