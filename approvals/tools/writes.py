@@ -2,6 +2,7 @@
 
 from approvals.states import Effect
 from approvals.tools.definition import MoneyFields, Tool
+from approvals.tools.formats import Format
 from approvals.tools.schemas import AMOUNT, CHARGEBACK_ID, CURRENCY, TRANSACTION_ID, closed, text
 
 REFUND_PAYMENT = Tool(
@@ -30,6 +31,16 @@ REFUND_PAYMENT = Tool(
     customer="optional",
     title="Refund {money} of payment {transaction_id}",
     consequence="Refund {money} to {destination}",
+    formats={
+        "reason": "words",
+        "amount_paid": "money",
+        "amount_refunded": "money",
+        "refundable": "money",
+        "paid_at": "time",
+        "refunds.amount": "money",
+        "refunds.status": "words",
+        "refunds.created_at": "time",
+    },
     reserves=True,
 )
 
@@ -52,6 +63,13 @@ TAG_TRANSACTION = Tool(
     title="Tag payment {transaction_id} as “{tag}”",
 )
 
+_CHARGEBACK_FORMATS: dict[str, Format] = {
+    "amount": "money",
+    "reason": "words",
+    "status": "words",
+    "respond_by": "time",
+}
+
 ACCEPT_CHARGEBACK = Tool(
     name="accept_chargeback",
     effect=Effect.IRREVERSIBLE,
@@ -65,6 +83,7 @@ ACCEPT_CHARGEBACK = Tool(
     money=MoneyFields(),
     title="Accept chargeback {chargeback_id} and give up {money}",
     consequence="Accept the chargeback and give up {money}",
+    formats=_CHARGEBACK_FORMATS,
 )
 
 _EVIDENCE = {
@@ -97,6 +116,7 @@ SUBMIT_CHARGEBACK_EVIDENCE = Tool(
     ),
     title="Submit evidence against chargeback {chargeback_id}",
     consequence="Send this evidence to the bank",
+    formats=_CHARGEBACK_FORMATS,
 )
 
 SEND_DOCUMENT = Tool(

@@ -10,6 +10,7 @@ from django.db.models import Q, Sum
 
 from approvals.models import Action, Event
 from approvals.money import Money
+from approvals.policy.active import version
 from approvals.policy.warnings import judge_claims
 from approvals.states import OPEN, State
 from approvals.tools.definition import Tool
@@ -17,7 +18,7 @@ from approvals.tools.refund_facts import RefundFacts
 from console.text import inert, words
 from console.views.review import summary
 from console.views.review.flags import warning_flag
-from console.views.review.values import MOST_ITEMS, Reader
+from console.views.review.values import MAX_SHOWN_ITEMS, Reader
 
 LOOKED_UP_WITHIN = timedelta(hours=1)
 MOST_LOOK_UPS = 10
@@ -39,8 +40,10 @@ class Evidence:
 
     @cached_property
     def reader(self) -> Reader:
-        currency = self.action.currency or str(self.action.facts.get("currency", ""))
-        return Reader(currency, self.tool.money if self.tool else None)
+        # By the tool as it was at staging, since a later change cannot alter what a value meant.
+        action = self.action
+        tool = version(action.config_id).tools.get(action.tool)
+        return Reader.of(tool, action.currency, action.facts)
 
     @cached_property
     def refund_facts(self) -> RefundFacts | None:
@@ -98,10 +101,10 @@ class Evidence:
 
     @cached_property
     def changes(self) -> list[Change]:
-        action, show = self.action, self.reader.show
+        action, before, after = self.action, self.reader.show, self.reader.for_arguments.show
         facts = action.facts if action.is_open else action.staged_facts
         return [
-            Change(inert(words(name)), show(name, facts[name]), show(name, value))
+            Change(inert(words(name)), before(name, facts[name]), after(name, value))
             for name, value in action.arguments.items()
             if name in facts and facts[name] != value and name not in self._never_changed
         ]
@@ -117,11 +120,14 @@ class Evidence:
         declared = list(self.tool.arguments.get("properties", {})) if self.tool else []
         given = self.action.arguments
         ordered = {name: given[name] for name in declared if name in given} | given
-        if self.tool and self.tool.money and not self.tool.amount_is_argument:
-            ordered |= {self.tool.money.amount: self.action.amount}
-        if self.action.recipient:
-            ordered["sent_to"] = self.action.recipient
-        return self.reader.pairs(ordered)
+        # What the connector pinned is approved along with the arguments.
+        pinned = {k: v for k, v in self.action.pinned.items() if k not in given or given[k] != v}
+        recipient = {"sent_to": self.action.recipient} if self.action.recipient else {}
+        return [
+            *self.reader.for_arguments.pairs(ordered),
+            *self.reader.pairs(pinned),
+            *self.reader.pairs(recipient),
+        ]
 
     @property
     def is_wordy(self) -> bool:
@@ -132,17 +138,17 @@ class Evidence:
         """Each fact, with what it was at staging if that differs."""
         apart = ("refunds",) if self.refund_facts else ()
         now, then = (
-            dict(self.reader.pairs({k: v for k, v in sorted(facts.items()) if k not in apart}))
+            self.reader.by_name({k: v for k, v in sorted(facts.items()) if k not in apart})
             for facts in (self.action.facts, self.action.staged_facts)
         )
         return [
-            {"label": label, "value": value, "was": then.get(label) != value and then.get(label)}
-            for label, value in now.items()
+            {"name": name, "value": value, "was": then.get(name) != value and then.get(name)}
+            for name, value in now.items()
         ]
 
     @property
     def provider_refunds(self) -> list[Any]:
-        return self.refund_facts.refunds[:MOST_ITEMS] if self.refund_facts else []
+        return self.refund_facts.refunds[:MAX_SHOWN_ITEMS] if self.refund_facts else []
 
     @cached_property
     def claims(self) -> list[dict[str, str]]:
@@ -199,7 +205,7 @@ class Evidence:
             {
                 "event": event,
                 "refused": event.detail.get("outcome", "ok") != "ok",
-                "details": Reader().show("", event.personal_detail),
+                "details": Reader.of_event(event).show("", event.personal_detail),
             }
             for event in reversed(latest)
         ]

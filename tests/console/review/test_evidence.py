@@ -6,7 +6,6 @@ from approvals import configuration
 from approvals.actors import SHELL
 from approvals.compliance.erasure import request_erasure
 from console.views.review.summary import readable
-from console.views.review.values import Reader
 from tests.agents_api.clients import Rest
 from tests.console.review.reading import text_of, url
 
@@ -97,13 +96,6 @@ def test_summaries_are_readable_and_inert(summary, shown):
     assert shown in html
     assert "\u202e" not in html
     html.encode()
-
-
-def test_a_value_is_money_only_if_it_is_a_whole_number_with_a_currency():
-    values = {"amount": 500, "currency": "jpy", "net_days": 30, "fee": 1.5, "paid_at": "soon"}
-    shown = dict(Reader().pairs(values))
-    assert shown.pop("Amount") == "¥500"
-    assert not any("¥" in value for value in shown.values())
 
 
 def test_a_repeated_key_hides_nothing_of_a_summary():
