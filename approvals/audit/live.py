@@ -6,8 +6,7 @@ from datetime import UTC
 from typing import Any, cast
 
 from django.db import connection, transaction
-from django.db.models import Exists, OuterRef, TextField
-from django.db.models.functions import Coalesce
+from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
 from approvals.actors import SCHEDULER, Actor
@@ -178,13 +177,8 @@ def _check_nothing_added(logs: list[int]) -> None:
 
 
 def _check_actions() -> None:
-    staged = Event.objects.filter(type="action.staged", action_id=OuterRef(OuterRef("id")))
-    erasures = Event.objects.filter(
-        type="customer.erased", customer=OuterRef("whose"), id__gt=staged.values("id")[:1]
-    )
-    actions = Action.objects.annotate(
-        whose=Coalesce("customer_id", "target", output_field=TextField())
-    )
-    stripped = actions.filter(~Exists(erasures), personal=None)
+    # That a sealed erasure covers each missing part of an event is already checked.
+    erased = Event.objects.filter(type="action.staged", action_id=OuterRef("id"), personal=None)
+    stripped = Action.objects.filter(~Exists(erased), personal=None)
     if action := stripped.order_by("created_at").first():
         raise Broken(f"Action {action.id} is missing its personal part, and no erasure covers it.")

@@ -82,10 +82,10 @@ def roots_from_proof(
     """
     if not 0 <= index < size:
         raise ValueError("the index lies outside the tree")
+    if any(len(given) != HASH_SIZE for given in (leaf, *path)):
+        raise ValueError("not a hash")
     root, on_the_left = leaf, [leaf]
     for (start, _), sibling in zip(siblings(index, size), path, strict=True):
-        if len(sibling) != HASH_SIZE:
-            raise ValueError("not a hash")
         if start < index:
             root = node_hash(sibling, root)
             on_the_left.append(sibling)

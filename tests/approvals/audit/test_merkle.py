@@ -28,3 +28,11 @@ def test_every_proof_in_every_small_tree_gives_both_roots():
 def test_a_path_of_the_wrong_shape_is_refused(index, path):
     with pytest.raises(ValueError, match=r"outside the tree|zip|not a hash"):
         roots_from_proof(bytes(32), index, 2, path)
+
+
+@pytest.mark.parametrize("leaf", [b"", bytes(31), bytes(33)])
+@pytest.mark.parametrize("path", [[], [bytes(32)]])
+def test_a_leaf_that_is_not_a_hash_leads_to_no_root(leaf, path):
+    # In a tree of one the leaf is the root, so an empty leaf would prove an empty root.
+    with pytest.raises(ValueError, match="not a hash"):
+        roots_from_proof(leaf, 0, len(path) + 1, path)
