@@ -58,6 +58,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     # Before anything that looks a cookie up in the database.
     "console.middleware.refuse_unstorable_input",
+    "console.repeats.middleware.answer_forms_once",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -67,6 +68,7 @@ MIDDLEWARE = [
     *SIGNIN_MIDDLEWARE,
     "console.middleware.use_own_time_zone",
     "console.access.AccessMiddleware",
+    "console.repeats.middleware.StopRepeats",
 ]
 CSRF_FAILURE_VIEW = "console.views.errors.stale_form"
 

@@ -40,6 +40,29 @@ document.addEventListener("htmx:configRequest", ({ detail }) => {
   if (detail.triggeringEvent?.type === "poll") detail.headers["X-Background"] = "1";
 });
 
+// The server gives a repeated form its first reply. A form that stays on the page starts a new
+// round, and so counts again, once it is edited or a double click is surely over.
+
+const DOUBLE_CLICK_MS = 1000;
+const rounds = new WeakMap();
+
+document.addEventListener("htmx:configRequest", ({ detail: { elt, verb, headers } }) => {
+  if (verb !== "post") return;
+  let round = rounds.get(elt) ?? { number: 1 };
+  if (performance.now() >= round.endsAt) round = { number: round.number + 1 };
+  rounds.set(elt, round);
+  headers["X-Form-Round"] = round.number;
+});
+
+document.addEventListener("htmx:afterRequest", ({ detail: { elt, successful } }) => {
+  if (successful && rounds.has(elt)) rounds.get(elt).endsAt ??= performance.now() + DOUBLE_CLICK_MS;
+});
+
+document.addEventListener("input", ({ target }) => {
+  const round = rounds.get(target.form);
+  if (round?.endsAt) round.endsAt = 0;
+});
+
 const lastReply = new WeakMap();
 
 document.addEventListener("htmx:beforeSwap", (event) => {
@@ -108,6 +131,11 @@ document.addEventListener("click", async ({ target }) => {
 
 document.addEventListener("change", ({ target }) => {
   if (target.matches("[data-submit-on-change]")) target.form.requestSubmit();
+});
+
+// What someone half wrote must not wait in this tab for the next person.
+document.addEventListener("submit", ({ target }) => {
+  if (target.matches("[data-sign-out]")) sessionStorage.clear();
 });
 
 // Shortcuts: data-key="x" clicks that element, or focuses it if it takes text.
