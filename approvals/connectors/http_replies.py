@@ -48,16 +48,29 @@ Currency = Annotated[str, Field(max_length=3), AfterValidator(_currency)]
 Moment = Annotated[datetime, AfterValidator(lambda at: at if at.tzinfo else at.replace(tzinfo=UTC))]
 
 
+def _as_object(value: Any) -> Any:
+    """PHP writes an empty object as an empty list."""
+    return {} if value == [] else value
+
+
+Object = Annotated[dict[str, Any], BeforeValidator(_as_object)]
+
+
 class _Reply(BaseModel):
     @model_validator(mode="before")
     @classmethod
-    def _null_means_absent(cls, value: Any) -> Any:
+    def _blank_means_absent(cls, value: Any) -> Any:
         if not isinstance(value, dict):
-            return value
-        return {name: item for name, item in value.items() if item is not None}
+            return _as_object(value)
+        required = {name for name, field in cls.model_fields.items() if field.is_required()}
+        return {
+            name: item
+            for name, item in value.items()
+            if item is not None and (name in required or item not in ("", [], {}))
+        }
 
 
-class Result(RootModel[dict[str, Any]]):
+class Result(RootModel[Object]):
     pass
 
 
@@ -96,7 +109,7 @@ class RefundCheck(_Reply):
 
 class Undo(_Reply):
     tool: Identifier
-    arguments: dict[str, Any]
+    arguments: Object
     expect: dict[str, Any] = {}
 
 
@@ -120,6 +133,7 @@ class Effect(_Reply):
     currency: Currency | None = None
     status: Status
     created_at: Moment | None = None
+    customer: Identifier = ""
 
 
 class Page(_Reply):

@@ -37,6 +37,8 @@ class Tool:
     money: MoneyFields | None = None
     # Arguments, facts and result fields that are personal: erasable, and redacted on the way out.
     sensitive: frozenset[str] = frozenset()
+    # Arguments that may name a person, yet that everyone may read. The log keeps them erasable.
+    erasable: frozenset[str] = frozenset()
     customer: CustomerScope = "none"
     # Sentences with {placeholders} for `money` and arguments. `consequence` may also use facts.
     title: str = ""

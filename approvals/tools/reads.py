@@ -87,6 +87,15 @@ LOOKUP_TRANSACTION = Tool(
     result=_result(transaction_id=_TEXT, **_PAYMENT),
     target="transaction_id",
     customer="optional",
+    formats={
+        "amount": "money",
+        "amount_refunded": "money",
+        "created_at": "time",
+        "status": "words",
+        "refunds.amount": "money",
+        "refunds.status": "words",
+        "refunds.created_at": "time",
+    },
 )
 
 GET_SETTLEMENT_STATUS = Tool(
@@ -114,6 +123,14 @@ GET_SETTLEMENT_STATUS = Tool(
     ),
     target="transaction_id",
     customer="optional",
+    formats={
+        "gross": "money",
+        "fee": "money",
+        "net": "money",
+        "status": "words",
+        "available_on": "time",
+        "payout_arrives_on": "time",
+    },
 )
 
 SEARCH_LEDGER_ENTRIES = Tool(
@@ -150,6 +167,7 @@ SEARCH_LEDGER_ENTRIES = Tool(
         ),
         next_cursor=_NEXT_CURSOR,
     ),
+    formats={"totals.amount": "money", "items.amount": "money", "items.created_at": "time"},
 )
 
 SUMMARIZE_CHARGEBACK = Tool(
@@ -175,6 +193,13 @@ SUMMARIZE_CHARGEBACK = Tool(
     ),
     target="chargeback_id",
     customer="optional",
+    formats={
+        "amount": "money",
+        "reason": "words",
+        "status": "words",
+        "created_at": "time",
+        "respond_by": "time",
+    },
 )
 
 CHECK_REFUND_ELIGIBILITY = Tool(
@@ -206,6 +231,7 @@ CHECK_REFUND_ELIGIBILITY = Tool(
     ),
     target="transaction_id",
     customer="optional",
+    formats={"amount": "money", "refundable": "money", "amount_paid": "money", "reason": "words"},
 )
 
 GET_MY_ORDERS = Tool(
@@ -229,6 +255,12 @@ GET_MY_ORDERS = Tool(
         next_cursor=_NEXT_CURSOR,
     ),
     customer="required",
+    formats={
+        "items.amount": "money",
+        "items.amount_refunded": "money",
+        "items.status": "words",
+        "items.created_at": "time",
+    },
 )
 
 FIND_DOCUMENTS = Tool(
@@ -248,6 +280,7 @@ FIND_DOCUMENTS = Tool(
         next_cursor=_NEXT_CURSOR,
     ),
     customer="optional",
+    formats={"items.modified_at": "time"},
 )
 
 READS = (
