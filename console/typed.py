@@ -2,10 +2,8 @@
 
 import re
 import unicodedata
-import warnings
-from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import datetime, timedelta, tzinfo
 from decimal import Decimal
 from functools import cache
 from typing import NamedTuple
@@ -25,10 +23,9 @@ _COMPARISONS = {
     **{">=": "gte", "≥": "gte", "at least": "gte", ">": "gt", "over": "gt"},
     **{"<=": "lte", "≤": "lte", "at most": "lte", "<": "lt", "under": "lt", "=": "exact"},
 }
-_PRECISIONS = ("second", "minute", "hour", "day", "month", "year")
-# Every day and month exists in these, and at least once in any run of `_LEAP_GAP` years.
-_LEAP_YEARS = (2024, 2028)
-_LEAP_GAP = 9
+_UNITS = ("year", "month", "day", "hour", "minute", "second")
+# They differ in every unit, and both are in leap years, so that 29 February can be read.
+_DEFAULTS = (datetime(2024, 1, 1), datetime(2028, 12, 2, 1, 1, 1))  # noqa: DTZ001
 
 
 class Amount(NamedTuple):
@@ -105,27 +102,23 @@ def parse_period(text: str) -> Period:
     The period is as long as what was typed is precise, so "until 25 Dec" takes in that whole day.
     A date with no year is the latest one up to today.
     """
-    words = _tidy(text)
-    return _fixed(words) or _latest(words)
+    today = timezone.localdate()
+    periods = _periods(_tidy(text), today.year)
+    return max((period for period in periods if period.start.date() <= today), default=periods[0])
 
 
 def parse_end(text: str, since: Period | None) -> Period:
     """The last part of a period. With no year, it is the first such date from `since` on."""
-    words = _tidy(text)
-    if fixed := _fixed(words):
-        return fixed
+    this_year = timezone.localdate().year
+    periods = _periods(_tidy(text), since.start.year if since else this_year)
     if since:
-        # From the year before, since the two may be in different zones.
-        years = range(since.start.year - 1, since.start.year + _LEAP_GAP)
-        if found := next((it for it in _occurrences(words, years) if it.end > since.start), None):
-            return found
-        raise _not_a_date(words)
-    latest, this_year = _latest(words), timezone.localdate().year
-    if latest.start.year != this_year:
+        return next((period for period in periods if period.end > since.start), periods[0])
+    latest = parse_period(text)
+    if len(periods) > 1 and latest.start.year != this_year:
         # "31 Dec" means the last one in January, and the coming one in December.
         raise ValueError(
-            f"{words!r} has not come yet in {this_year}: add the year that you mean, "
-            f"such as {latest.start.year} or {this_year}"
+            f"{text!r} has not come yet in {this_year}: add the year that you mean, "
+            f"such as {latest.start.year} or {periods[periods.index(latest) + 1].start.year}"
         )
     return latest
 
@@ -143,89 +136,50 @@ def two_readings(text: str) -> str:
     return ""
 
 
-def _fixed(words: str) -> Period | None:
-    """None for a date that has no year."""
+def _periods(words: str, near_year: int) -> list[Period]:
+    """What the words can mean, in order: one period, or one a year if they give no year."""
     midnight = timezone.localtime().replace(hour=0, minute=0, second=0, microsecond=0)
     if (back := {"today": 0, "yesterday": 1}.get(words.lower())) is not None:
-        return Period(midnight - timedelta(back), midnight - timedelta(back - 1))
+        return [Period(midnight - timedelta(back), midnight - timedelta(back - 1))]
     if ago := re.fullmatch(r"(\d+ ?(?:[mhdw]|min|minute|hour|day|week)s?)(?: ago)?", words.lower()):
         moment = timezone.now() - parse_duration(ago[1])
-        return Period(moment, moment)
-    if not re.search(r"\d{4}|[A-Za-z]{3}|\d[/.-]\d", words):
-        raise _not_a_date(words)
-    return _in_year(words, midnight.year) if _has_year(words) else None
+        return [Period(moment, moment)]
+    start, given = _read_date(words)
+    years = [start.year] if "year" in given else range(near_year - 8, near_year + 9)
+    length = relativedelta(**{f"{given[-1]}s": 1})  # type: ignore[arg-type]
+    starts = (start + relativedelta(year=year) for year in years)
+    # In most years, 29 February has become the 28th.
+    return [Period(one, one + length) for one in starts if one.day == start.day]
 
 
-def _latest(words: str) -> Period:
-    today = timezone.localdate()
-    past = _occurrences(words, range(today.year, today.year - _LEAP_GAP, -1))
-    return next(period for period in past if period.start.date() <= today)
-
-
-def _has_year(words: str) -> bool:
-    one, other = (_in_year(words, year).start.year for year in _LEAP_YEARS)
-    # dateutil takes any spare number for the year, such as the 14 of "31 Mar 14.30".
-    if one == other and str(one) not in words:
-        raise ValueError(
-            f"{words!r} is not a date: write one day, with any year in full and any time with "
-            "a colon, like 31 Mar 2026 14:30"
-        )
-    return one == other
-
-
-def _occurrences(words: str, years: Iterable[int]) -> Iterator[Period]:
-    for year in years:
-        with suppress(ValueError):  # 29 February
-            yield _in_year(words, year)
-
-
-def _in_year(words: str, year: int) -> Period:
-    """`year` counts only if the words have none."""
-    readings: dict[datetime, bool] = {}
-    for dayfirst in (False,) if re.match(r"\d{4}", words) else (False, True):
-        try:
-            readings[_read_date(words, datetime(year, 1, 1), dayfirst)] = dayfirst  # noqa: DTZ001
-        except ValueError as error:
-            problem = error
-    if not readings:
-        raise problem
-    if len(readings) > 1:
-        start, other = readings
-        raise TwoReadings(
-            f"{words!r} could be {other.day} {other:%B} or {start.day} {start:%B}: "
-            f"write {_spelt(other, words)} or {_spelt(start, words)}"
-        )
-    [(start, dayfirst)] = readings.items()
-    # Whatever was typed comes out the same under two different defaults.
-    probe = _read_date(words, datetime(year, 12, 2, 1, 1, 1), dayfirst)  # noqa: DTZ001
-    unit = next(u for u in _PRECISIONS if getattr(start, u) == getattr(probe, u))
-    # A weekday alone fixes no month, and would be read as a whole year.
-    if start.month != probe.month and not (unit == "year" and words.isdecimal()):
-        raise _not_a_date(words)
-    start = start if start.tzinfo else timezone.make_aware(start)
-    return Period(start, start + relativedelta(**{f"{unit}s": 1}))  # type: ignore[arg-type]
-
-
-def _spelt(day: datetime, words: str) -> str:
-    has_year = re.search(r"\d{4}|\d[/.-]\d+[/.-]\d", words)
-    return f"{day:%Y-%m-%d}" if has_year else f"{day.day} {day:%b}"
-
-
-def _read_date(words: str, default: datetime, dayfirst: bool) -> datetime:
+def _read_date(words: str) -> tuple[datetime, list[str]]:
+    """The moment, and the units of it that were typed: those that no default changes."""
     # dateutil reads "UTC+2" as POSIX does, which is the opposite of what people mean.
     spelt = re.sub(r"(?i)(?:UTC|GMT) ?(?=[+-])", "", words.replace("\u2212", "-"))
-    try:
-        with warnings.catch_warnings(action="error", category=parser.UnknownTimezoneWarning):
-            moment = parser.parse(spelt, default=default, dayfirst=dayfirst)
-        moment.utcoffset()
-    except parser.UnknownTimezoneWarning:
-        raise ValueError(f"{words!r} names a time zone: give its offset, like -05:00") from None
-    except (ValueError, ArithmeticError):
-        raise _not_a_date(words) from None
-    if not 1970 <= moment.year <= 9000:
-        raise _not_a_date(words)
-    return moment
+    readings = {}
+    for dayfirst in (False,) if re.match(r"\d{4}", words) else (True, False):
+        with suppress(parser.ParserError, ArithmeticError):
+            start, probe = (
+                parser.parse(spelt, default=default, dayfirst=dayfirst, tzinfos=_zone)
+                for default in _DEFAULTS
+            )
+            given = readings[start] = [u for u in _UNITS if getattr(start, u) == getattr(probe, u)]
+    if len(readings) > 1:
+        days = " or ".join(f"{day:%-d %B}" for day in readings)
+        advice = " or ".join(f"{day:{'%F' if 'year' in given else '%-d %b'}}" for day in readings)
+        raise TwoReadings(f"{words!r} could be {days}: write {advice}")
+    for start, given in readings.items():
+        # dateutil takes any spare number for the year, and a weekday alone for a date.
+        sound_year = "year" not in given or (str(start.year) in words and 1970 <= start.year < 9001)
+        sound_day = "day" in given or start.day == 1
+        if sound_year and sound_day and ("month" in given or words == str(start.year)):
+            return start, given
+    raise ValueError(f"{words!r} is not a date: write it like 2026-03-31 14:30 or yesterday")
 
 
-def _not_a_date(text: str) -> ValueError:
-    return ValueError(f"{text!r} is not a date: write it like 2026-03-31, 31 Mar or yesterday")
+def _zone(name: str | None, offset: int | None) -> tzinfo:
+    if offset is None and not name:
+        return timezone.get_current_timezone()
+    if offset is None or abs(offset) >= 24 * 3600:
+        raise ValueError("That time zone is not clear: give its offset, like -05:00")
+    return timezone.get_fixed_timezone(timedelta(seconds=offset))

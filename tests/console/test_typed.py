@@ -1,3 +1,4 @@
+import re
 from decimal import Decimal
 
 import pytest
@@ -140,3 +141,16 @@ def test_every_command_reads_an_end_in_the_same_way(world):
             call_command(*command.split(), "31 Dec")
     for command in ("audit controls", "reconcile"):
         call_command(*command.split(), "--since", "1 Dec", "--until", "31 Dec")
+
+
+@time_machine.travel("2026-01-10T12:00:00+00:00", tick=False)
+def test_every_date_that_is_advised_is_accepted():
+    def advice(text):
+        with pytest.raises(ValueError, match=r"write|such as") as refusal:
+            parse_end(text, None)
+        return re.split("write (?:it like )?|such as ", str(refusal.value))[1].split(" or ")
+
+    for text in ("soon", "31 Mar 14.30", "03/04/2026", "03/04/26"):
+        assert all(parse_end(advised, None) for advised in advice(text))
+    assert all(parse_period(advised) for advised in advice("03/04"))
+    assert all(parse_end(f"29 Feb {year}", None) for year in advice("29 Feb"))
