@@ -25,7 +25,9 @@ LONGEST_BAND = "Over a day"
 
 # Amendments and undos are staged by people, so they say nothing about an agent or the queue.
 _FROM_AGENTS = Q(staged_by=None)
-_DECIDED = Q(decided_by__isnull=False) & ~Q(state__in=WAITING)
+_DECIDED = Q(decided_by__isnull=False, approvals_needed__gt=0) & ~Q(state__in=WAITING)
+# Its `decided_at` is the time of the stop, and no longer that of the approval.
+_STOPPED = Q(state=State.CANCELLED, error__contains={"code": "stopped"})
 
 
 class _Percentile(Aggregate):
@@ -48,7 +50,7 @@ def waits(period: Period) -> Waits:
     }
     found = (
         staged_in(period)
-        .filter(_FROM_AGENTS, _DECIDED)
+        .filter(_FROM_AGENTS, _DECIDED, ~_STOPPED)
         .annotate(waited=F("decided_at") - F("created_at"))
         .aggregate(
             median=_Percentile("waited", share=0.5),

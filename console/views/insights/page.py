@@ -20,6 +20,7 @@ def index(request: HttpRequest) -> HttpResponse:
     staged, waited, agents = volume(period), waits(period), agent_records(period)
     reasons = sum((agent.reasons for agent in agents), Counter[str]())
     decided = sum(agent.decided for agent in agents)
+    by_agents = sum(agent.staged for agent in agents)
     context = {
         "problems": [problem for problems in form.errors.values() for problem in problems],
         "period": period,
@@ -37,6 +38,8 @@ def index(request: HttpRequest) -> HttpResponse:
         "waits": waited,
         "wait_bars": charts.bars(list(waited.bands.items())),
         "agents": agents,
+        "by_agents": by_agents,
+        "undos": max(0, staged.overall.total - by_agents),
         "decided": decided,
         "rejection_rate": reasons.total() / decided if decided else None,
         "rejected": reasons.total(),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from django.db.models import Count, QuerySet, Sum
+from django.db.models import Case, Count, F, OuterRef, QuerySet, Subquery, Sum, When
 from django.db.models.functions import ExtractHour, TruncDate
 from django.utils.dateformat import format as format_date
 
@@ -23,7 +23,7 @@ class Outcome(NamedTuple):
     states: tuple[State, ...]
 
 
-# A superseded action is in none: its amendment stands for it, or the money would count twice.
+# A superseded action is in none: it takes the state of its last amendment.
 OUTCOMES = (
     Outcome("done", "Carried out", (State.SUCCEEDED,)),
     Outcome("moving", "Under way", (State.APPROVED, *IN_FLIGHT)),
@@ -69,14 +69,25 @@ def staged_in(period: Period) -> QuerySet[Action]:
     return Action.objects.filter(created_at__gte=period.start, created_at__lt=period.end)
 
 
+def _after_amending(column: str) -> Case:
+    """An amended action counts once, when its agent staged it, and as its last amendment stands."""
+    revisions = Action.objects.filter(
+        target=OuterRef("target"), agent=OuterRef("agent"), id__startswith=OuterRef("id")
+    )
+    last = revisions.exclude(state=State.SUPERSEDED).values(column)[:1]
+    return Case(When(state=State.SUPERSEDED, then=Subquery(last)), default=F(column))
+
+
 def volume(period: Period) -> Volume:
     by_hour = period.days == 1
     rows = (
         staged_in(period)
-        .filter(state__in=list(_OUTCOME_OF))
+        .filter(amends=None)
+        .annotate(last_state=_after_amending("state"), last_amount=_after_amending("amount"))
+        .filter(last_state__in=list(_OUTCOME_OF))
         .annotate(slot=ExtractHour("created_at") if by_hour else TruncDate("created_at"))
-        .values_list("slot", "state", "currency", "exponent", "effect")
-        .annotate(Count("id"), Sum("amount"))
+        .values_list("slot", "last_state", "currency", "exponent", "effect")
+        .annotate(Count("id"), Sum("last_amount"))
     )
     unit, labels = _labels(period)
     counts: dict[str, Counter[Outcome]] = {label: Counter() for label in labels.values()}

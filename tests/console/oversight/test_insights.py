@@ -10,6 +10,7 @@ from console.templatetags.figures import percent, span
 from console.views.insights import charts
 from console.views.insights.volume import Slot
 from tests.console.oversight import past
+from tests.console.review.reading import text_of
 
 
 @pytest.fixture
@@ -48,6 +49,30 @@ def test_the_figures_match_what_really_happened(world, insights):
     ] == [("analyst", 3, 1, 1, 0, 2), ("senior", 0, 1, 0, 1, 0)]
 
 
+def test_the_headline_the_chart_and_the_agents_rows_count_the_same_actions(world, insights):
+    def lower(action, amount):
+        return amending.amend(action.id, by=world.analyst, digest=action.digest, amount=amount)
+
+    original = world.refund(amount=9000)
+    world.pass_time(days=2)
+    lower(lower(original, 6000), 4000)
+    world.refund(amount=100)
+    undo = past.action(timezone.now(), amount=None, undo_of=original, staged_by=world.senior)
+    Action.objects.bulk_create([undo])
+
+    that_day = f"{world.fresh(original).created_at:%Y-%m-%d}"
+    for query, headline, staged, charted, money in (
+        ({}, "2 by 1 agent, plus 1 undo by people", 2, 3, "$41.00"),
+        ({"days": 1}, "1 by 1 agent, plus 1 undo by people", 1, 2, "$1.00"),
+        ({"first": that_day, "last": that_day}, "1 by 1 agent Decided", 1, 1, "$40.00"),
+    ):
+        page = insights(**query)
+        assert f"Actions staged {headline}" in text_of(page)
+        assert [agent.staged for agent in page.context["agents"]] == [staged]
+        assert page.context["volume"].overall.total == charted
+        assert [str(row.total) for row, _ in page.context["currencies"]] == [money]
+
+
 def test_the_amount_of_a_reversible_write_is_not_added_to_refunds(world, insights):
     world.paid_refund(amount=1000)
     Action.objects.bulk_create([past.action(timezone.now(), amount=900000, effect="reversible")])
@@ -63,6 +88,17 @@ def test_one_of_two_approvals_is_not_yet_a_decision(world, insights):
     page = insights().context
     assert (page["decided"], page["waits"].median) == (0, None)
     assert page["reviewers"][0].approved == 1
+
+
+def test_a_stop_is_neither_an_approval_nor_the_end_of_a_wait(world, insights):
+    stop = {"error": {"code": "stopped"}, "decided_by": world.senior, "decided_at": timezone.now()}
+    reviewed, unreviewed = (
+        past.action(timezone.now(), "cancelled", effect="reversible", **stop) for _ in range(2)
+    )
+    unreviewed.approvals_needed = 0
+    Action.objects.bulk_create([reviewed, unreviewed])
+    page = insights().context
+    assert (page["agents"][0].approved, page["waits"].median) == (1, None)
 
 
 def test_days_begin_and_end_in_the_viewers_zone(world, client, insights):
