@@ -3,13 +3,16 @@
 from datetime import timedelta
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from approvals.audit.record import record
 from approvals.errors import Conflict, Forbidden, Invalid, NotFound
 from approvals.lifecycle.refusals import typed_text
 from approvals.models import Action, Remark, Role, User
+from approvals.models.people import DECIDING_ROLES
 from approvals.models.presence import Presence
+from approvals.states import OPEN
 
 CLAIM_LASTS = timedelta(minutes=30)
 ASSIGNMENT_LASTS = timedelta(hours=8)
@@ -22,6 +25,13 @@ def holder(action: Action) -> User | None:
     if lapsed or not is_workable(action) or not action.assignee or not action.assignee.decides:
         return None
     return action.assignee
+
+
+def free_for(person: User) -> Q:
+    """The actions whose `holder` is this person or nobody."""
+    colleagues = User.objects.filter(is_active=True, roles__overlap=list(DECIDING_ROLES))
+    held = Q(assignee__in=colleagues.exclude(pk=person.pk), assigned_until__gt=timezone.now())
+    return ~(held & (Q(state__in=OPEN) | ~Q(attention="")))
 
 
 def is_workable(action: Action) -> bool:

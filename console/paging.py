@@ -11,6 +11,8 @@ from django.http import HttpRequest
 
 Row = TypeVar("Row", bound=Model)
 PAGE_SIZE = 50
+# The parameters of a URL that say which page it is.
+CURSORS = ("after", "before")
 
 
 @dataclass(frozen=True)
@@ -28,33 +30,39 @@ def page_of(
     names = [column.lstrip("-") for column in order]
     signer = signing.Signer(salt=f"page:{rows.model._meta.label}:{names}")
     backwards = bool(request.GET.get("before"))
-    if backwards:
-        order = [column[1:] if column[0] == "-" else f"-{column}" for column in order]
+    onwards = reverse_of(order) if backwards else order
+    found: list[Row] = []
     if cursor := request.GET.get("before" if backwards else "after"):
         try:
-            rows = rows.filter(beyond(order, signer.unsign_object(cursor)))
+            further = rows.filter(beyond(onwards, signer.unsign_object(cursor)))
         except signing.BadSignature:
             raise BadRequest("This link to a page is damaged. Open the list again.") from None
-    found = list(rows.order_by(*order)[: size + 1])
+        found = list(further.order_by(*onwards)[: size + 1])
+    if not found:
+        # A page whose rows have all left would say that the whole list is empty.
+        backwards, cursor = False, None
+        found = list(rows.order_by(*order)[: size + 1])
     more, found = len(found) > size, found[:size]
     if backwards:
         found.reverse()
 
-    def link(direction: str, row: Row | None) -> str:
+    def link(direction: str, row: Row) -> str:
         query = request.GET.copy()
-        query.pop("after", None)
-        query.pop("before", None)
-        if row:
-            query[direction] = signer.sign_object([str(getattr(row, name)) for name in names])
+        for name in CURSORS:
+            query.pop(name, None)
+        query[direction] = signer.sign_object([str(getattr(row, name)) for name in names])
         return f"?{query.urlencode()}"
 
     has_previous, has_next = (more, True) if backwards else (bool(cursor), more)
-    first, last = (found[0], found[-1]) if found else (None, None)
     return Page(
         found,
-        link("before", first) if has_previous else "",
-        link("after", last) if has_next else "",
+        link("before", found[0]) if has_previous else "",
+        link("after", found[-1]) if has_next else "",
     )
+
+
+def reverse_of(order: Sequence[str]) -> list[str]:
+    return [column[1:] if column[0] == "-" else f"-{column}" for column in order]
 
 
 def beyond(order: Sequence[str], values: Sequence[Any]) -> Q:

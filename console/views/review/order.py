@@ -1,16 +1,13 @@
 """Moving through a queue from one action to the next."""
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.urls import reverse
 
 from approvals import teamwork
 from approvals.models import Action, User
-from approvals.policy.authority import Panel
-from approvals.states import State
-from console.paging import beyond
+from approvals.policy.approvable import approvable_by
+from console.paging import beyond, reverse_of
 from console.views.review.selection import Selection
-
-MOST_CONSIDERED = 200
 
 
 def url_of(action_id: str, selection: Selection, **extra: str) -> str:
@@ -18,38 +15,31 @@ def url_of(action_id: str, selection: Selection, **extra: str) -> str:
 
 
 def neighbour(action: Action, selection: Selection, *, backwards: bool = False) -> str | None:
-    order = list(selection.tab.order)
-    if backwards:
-        order = [column[1:] if column[0] == "-" else f"-{column}" for column in order]
-    others = selection.actions.filter(_after(action, order)).order_by(*order)
-    return others.values_list("pk", flat=True).first()
+    order = reverse_of(selection.tab.order) if backwards else list(selection.tab.order)
+    return _first(selection.actions.filter(_after(action, order)), order)
 
 
 def next_to_decide(selection: Selection, person: User, after: Action | None = None) -> str | None:
     """The next action that this person can approve and nobody else has, going round at the end."""
     order = list(selection.tab.order)
-    pending = selection.actions.filter(state=State.PENDING).select_related("assignee")
-    pending = pending.defer("facts", "staged_facts").order_by(*order)
-    parts = [pending]
-    if after:
-        later = _after(after, order)
-        parts = [pending.filter(later), pending.exclude(later).exclude(pk=after.pk)]
-    for part in parts:
-        free = [a for a in part[:MOST_CONSIDERED] if teamwork.holder(a) in (None, person)]
-        panel = Panel([person], free, selection.config)
-        for action in free:
-            if not panel.why_not(person, action):
-                return action.pk
-    return None
+    theirs = selection.actions.filter(
+        teamwork.free_for(person), approvable_by(person, selection.config)
+    )
+    if not after:
+        return _first(theirs, order)
+    others = theirs.exclude(pk=after.pk)
+    return _first(others.filter(_after(after, order)), order) or _first(others, order)
 
 
 def next_unclaimed(selection: Selection, person: User, after: Action) -> str | None:
     """For the tabs whose actions need something other than a decision."""
     order = list(selection.tab.order)
     later = selection.actions.filter(_after(after, order)).exclude(pk=after.pk)
-    later = later.select_related("assignee").defer("facts", "staged_facts").order_by(*order)
-    free = (a.pk for a in later[:MOST_CONSIDERED] if teamwork.holder(a) in (None, person))
-    return next(free, None)
+    return _first(later.filter(teamwork.free_for(person)), order)
+
+
+def _first(actions: QuerySet[Action], order: list[str]) -> str | None:
+    return actions.order_by(*order).values_list("pk", flat=True).first()
 
 
 def _after(action: Action, order: list[str]) -> Q:

@@ -18,6 +18,7 @@ from approvals.models.actions import on_target
 from approvals.policy.config import Config
 from approvals.states import DONE, OPEN, UNSENT, State
 from console import typed
+from console.paging import CURSORS
 from console.text import words
 
 Parsed = TypeVar("Parsed")
@@ -98,6 +99,7 @@ class Selection(forms.Form):
         self.config = config
         self.tabs = tabs_for(person)
         self.typed = {name: query[name] for name in self.fields if query.get(name, "").strip()}
+        self.cursor = {name: query[name] for name in CURSORS if query.get(name)}
         # A search with no tab chosen looks everywhere.
         name = self.typed.get("view", "all" if "q" in self.typed else "waiting")
         self.tab = next((tab for tab in self.tabs if tab.name == name), self.tabs[0])
@@ -135,8 +137,9 @@ class Selection(forms.Form):
         return len(self.typed.keys() - {"view", "queue", "q"})
 
     def query(self, **changes: str) -> str:
-        """This selection with some changes, as the end of a URL."""
-        values = {name: value for name, value in {**self.typed, **changes}.items() if value}
+        """This selection with some changes, as the end of a URL. The same list keeps its page."""
+        cursor = {} if changes.keys() & self.fields.keys() else self.cursor
+        values = {name: value for name, value in (self.typed | cursor | changes).items() if value}
         if values.get("view") == "waiting" and "q" not in values:
             del values["view"]
         return f"?{urlencode(values)}" if values else ""

@@ -34,6 +34,14 @@ def action(at, state="succeeded", amount=1000, currency="USD", **more):
     )
 
 
+def backlog(count, **columns):
+    """Pending actions from an hour ago, oldest first."""
+    start = timezone.now() - timedelta(hours=1)
+    return Action.objects.bulk_create(
+        action(start + timedelta(seconds=n), "pending", **columns) for n in range(count)
+    )
+
+
 def decision(at, who, type="approval_given", **detail):
     return Event(
         canonical=json.dumps({"detail": detail}),

@@ -172,3 +172,21 @@ def test_paging_skips_nothing_and_queries_do_not_grow_with_rows(world, analyst):
 def test_an_empty_install_points_its_admin_to_the_guide(world, analyst):
     assert "Set up Secondkey" in text_of(signed_in(world.admin).get("/"))
     assert "Set up Secondkey" not in text_of(analyst.get("/"))
+
+
+def test_going_back_from_an_action_returns_to_its_page(world, analyst):
+    def go(page, pattern):
+        return analyst.get(unescape(re.search(pattern, page.text)[1]))
+
+    *_, last = past.backlog(51)
+    second = follow(analyst, analyst.get("/"), "next")
+    opened = go(second, rf'href="({url(last)}[^"]*)"')
+    assert listed(go(opened, r'href="([^"]+)" data-key="u"')) == ids(last)
+    assert len(listed(go(second, r'href="([^"]+)">All<'))) == 50
+
+
+def test_a_page_that_has_emptied_does_not_say_that_nothing_is_waiting(world, analyst):
+    *others, last = past.backlog(51)
+    first = analyst.get("/")
+    Action.objects.filter(pk=last.pk).update(state="rejected")
+    assert listed(follow(analyst, first, "next")) == ids(*others)
