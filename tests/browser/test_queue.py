@@ -1,10 +1,13 @@
 import re
 
+from django.utils import timezone
 from playwright.sync_api import expect
 
 from approvals import teamwork
 from approvals.lifecycle.pauses import pause
+from approvals.models import Action
 from tests.browser.accessibility import assert_accessible
+from tests.console.oversight import past
 
 
 def row(page, action):
@@ -64,12 +67,40 @@ def test_several_actions_are_approved_together(world, analyst_page):
     for key in "jxjxjx":
         page.keyboard.press(key)
     expect(page.locator("#chosen")).to_have_text("3 selected")
-    page.get_by_role("button", name="Approve…").click()
+    page.keyboard.press("a")
     expect(page.locator("#left-out")).to_contain_text(actions[2].title)
     assert_accessible(page)
-    page.get_by_role("button", name="Approve 2 actions for $51.00").click()
+    approve = page.get_by_role("button", name="Approve 2 actions for $51.00")
+    page.keyboard.type("a stray a sentence")
+    expect(approve).not_to_be_focused()
+    page.keyboard.press("a")
+    page.keyboard.press("Enter")
     expect(page.get_by_role("heading", level=1)).to_have_text("Approved 2 actions")
     assert [world.fresh(a).state for a in actions] == ["approved", "approved", "pending"]
+
+
+def test_an_empty_queue_that_fills_can_be_started_and_selected_whole(world, open_page):
+    page = open_page(world.analyst, viewport={"width": 1280, "height": 800})
+    page.goto("/")
+    expect(page.get_by_role("link", name="Start reviewing")).to_be_hidden()
+    title = "Refund $1,250.00 of ch_3QxKp2LkdIwHu7ix1mWb9ZsA"
+    first = past.action(timezone.now(), "pending", 125000, title=title)
+    Action.objects.bulk_create([first])
+    link = row(page, first).get_by_role("link")
+    assert link.evaluate("link => link.scrollWidth <= link.clientWidth")
+    page.keyboard.press("n")
+    page.wait_for_url("**/actions/**")
+
+    oldest, *_ = past.backlog(59)
+    page.goto("/")
+    page.keyboard.press("X")
+    expect(page.locator("#chosen")).to_have_text("50 selected")
+    page.keyboard.press("*")
+    expect(page.locator("#chosen")).to_have_text("Every page selected")
+    row(page, oldest).get_by_role("checkbox").uncheck()
+    expect(page.locator("#chosen")).to_have_text("49 selected")
+    page.keyboard.type("*r")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Reject 60 actions?")
 
 
 def test_a_lost_connection_is_announced_until_it_is_back(world, analyst_page):
@@ -103,6 +134,10 @@ def test_on_a_phone_the_queue_fits_and_the_menu_opens(world, open_page):
     page = open_page(world.analyst, viewport={"width": 320, "height": 700})
     page.goto("/")
     assert page.evaluate("document.documentElement.scrollWidth") == 320
+    page.get_by_label("Select:").check()
+    assert page.evaluate("document.documentElement.scrollWidth") == 320
+    heights = page.locator(".button:visible").evaluate_all("all => all.map(it => it.offsetHeight)")
+    assert min(heights) >= 44
     assert_accessible(page)
     page.goto("/actions/none/")
     assert_accessible(page)

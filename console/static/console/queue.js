@@ -5,6 +5,7 @@ import { follow, isShortcut } from "./console.js";
 const IDLE_MS = 15000;
 const queue = document.getElementById("queue");
 const catchUp = document.getElementById("catch-up");
+const wholeList = document.getElementById("whole-list");
 const rowsOf = (root) => [...root.querySelectorAll("tbody tr")];
 const ticked = () => queue.querySelectorAll("[name=action]:checked");
 
@@ -26,7 +27,9 @@ function keepingPlace(change) {
   const chosen = new Set([...ticked()].map((box) => box.value));
   const focused = document.activeElement.closest("tbody tr")?.id;
   change();
-  for (const box of queue.querySelectorAll("[name=action]")) box.checked = chosen.has(box.value);
+  for (const box of queue.querySelectorAll("[name=action]")) {
+    box.checked = wholeList?.checked || chosen.has(box.value);
+  }
   if (focused && !queue.contains(document.activeElement)) {
     document.getElementById(focused)?.querySelector("a").focus({ preventScroll: true });
   }
@@ -39,6 +42,7 @@ function showLatest() {
   keepingPlace(() => document.getElementById("rows").replaceWith(latest));
   latest = null;
   catchUp.hidden = true;
+  document.getElementById("start")?.toggleAttribute("hidden", !rowsOf(queue).length);
 }
 
 // Rows change where they stand, those that left are struck out, and new ones join only at the end.
@@ -88,12 +92,22 @@ document.getElementById("queue-poll").addEventListener("htmx:afterRequest", ({ d
 catchUp.addEventListener("click", showLatest);
 
 function countTicks() {
-  const label = document.getElementById("chosen");
-  if (label) label.textContent = `${ticked().length} selected`;
+  if (!wholeList) return;
+  const count = ticked().length;
+  const isWholePage = count > 0 && count === queue.querySelectorAll("[name=action]").length;
+  wholeList.checked &&= isWholePage && Boolean(queue.querySelector(".pager"));
+  const tickAll = document.getElementById("tick-all");
+  if (tickAll) tickAll.checked = isWholePage;
+  const words = wholeList.checked ? "Every page" : count;
+  document.getElementById("chosen").textContent = `${words} selected`;
+  // A hidden button has no shortcut.
+  for (const button of queue.querySelectorAll("[name=decision]")) button.hidden = !count;
 }
+// Going back in the browser brings ticks back.
+addEventListener("pageshow", countTicks);
 
 queue.addEventListener("change", ({ target }) => {
-  if (target.id === "tick-all") {
+  if (target.id === "tick-all" || target === wholeList) {
     for (const box of queue.querySelectorAll("[name=action]")) box.checked = target.checked;
   }
   countTicks();
@@ -124,5 +138,6 @@ document.addEventListener("keydown", (event) => {
     next.scrollIntoView({ block: "nearest" });
   }
   if (event.key === "o" && !event.repeat) follow((current ?? rows[0]).querySelector("a"));
+  if (event.key === "*" && !event.repeat) wholeList?.click();
   if (event.key === "x" && !event.repeat) current?.querySelector("[name=action]")?.click();
 });

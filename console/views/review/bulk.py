@@ -1,28 +1,30 @@
 """Deciding many actions: totals first, then a result for each."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from django.contrib import messages
 from django.core.exceptions import BadRequest
-from django.http import HttpRequest, HttpResponse
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from approvals.errors import Refusal
 from approvals.lifecycle import decisions
-from approvals.lifecycle.refusals import MOST_TEXT
+from approvals.lifecycle.refusals import MOST_TEXT, typed_text
 from approvals.models import Action, User
 from approvals.models.people import DECIDING_ROLES
+from approvals.policy.approvable import approvable_by
 from approvals.policy.authority import Panel
 from approvals.states import WAITING, State
 from console.access import person, roles
 from console.views.review.flags import warning_flag
 from console.views.review.page import selection_of
 from console.views.review.queue import totals_of
+from console.views.review.selection import OLDEST_FIRST, Selection
 
-MOST_AT_ONCE = 200
+MAX_BATCH_ACTIONS = 200
 
 
 @dataclass
@@ -43,17 +45,21 @@ def bulk(request: HttpRequest) -> HttpResponse:
     decision, ids = form.get("decision"), form.getlist("action")
     if decision not in ("approve", "reject"):
         raise BadRequest("No decision was given. Choose approve or reject.")
-    if len(ids) > MOST_AT_ONCE:
-        raise BadRequest(f"Choose at most {MOST_AT_ONCE} actions at once.")
-    actions = list(Action.objects.filter(pk__in=ids).order_by("created_at", "id"))
+    if len(ids) > MAX_BATCH_ACTIONS:
+        raise BadRequest(f"Choose at most {MAX_BATCH_ACTIONS} actions at once.")
+    confirmed, whole_list = "confirm" in form, "whole_list" in form
+    # A confirmation decides only the actions that it listed, whatever has joined the list since.
+    if whole_list and not confirmed:
+        ids = _next_batch(selection, decision, by)
+    actions = list(Action.objects.filter(pk__in=ids).order_by(*OLDEST_FIRST))
     if not actions:
-        messages.info(request, "Tick the actions that you want to decide together.")
+        advice = "Tick the actions that you want to decide together."
+        messages.info(request, "Nothing in this list is waiting now." if whole_list else advice)
         return redirect(reverse("review:queue") + selection.query())
 
-    confirmed = "confirm" in form
-    has_preset = form.get("code", "") not in ("", "other")
-    explained = decision == "approve" or has_preset or form.get("reason", "").strip()
-    if confirmed and explained:
+    reason_problem = _reason_problem(form) if confirmed and decision == "reject" else ""
+    finished = confirmed and not reason_problem
+    if finished:
         items = [_decide(action, decision, by, form) for action in actions]
     else:
         panel = Panel([by], actions, selection.config)
@@ -65,13 +71,49 @@ def bulk(request: HttpRequest) -> HttpResponse:
         "included": included,
         "left_out": [item for item in items if item.problem],
         **totals_of([item.action for item in included]),
+        "rest": whole_list and _rest(selection, decision, by, ids),
         "reject_reasons": decisions.REJECT_REASONS,
         "most_text": MOST_TEXT,
-        "finished": confirmed and explained,
-        "reason_missing": confirmed and not explained,
+        "typed": form,
+        "finished": finished,
+        "reason_problem": reason_problem,
     }
-    status = 422 if context["reason_missing"] else 200
-    return render(request, "review/bulk.html", context, status=status)
+    return render(request, "review/bulk.html", context, status=422 if reason_problem else 200)
+
+
+def _decidable(selection: Selection, decision: str, by: User) -> Q:
+    """The actions for which `_obstacle` finds none."""
+    if decision == "reject":
+        return Q(state__in=WAITING)
+    return Q(bulk=True, warnings=[]) & approvable_by(by, selection.config)
+
+
+def _next_batch(selection: Selection, decision: str, by: User) -> list[str]:
+    """Those that can be decided come first, or a run of others would crowd them out."""
+    waiting = selection.actions.filter(state__in=WAITING).order_by(*OLDEST_FIRST)
+    ids, decidable = waiting.values_list("pk", flat=True), _decidable(selection, decision, by)
+    batch = list(ids.filter(decidable)[:MAX_BATCH_ACTIONS])
+    return [*batch, *ids.exclude(pk__in=batch)[: MAX_BATCH_ACTIONS - len(batch)]]
+
+
+def _rest(selection: Selection, decision: str, by: User, batch: list[str]) -> dict[str, int]:
+    """How many more of the list are waiting, and how many of those another batch could take."""
+    rest = selection.actions.filter(state__in=WAITING).exclude(pk__in=batch)
+    decidable = rest.filter(_decidable(selection, decision, by))
+    return {"waiting": rest.count(), "decidable": decidable.count()}
+
+
+def _reason_problem(form: QueryDict) -> str:
+    """Asked once for the whole batch, so that the form comes back as it was filled in."""
+    code = form.get("code", "")
+    if code and code not in decisions.REJECT_REASONS:
+        return "Choose one of the listed reasons."
+    missing = {"": "Choose a reason or write one.", "other": "Write the reason in your own words."}
+    try:
+        typed_text(form.get("reason", ""), "reason", missing=missing.get(code))
+    except Refusal as refusal:
+        return refusal.message
+    return ""
 
 
 def _obstacle(action: Action, decision: str, by: User, panel: Panel) -> str:
@@ -91,7 +133,7 @@ def _obstacle(action: Action, decision: str, by: User, panel: Panel) -> str:
     return refusal.message if refusal else ""
 
 
-def _decide(action: Action, decision: str, by: User, form: Any) -> Item:
+def _decide(action: Action, decision: str, by: User, form: QueryDict) -> Item:
     shown = {name: form.get(f"{name}:{action.pk}", "") for name in ("digest", "seen")}
     try:
         if decision == "approve":

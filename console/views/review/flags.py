@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from approvals.lifecycle.decisions import REJECT_REASONS
 from approvals.models import Action, Attention, User
-from approvals.policy.authority import Panel, unapprovable
+from approvals.policy.authority import Panel, deciders, unapprovable
 from approvals.policy.config import Config
 from approvals.policy.warnings import needs_reason
 from approvals.states import WAITING
@@ -25,6 +25,15 @@ _NOT_YOURS = {
     "over_daily_limit": "Over your daily limit",
 }
 
+_NOT_THEIRS = {
+    "already_approved": "has approved it already",
+    "own_agent": "owns its agent or issued its key",
+    "own_request": "asked for this undo",
+    "role_required": "is not a senior",
+    "over_limit": "has too low a limit",
+    "over_daily_limit": "has too little left of their daily limit",
+}
+
 
 class Flag(NamedTuple):
     label: str
@@ -39,6 +48,16 @@ def warning_flag(warning: dict[str, str]) -> Flag:
 
 def preset_reason(action: Action) -> str:
     return "" if action.reason_code == "other" else REJECT_REASONS.get(action.reason_code, "")
+
+
+def who_cannot(action: Action, config: Config) -> dict[User, str]:
+    """Each analyst or senior who cannot approve a waiting action, and why, said of them."""
+    panel = Panel(deciders() if action.state in WAITING else [], [action], config)
+    return {
+        person: _NOT_THEIRS.get(refusal.code, "is not allowed to")
+        for person in panel.people
+        if (refusal := panel.why_not(person, action))
+    }
 
 
 def flags_for(actions: Sequence[Action], viewer: User, config: Config) -> dict[str, list[Flag]]:

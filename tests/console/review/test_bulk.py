@@ -1,3 +1,8 @@
+import pytest
+
+from approvals.models import Action
+from console.views.review import bulk
+from tests.console.oversight.past import backlog
 from tests.console.review.reading import submit, text_of
 
 SMALL = '[[rules]]\nname = "Small refunds"\nwhen = "total <= 3000"\nbulk = true'
@@ -45,3 +50,42 @@ def test_rejecting_many_takes_one_reason(world, analyst):
     assert again.status_code == 422
     submit(analyst, again, "bulk/", confirm="yes", code="not_eligible")
     assert [world.fresh(action).reason_code for action in actions] == ["not_eligible"] * 2
+
+
+@pytest.mark.parametrize(
+    ("code", "reason", "problem"),
+    [("other", "", "Write the reason"), ("duplicate", "long " * 1100, "The most is 5000")],
+    ids=["missing", "too long"],
+)
+def test_a_refused_reason_comes_back_as_it_was_filled_in(world, analyst, code, reason, problem):
+    preview = choose(analyst, "reject", world.refund())
+    again = submit(analyst, preview, "bulk/", confirm="yes", code=code, reason=reason)
+    assert again.status_code == 422
+    assert problem in text_of(again)
+    assert f'value="{code}" checked' in again.text
+    assert f">{reason}</textarea>" in again.text
+
+
+def test_the_whole_list_is_decided_a_batch_at_a_time(world, analyst, monkeypatch):
+    monkeypatch.setattr(bulk, "MAX_BATCH_ACTIONS", 2)
+    world.configure(SMALL)
+    backlog(60, amount=9000)
+    small, filtered_out = [world.refund() for _ in range(3)], world.refund(amount=5)
+    queue = analyst.get("/", {"amount": "> 1"})
+    preview = submit(analyst, queue, "queue", decision="approve", whole_list="yes")
+    assert "Approve 2 actions?" in text_of(preview)
+    assert "61 more waiting. You can approve 1 of them together after these." in text_of(preview)
+
+    late = world.refund()
+    result = submit(analyst, preview, "confirm", confirm="yes")
+    assert states(world, *small, late) == ["approved", "approved", "pending", "pending"]
+    result = submit(analyst, submit(analyst, result, "go-on"), "confirm", confirm="yes")
+    assert "60 more waiting. You cannot approve any of them in bulk." in text_of(result)
+    assert states(world, *small, late, filtered_out) == ["approved"] * 4 + ["pending"]
+
+
+def test_confirming_the_whole_list_without_a_preview_decides_nothing(world, analyst):
+    world.refund()
+    form = {"decision": "reject", "whole_list": "yes", "confirm": "yes", "code": "duplicate"}
+    submit(analyst, analyst.get("/"), "queue", **form)
+    assert Action.objects.get().state == "pending"
