@@ -60,6 +60,7 @@ TAG_TRANSACTION = Tool(
     ),
     target="transaction_id",
     customer="optional",
+    erasable=frozenset({"tag"}),
     title="Tag payment {transaction_id} as “{tag}”",
 )
 
@@ -130,6 +131,7 @@ SEND_DOCUMENT = Tool(
     arguments=closed({"path": text("The document's path, as find_documents gives it.", 255)}),
     target="path",
     customer="required",
+    erasable=frozenset({"path"}),
     title="Email {path} to the customer",
 )
 
