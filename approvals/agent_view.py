@@ -1,21 +1,29 @@
-"""An action as agents and webhooks see it: redacted, with no reviewer's name or internal note."""
+"""An action as agents and webhooks see it: redacted, with no reviewer's name or internal note.
+
+What a person wrote for the agent is not redacted, since an address or a number in it is there to
+be used. Card numbers and secrets were masked before it was stored.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any
 
-from django.db.models import prefetch_related_objects
+from django.db.models import Q, prefetch_related_objects
 from django.utils import timezone
 from pydantic import BaseModel, Field
 
 from approvals.models import Action, Remark
+from approvals.models.decisions import on_request
 from approvals.policy.active import version
 from approvals.policy.config import Config
+from approvals.policy.duplicates import request_of
 from approvals.redaction import REDACTED, redact
 from approvals.states import IN_FLIGHT, State
 
 _SHARED_REMARKS = (Remark.Kind.REJECTION, Remark.Kind.QUESTION, Remark.Kind.ANSWER)
+# A person's reason for stopping it, and a rule's for denying it.
+_WRITTEN_FOR_THE_AGENT = ("stopped", "denied_by_policy")
 _PAST_APPROVAL = (State.APPROVED, *IN_FLIGHT, State.SUCCEEDED, State.FAILED)
 
 
@@ -53,6 +61,7 @@ class ActionView(BaseModel):
     questions: list[Question]
     superseded_by: str | None = Field(description="The action that a reviewer put in its place.")
     amends: str | None
+    amended_because: str | None = Field(description="Why a reviewer lowered `amends` to this.")
     undo_of: str | None
     created_at: datetime
     updated_at: datetime
@@ -68,12 +77,19 @@ def views_of(actions: Iterable[Action]) -> list[ActionView]:
     actions = list(actions)
     prefetch_related_objects(actions, "personal")
     prefetch_related_objects([a for a in actions if a.is_in(State.SUPERSEDED)], "superseded_by")
-    remarks = defaultdict(list)
-    if touched := [action for action in actions if action.updated_at != action.created_at]:
-        for remark in Remark.objects.filter(action__in=touched, kind__in=_SHARED_REMARKS):
-            remarks[remark.action_id].append(remark)
+    remarks = _remarks_by_request(actions)
     configs = {number: version(number) for number in {a.config_id for a in actions if a.result}}
-    return [_view(action, remarks[action.id], configs.get(action.config_id)) for action in actions]
+    return [_view(a, remarks[request_of(a.id)], configs.get(a.config_id)) for a in actions]
+
+
+def _remarks_by_request(actions: list[Action]) -> dict[str, list[Remark]]:
+    """A request and its amendments have one conversation."""
+    remarks = defaultdict(list)
+    if touched := [a for a in actions if a.updated_at != a.created_at or a.amends_id]:
+        about = Q(*(on_request(request_of(action.id)) for action in touched), _connector=Q.OR)
+        for remark in Remark.objects.filter(about, Q(kind__in=_SHARED_REMARKS) | Q(shared=True)):
+            remarks[request_of(remark.action_id)].append(remark)
+    return remarks
 
 
 def _view(action: Action, remarks: list[Remark], config: Config | None) -> ActionView:
@@ -89,11 +105,12 @@ def _view(action: Action, remarks: list[Remark], config: Config | None) -> Actio
         next=_next_step(action, successor),
         warnings=[_notice(warning) for warning in action.warnings],
         result=_result(action, config),
-        error=_notice(action.error) if action.error else None,
+        error=_error(action),
         decision=_decision(action, remarks),
         questions=_questions(remarks),
         superseded_by=successor.id if successor else None,
         amends=action.amends_id,
+        amended_because=_said(remarks, Remark.Kind.AMENDMENT, action.amends_id),
         undo_of=action.undo_of_id,
         created_at=action.created_at,
         updated_at=action.updated_at,
@@ -112,6 +129,19 @@ def _notice(entry: dict[str, Any]) -> Notice:
     return Notice(code=entry["code"], message=redact(entry["message"]))
 
 
+def _error(action: Action) -> Notice | None:
+    if not action.error:
+        return None
+    # A provider chooses its own codes, but cannot cancel an action.
+    if action.is_in(State.CANCELLED) and action.error["code"] in _WRITTEN_FOR_THE_AGENT:
+        return Notice(code=action.error["code"], message=action.error["message"])
+    return _notice(action.error)
+
+
+def _said(remarks: list[Remark], kind: Remark.Kind, action_id: str | None) -> str | None:
+    return next((r.text for r in remarks if (r.kind, r.action_id) == (kind, action_id)), None)
+
+
 def _result(action: Action, config: Config | None) -> dict[str, Any] | None:
     if not action.is_in(State.SUBMITTED, State.SUCCEEDED):
         return None
@@ -123,13 +153,13 @@ def _result(action: Action, config: Config | None) -> dict[str, Any] | None:
 def _decision(action: Action, remarks: list[Remark]) -> Decision | None:
     at = action.decided_at or action.updated_at
     if action.is_in(State.REJECTED):
-        reasons = [remark.text for remark in remarks if remark.kind == Remark.Kind.REJECTION]
-        reason = redact(reasons[-1]) if reasons else None
+        reason = _said(remarks, Remark.Kind.REJECTION, action.id)
         code = action.reason_code or None
         return Decision(outcome="rejected", reason=reason, reason_code=code, decided_at=at)
     if action.is_in(State.SUPERSEDED):
         at = action.finished_at or action.updated_at
-        return Decision(outcome="amended", reason=None, reason_code=None, decided_at=at)
+        reason = _said(remarks, Remark.Kind.AMENDMENT, action.id)
+        return Decision(outcome="amended", reason=reason, reason_code=None, decided_at=at)
     if action.is_in(*_PAST_APPROVAL) and action.approvals_needed:
         return Decision(outcome="approved", reason=None, reason_code=None, decided_at=at)
     return None
@@ -139,7 +169,7 @@ def _questions(remarks: list[Remark]) -> list[Question]:
     thread: list[Question] = []
     for remark in remarks:
         if remark.kind == Remark.Kind.QUESTION:
-            thread.append(Question(question=redact(remark.text), asked_at=remark.created_at))
+            thread.append(Question(question=remark.text, asked_at=remark.created_at))
         elif remark.kind == Remark.Kind.ANSWER:
             for question in thread:
                 if question.answer is None:

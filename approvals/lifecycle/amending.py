@@ -9,7 +9,7 @@ from approvals.lifecycle.decisions import decider, open_for_decision
 from approvals.lifecycle.enforcement import void
 from approvals.lifecycle.refreshing import checked_again
 from approvals.lifecycle.refusals import refusable, typed_text
-from approvals.lifecycle.transitions import enter, remark, transition
+from approvals.lifecycle.transitions import enter, transition
 from approvals.models import Action, Remark, User
 from approvals.money import Money
 from approvals.policy.active import active
@@ -31,6 +31,7 @@ def read_back(action: Action, typed: str) -> Money:
 
 
 def amend(action_id: str, *, by: User, digest: str, amount: int, reason: str = "") -> Action:
+    """The agent is told the reason. The claim and an open question pass to the new action."""
     with refusable("amend", action_id, by):
         reason = typed_text(reason, "reason")
         with transaction.atomic():
@@ -46,7 +47,19 @@ def amend(action_id: str, *, by: User, digest: str, amount: int, reason: str = "
             original = locks.lock_action(action_id)
             for approval in open_for_decision(original, controls, digest):
                 void(approval, "amended", controls)
-            remark(original, Remark.Kind.AMENDMENT, reason, by, controls.now)
+            if reason:
+                original.remarks.create(
+                    kind=Remark.Kind.AMENDMENT,
+                    text=reason,
+                    author=by,
+                    created_at=controls.now,
+                    shared=True,
+                )
+            has_open_question = original.state == State.NEEDS_INFO
+            action.assignee_id, action.assigned_until = (
+                original.assignee_id,
+                original.assigned_until,
+            )
             transition(
                 original,
                 State.SUPERSEDED,
@@ -65,6 +78,15 @@ def amend(action_id: str, *, by: User, digest: str, amount: int, reason: str = "
             admit(action, tool, controls)
             action.owner_id = original.owner_id or action.owner_id
             enter(action, controls, actor=by.actor)
+            if has_open_question:
+                transition(
+                    action,
+                    State.NEEDS_INFO,
+                    "action.asked",
+                    controls,
+                    actor=by.actor,
+                    detail={"carried_from": original.id},
+                )
     return action
 
 

@@ -13,6 +13,8 @@ from approvals.lifecycle.locks import Controls
 from approvals.lifecycle.refusals import typed_text
 from approvals.lifecycle.transitions import cancel_because, remark, transition
 from approvals.models import Action, Remark
+from approvals.models.decisions import on_request
+from approvals.policy.duplicates import request_of
 from approvals.policy.menu import Caller, visible_actions
 from approvals.redaction import is_storable
 from approvals.states import UNSENT, State
@@ -52,7 +54,10 @@ def cancel(caller: Caller, action_id: str) -> Action:
 
 
 def answer(caller: Caller, action_id: str, text: str) -> Action:
+    """If the action was lowered, the answer goes to its replacement, which is returned."""
     with _changing(caller, "answer", action_id) as (action, controls):
+        while action.state == State.SUPERSEDED:
+            action = locks.lock_action(Action.objects.get(amends=action).id)
         text = typed_text(text, "answer", missing="Write an answer to the reviewer's question.")
         enforce(action, controls)
         if action.state == State.NEEDS_INFO:
@@ -71,7 +76,8 @@ def answer(caller: Caller, action_id: str, text: str) -> Action:
 
 
 def _is_a_retry(action: Action, text: str) -> bool:
-    last = action.remarks.filter(kind__in=[Remark.Kind.QUESTION, Remark.Kind.ANSWER]).last()
+    remarks = Remark.objects.filter(on_request(request_of(action.id)))
+    last = remarks.filter(kind__in=[Remark.Kind.QUESTION, Remark.Kind.ANSWER]).last()
     return bool(last and last.kind == Remark.Kind.ANSWER and last.text == text)
 
 

@@ -74,8 +74,13 @@ class Attempt(models.Model):
         ]
 
 
+def on_request(first_id: str) -> Q:
+    """Remarks on a request and on its amendments, whose ids extend its own."""
+    return Q(action=first_id) | Q(action__id__startswith=f"{first_id}-")
+
+
 class Remark(models.Model):
-    """Free text about an action. Agents see only rejections, questions and answers."""
+    """Free text about an action. Agents see rejections, questions, answers and what is `shared`."""
 
     class Kind(models.TextChoices):
         REJECTION = "rejection"
@@ -91,6 +96,8 @@ class Remark(models.Model):
     # Null for the agent.
     author = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", db_index=False)
     text = models.TextField()
+    # Set on a reason for lowering. Those from the first release were written in private.
+    shared = models.BooleanField(default=False, db_default=False)
     created_at = models.DateTimeField()
 
     class Meta:

@@ -63,26 +63,37 @@ def test_a_write_that_needed_nobody_has_no_decision(world):
     assert (view.state, view.decision) == ("succeeded", None)
 
 
-def test_a_rejection_reaches_the_agent_redacted_and_notes_and_names_do_not(world, action):
+def test_a_rejection_reaches_the_agent_as_typed_and_notes_and_names_do_not(world, action):
     note = {"kind": "note", "text": "Smells of fraud.", "created_at": timezone.now()}
     Remark.objects.create(action=action, author=world.analyst, **note)
     decisions.reject(action.id, reason="Ask ann@example.com first.", **by_analyst(world, action))
 
     view = now(action)
 
-    assert (view.decision.outcome, view.decision.reason) == ("rejected", "Ask [email] first.")
+    assert (view.decision.outcome, view.decision.reason) == (
+        "rejected",
+        "Ask ann@example.com first.",
+    )
     assert "fraud" not in view.model_dump_json()
     assert world.analyst.username not in view.model_dump_json()
 
 
 def test_an_amended_action_names_what_runs_instead(world, action):
-    lower = amending.amend(action.id, amount=1000, reason="Private.", **by_analyst(world, action))
+    lower = amending.amend(action.id, amount=1000, reason="One jar.", **by_analyst(world, action))
 
     view = now(action)
 
     assert (view.superseded_by, now(lower).amends) == (lower.id, action.id)
     assert "£10.00" in view.next
-    assert "Private" not in view.model_dump_json() + now(lower).model_dump_json()
+    assert view.decision.reason == now(lower).amended_because == "One jar."
+
+
+def test_a_reason_for_lowering_that_was_written_in_private_stays_so(world, action):
+    lower = amending.amend(action.id, amount=1000, **by_analyst(world, action))
+    old = {"kind": "amendment", "text": "Private.", "created_at": timezone.now()}
+    Remark.objects.create(action=action, author=world.analyst, **old)
+
+    assert "Private" not in now(action).model_dump_json() + now(lower).model_dump_json()
 
 
 def test_a_failure_says_why_and_has_no_result(world, office, action):

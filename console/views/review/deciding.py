@@ -8,9 +8,11 @@ from approvals.errors import Invalid, Refusal
 from approvals.lifecycle import amending, decisions
 from approvals.models import Action
 from approvals.models.people import DECIDING_ROLES
+from approvals.redaction import mask
 from console.access import EVERY_ROLE, person, roles
 from console.signin import second_factor
 from console.views.review import order, page
+from console.views.review.masking import tell_of_masking
 
 
 @roles(*EVERY_ROLE)
@@ -24,6 +26,7 @@ def review(request: HttpRequest, action_id: str) -> HttpResponse:
         action = _decide(request, action_id)
     except Refusal as refusal:
         return page.show(request, action_id, refusal)
+    tell_of_masking(request, request.POST.get("reason", ""))
     selection = page.selection_of(request)
     following = order.next_to_decide(selection, person(request), after=action)
     return redirect(order.url_of(following or action_id, selection, decided=action_id))
@@ -68,6 +71,7 @@ def amend(request: HttpRequest, action_id: str) -> HttpResponse:
         if form.get("read_back") != str(lower.amount):
             context = {"action": action, "lower": lower, "typed": form, "selection": selection}
             context["difference"] = (action.amount or 0) - lower.amount
+            context["why"] = mask(form.get("why_lower", ""))
             return render(request, "review/amend.html", context)
         amended = amending.amend(
             action_id,
