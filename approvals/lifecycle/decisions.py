@@ -166,6 +166,7 @@ def stop(action_id: str, *, by: User, reason: str) -> Action:
         if action.state != State.APPROVED:
             raise Conflict("not_stoppable", f"It is {_standing(action)}, so it cannot be stopped.")
         reason = typed_text(reason, "reason", missing="Say why you stop it. The agent is told.")
+        change(action, decided_by=by, decided_at=controls.now)
         cancel_because(
             action, "stopped", f"A person stopped it: {reason}", controls, actor=by.actor
         )

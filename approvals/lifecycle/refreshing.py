@@ -3,8 +3,10 @@ from typing import Any
 from django.db import transaction
 
 from approvals import providers
+from approvals.actors import POLICY, Actor
+from approvals.audit.record import record
 from approvals.connectors.protocol import Checked
-from approvals.errors import Conflict
+from approvals.errors import Conflict, Refusal
 from approvals.lifecycle import locks
 from approvals.lifecycle.enforcement import enforce, recheck
 from approvals.models import Action
@@ -13,13 +15,24 @@ from approvals.policy.config import Config
 from approvals.states import WAITING
 
 
-def refresh_facts(action_id: str) -> Action:
+def refresh_facts(action_id: str, *, by: Actor = POLICY) -> Action:
     """Ask the provider again about a waiting action, and judge it on what it says."""
     action = recheck(action_id)
     config = active()
     if action.state not in WAITING or action.tool not in config.tools:
         return action
-    checked = checked_again(action, action.arguments, config)
+    try:
+        checked = checked_again(action, action.arguments, config)
+    except Refusal as refusal:
+        # Whoever decides next, and whoever audits that, must know that the facts are old.
+        record(
+            "action.refresh_failed",
+            actor=by,
+            action=action,
+            detail={"code": refusal.code},
+            personal={"message": refusal.message},
+        )
+        raise
     with transaction.atomic():
         controls = locks.hold_controls()
         action = locks.lock_action(action_id)

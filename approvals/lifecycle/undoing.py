@@ -25,18 +25,52 @@ def undo(action_id: str, *, by: User) -> Action:
         if original is None:
             raise locks.no_such_action()
         by = decider(by)
-        earlier_undos = _require_undoable(original)
-        action, tool = _reverse_of(original, earlier_undos, active())
+        config = active()
+        original = in_force_through(original, undos_of(original)) or original
+        earlier_undos = _require_undoable(original, config)
+        action, tool = _reverse_of(original, earlier_undos, config)
         action.staged_by, action.undo_of = by, original
         with transaction.atomic():
             controls = locks.hold_controls(locks.key_lock(original.key_digest))
-            if _require_undoable(original) != earlier_undos:
+            if _require_undoable(original, config) != earlier_undos:
                 raise Conflict("already_undone", "Someone else has just tried this. Look again.")
             locks.take([locks.target_lock(action)])
             lock_budgets(action, controls)
             admit(action, tool, controls)
             enter(action, controls, actor=by.actor)
     return action
+
+
+def undos_of(action: Action) -> list[Action]:
+    """Its undo, the undo of that, and so on. Those that came to nothing are left out."""
+    chain = [action]
+    while (
+        following := chain[-1].undos.filter(state__in=HOLDING).select_related("staged_by").first()
+    ):
+        chain.append(following)
+    return chain[1:]
+
+
+def in_force_through(action: Action, undos: list[Action]) -> Action | None:
+    """The write to take back now: itself, or the undo that restored it. None if it is undone."""
+    latest = [action, *undos][-1]
+    return latest if len(undos) % 2 == 0 and latest.state == State.SUCCEEDED else None
+
+
+def why_no_undo(action: Action, config: Config) -> str:
+    """Empty if there is a way to take it back."""
+    if action.irreversible:
+        return "This action is irreversible."
+    if action.state != State.SUCCEEDED:
+        return "Only a write that has succeeded can be undone."
+    if not action.undo:
+        if not action.personal_part:
+            return "The way to undo this write was erased with the customer's details."
+        return "The provider gave no way to undo this write."
+    name = action.undo["tool"]
+    if name not in config.tools or not config.tools[name].is_write:
+        return f"Undoing this takes the write {name[:64]}, which the configuration lacks."
+    return ""
 
 
 def changed_since(original: Action, facts: dict[str, Any], config: Config) -> Conflict | None:
@@ -55,14 +89,10 @@ def changed_since(original: Action, facts: dict[str, Any], config: Config) -> Co
     return None
 
 
-def _require_undoable(original: Action) -> int:
+def _require_undoable(original: Action, config: Config) -> int:
     """Gives the number of undos that were tried and came to nothing."""
-    if original.irreversible:
-        raise Conflict("not_undoable", "This action is irreversible.")
-    if original.state != State.SUCCEEDED:
-        raise Conflict("not_undoable", "Only a write that has succeeded can be undone.")
-    if not original.undo:
-        raise Conflict("not_undoable", "The provider gave no way to undo this write.")
+    if why := why_no_undo(original, config):
+        raise Conflict("not_undoable", why)
     states = list(original.undos.values_list("state", flat=True))
     if any(state in HOLDING for state in states):
         raise Conflict("already_undone", "This has been undone already, or is being undone.")
@@ -71,12 +101,7 @@ def _require_undoable(original: Action) -> int:
 
 def _reverse_of(original: Action, earlier_undos: int, config: Config) -> tuple[Action, Tool]:
     recipe = original.undo or {}
-    tool = config.tools.get(recipe["tool"])
-    if tool is None or not tool.is_write:
-        raise Conflict(
-            "not_undoable",
-            f"Undoing this takes the write {recipe['tool'][:64]}, which the configuration lacks.",
-        )
+    tool = config.tools[recipe["tool"]]
     arguments = normalise(tool, recipe["arguments"])
     connector, checked = providers.checked(config, tool, arguments, customer=original.scope or None)
     # A provider's reply must not be able to aim a person's undo at something else.

@@ -6,19 +6,21 @@ from functools import cached_property
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-from django.db.models import Q, Sum
+from django.db.models import Q
+from django.utils import timezone
 
+from approvals.lifecycle.assessment import siblings_of
 from approvals.models import Action, Event
-from approvals.money import Money
 from approvals.policy.active import version
 from approvals.policy.warnings import judge_claims
-from approvals.states import OPEN, State
+from approvals.states import WAITING, State
 from approvals.tools.definition import Tool
 from approvals.tools.refund_facts import RefundFacts
 from console.text import inert, words
 from console.views.review import summary
+from console.views.review.balance import Balance
 from console.views.review.flags import warning_flag
-from console.views.review.values import MAX_SHOWN_ITEMS, Reader
+from console.views.review.values import Reader
 
 LOOKED_UP_WITHIN = timedelta(hours=1)
 MOST_LOOK_UPS = 10
@@ -70,34 +72,28 @@ class Evidence:
         ]
 
     @cached_property
-    def balance(self) -> dict[str, Any] | None:
-        """The payment, split into what went back before, this refund, and the rest."""
-        action, facts = self.action, self.refund_facts
-        if not facts or not action.amount:
+    def balance(self) -> Balance | None:
+        if not (self.tool and self.refund_facts and self.action.amount):
             return None
-        before = sum(
-            refund.amount
-            for refund in facts.paid_out
-            if refund.action_id != action.id and refund.reference != action.reference
-        )
-        listed = [refund.action_id for refund in facts.paid_out if refund.action_id]
-        others = Action.objects.filter(
-            tool=action.tool, connector=action.connector, target=action.target, state__in=OPEN
-        ).exclude(pk__in=[action.id, *listed])
-        held = others.aggregate(held=Sum("amount", default=0))["held"] if action.is_open else 0
-        amounts = {
-            "paid": facts.amount_paid,
-            "refunded": before,
-            "refunded_after": before + action.amount,
-            "left": facts.amount_paid - before,
-            "left_after": facts.amount_paid - before - action.amount,
-            "also_open": int(held),
-        }
-        return {
-            **{name: Money.of(amount, action.currency) for name, amount in amounts.items()},
-            "before_share": f"{100 * before / (facts.amount_paid or 1):.2f}%",
-            "this_share": f"{100 * action.amount / (facts.amount_paid or 1):.2f}%",
-        }
+        siblings = siblings_of(self.action, self.tool, timezone.now())
+        return Balance(self.action, self.refund_facts, siblings)
+
+    @cached_property
+    def are_facts_overtaken(self) -> bool:
+        """Whether another write to the same record has finished since they were read."""
+        action = self.action
+        if action.state not in WAITING or not action.target:
+            return False
+        later = Action.objects.filter(state=State.SUCCEEDED, finished_at__gt=action.facts_at)
+        return later.filter(connector=action.connector, target=action.target).exists()
+
+    @cached_property
+    def failed_refresh(self) -> Event | None:
+        """The latest try to read the facts again, if it failed."""
+        if self.action.state not in WAITING:
+            return None
+        failures = Event.objects.filter(action_id=self.action.pk, type="action.refresh_failed")
+        return failures.filter(at__gt=self.action.facts_at).order_by("id").last()
 
     @cached_property
     def changes(self) -> list[Change]:
@@ -146,10 +142,6 @@ class Evidence:
             for name, value in now.items()
         ]
 
-    @property
-    def provider_refunds(self) -> list[Any]:
-        return self.refund_facts.refunds[:MAX_SHOWN_ITEMS] if self.refund_facts else []
-
     @cached_property
     def claims(self) -> list[dict[str, str]]:
         # Our own write may have moved the facts since, which proves nothing against the agent.
@@ -186,7 +178,8 @@ class Evidence:
         ]
 
     @cached_property
-    def look_ups(self) -> list[dict[str, Any]]:
+    def _reads(self) -> list[Event]:
+        """The latest first, with one more than is shown if there are more."""
         action = self.action
         while action.amends:
             action = action.amends
@@ -200,12 +193,19 @@ class Evidence:
             agent=action.agent_id,
             at__range=(action.created_at - LOOKED_UP_WITHIN, action.created_at),
         )
-        latest = reads.select_related("personal").order_by("-at", "-id")[:MOST_LOOK_UPS]
+        return list(reads.select_related("personal").order_by("-at", "-id")[: MOST_LOOK_UPS + 1])
+
+    @property
+    def has_more_look_ups(self) -> bool:
+        return len(self._reads) > MOST_LOOK_UPS
+
+    @cached_property
+    def look_ups(self) -> list[dict[str, Any]]:
         return [
             {
                 "event": event,
                 "refused": event.detail.get("outcome", "ok") != "ok",
                 "details": Reader.of_event(event).show("", event.personal_detail),
             }
-            for event in reversed(latest)
+            for event in reversed(self._reads[:MOST_LOOK_UPS])
         ]

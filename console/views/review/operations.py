@@ -20,6 +20,7 @@ from approvals.models.people import DECIDING_ROLES
 from approvals.policy.active import active
 from console.access import is_background, is_htmx, person, roles
 from console.views.review import order, page
+from console.views.review.masking import tell_of_masking
 
 View = Callable[[HttpRequest, str], HttpResponse]
 
@@ -35,7 +36,7 @@ def operation(change: Callable[[HttpRequest, str], Action | None]) -> View:
             result = change(request, action_id)
         except Refusal as refusal:
             if is_background(request):
-                return HttpResponse(status=204)
+                return HttpResponse(status=204, headers={"HX-Trigger": "changed"})
             if is_htmx(request):
                 return HttpResponse(refusal.message, "text/plain; charset=utf-8", refusal.status)
             return page.show(request, action_id, refusal)
@@ -75,13 +76,16 @@ def note(request: HttpRequest, action_id: str) -> None:
 @roles(*DECIDING_ROLES)
 @operation
 def refresh(request: HttpRequest, action_id: str) -> Action:
-    return refreshing.refresh_facts(action_id)
+    return refreshing.refresh_facts(action_id, by=person(request).actor)
 
 
 @roles(*DECIDING_ROLES)
 @operation
 def stop(request: HttpRequest, action_id: str) -> Action:
-    return decisions.stop(action_id, by=person(request), reason=request.POST.get("why_stop", ""))
+    reason = request.POST.get("why_stop", "")
+    stopped = decisions.stop(action_id, by=person(request), reason=reason)
+    tell_of_masking(request, reason)
+    return stopped
 
 
 @roles(*DECIDING_ROLES)

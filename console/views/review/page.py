@@ -19,13 +19,14 @@ from approvals.lifecycle.refusals import MOST_TEXT
 from approvals.models import Action
 from approvals.models.people import DECIDING_ROLES
 from approvals.policy.active import active
-from approvals.states import WAITING
+from approvals.states import State
 from console.access import EVERY_ROLE, person, roles
 from console.signin import second_factor
 from console.views.review import order
 from console.views.review.evidence import Evidence
 from console.views.review.selection import Selection
 from console.views.review.standing import Standing
+from console.views.review.waiting import why_waiting
 
 FACTS_STAY_FRESH = timedelta(minutes=1)
 
@@ -46,17 +47,24 @@ def show(request: HttpRequest, action_id: str, refusal: Refusal | None = None) -
     standing = Standing(action, person(request), selection.config)
     decided = request.GET.get("decided")
     previous, following = (order.neighbour(action, selection, backwards=b) for b in (True, False))
+    case = _case(request, standing, selection)
+    is_old = timezone.now() - action.facts_at > FACTS_STAY_FRESH
     context = {
-        **_case(request, standing, selection),
+        **case,
+        **_outcome(Action.objects.filter(pk=decided).first() if decided and not refusal else None),
         "refusal": refusal,
         "typed": request.POST,
-        "decided": decided and not refusal and Action.objects.filter(pk=decided).first(),
         "previous_url": previous and order.url_of(previous, selection),
         "next_url": following and order.url_of(following, selection),
         "others_present": teamwork.others_present(action, standing.viewer),
-        "facts_are_stale": timezone.now() - action.facts_at > FACTS_STAY_FRESH,
+        "facts_are_stale": is_old or case["evidence"].are_facts_overtaken,
     }
     return render(request, "review/action.html", context, status=refusal.status if refusal else 200)
+
+
+def _outcome(decided: Action | None) -> dict[str, Any]:
+    is_pending = decided and decided.state == State.PENDING
+    return {"decided": decided, "why_waiting": decided and is_pending and why_waiting(decided)}
 
 
 def _case(request: HttpRequest, standing: Standing, selection: Selection) -> dict[str, Any]:
@@ -99,8 +107,8 @@ def live(request: HttpRequest, action_id: str) -> HttpResponse:
 @require_safe
 def outcome(request: HttpRequest, action_id: str) -> HttpResponse:
     action = find(action_id)
-    status = HTMX_STOP_POLLING if action.done or action.state in WAITING else 200
-    return render(request, "review/parts/outcome.html", {"decided": action}, status=status)
+    status = HTMX_STOP_POLLING if action.done else 200
+    return render(request, "review/parts/outcome.html", _outcome(action), status=status)
 
 
 @roles(*DECIDING_ROLES)

@@ -7,18 +7,21 @@ from functools import cached_property
 from itertools import groupby
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import Max, Q, QuerySet
 from django.utils import timezone
 
 from approvals import teamwork
 from approvals.audit.wording import describe
 from approvals.errors import Refusal
+from approvals.lifecycle import undoing
 from approvals.lifecycle.amending import can_amend
 from approvals.models import Action, Approval, Attempt, Event, Remark, Role, User
+from approvals.models.decisions import on_request
 from approvals.policy import authority
 from approvals.policy.config import Config
+from approvals.policy.duplicates import request_of
 from approvals.policy.warnings import needs_reason
-from approvals.states import HOLDING, WAITING, State
+from approvals.states import WAITING, State
 from approvals.tools.definition import Tool
 from console.views.review.flags import preset_reason
 
@@ -26,7 +29,7 @@ MOST_EARLIER = 5
 MOST_EVENTS = 300
 _SAID = ("reason", "question", "answer", "note", "message")
 _THREAD = (Remark.Kind.QUESTION, Remark.Kind.ANSWER)
-_VERDICTS = (Remark.Kind.REJECTION, Remark.Kind.AMENDMENT, Remark.Kind.SETTLEMENT)
+_VERDICTS = (Remark.Kind.REJECTION, Remark.Kind.SETTLEMENT)
 
 
 def _digest(*parts: object) -> str:
@@ -108,14 +111,26 @@ class Standing:
         return can_amend(self.action, self.config)
 
     @cached_property
-    def undone_by(self) -> Action | None:
-        return self.action.undos.filter(state__in=HOLDING).first() if self.action.undo else None
+    def undos(self) -> list[Action]:
+        return [] if self.action.irreversible else undoing.undos_of(self.action)
+
+    @cached_property
+    def _to_undo(self) -> Action | None:
+        if self.action.irreversible:
+            return None
+        return undoing.in_force_through(self.action, self.undos)
+
+    @property
+    def is_restored(self) -> bool:
+        return bool(self.undos and self._to_undo)
+
+    @property
+    def why_no_undo(self) -> str:
+        return undoing.why_no_undo(self._to_undo, self.config) if self._to_undo else ""
 
     @property
     def can_undo(self) -> bool:
-        action = self.action
-        undoable = action.state == State.SUCCEEDED and action.undo and not action.irreversible
-        return bool(undoable and self.viewer.decides and not self.undone_by)
+        return bool(self._to_undo and self.viewer.decides and not self.why_no_undo)
 
     @property
     def in_cancel_window(self) -> bool:
@@ -153,7 +168,9 @@ class Standing:
 
     @cached_property
     def remarks(self) -> list[Remark]:
-        return list(self.action.remarks.select_related("author"))
+        """A request and its amendments have one conversation."""
+        remarks = Remark.objects.filter(on_request(request_of(self.action.pk)))
+        return list(remarks.select_related("author"))
 
     @property
     def thread(self) -> list[Remark]:
@@ -164,8 +181,12 @@ class Standing:
         return [remark for remark in self.remarks if remark.kind == Remark.Kind.NOTE]
 
     @property
+    def lowerings(self) -> list[Remark]:
+        return [remark for remark in self.remarks if remark.kind == Remark.Kind.AMENDMENT]
+
+    @property
     def verdicts(self) -> list[Remark]:
-        said = [remark for remark in self.remarks if remark.kind in _VERDICTS]
+        said = [r for r in self.remarks if r.kind in _VERDICTS and r.action_id == self.action.pk]
         return [remark for remark in said if remark.text != self.reject_reason]
 
     @property
@@ -219,5 +240,9 @@ class Standing:
         """Changes whenever the page would."""
         action = self.action
         last_event = self._events.values_list("pk", flat=True).first()
-        moments = (action.updated_at, action.facts_at, action.paused_at)
+        moments = [action.updated_at, action.facts_at, action.paused_at]
+        moments += [undo.updated_at for undo in self.undos]
+        if action.target and action.is_open:
+            on_target = Action.objects.filter(target=action.target)
+            moments += on_target.aggregate(Max("updated_at")).values()
         return _digest(self.terms, last_event, moments, self.holder, action.attention)
