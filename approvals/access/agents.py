@@ -8,6 +8,7 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
+from approvals.access.people import close_request
 from approvals.access.tokens import KEY_PREFIX, new_secret
 from approvals.actors import SHELL
 from approvals.audit.record import record
@@ -15,6 +16,7 @@ from approvals.errors import Conflict, Invalid, NotFound
 from approvals.lifecycle import locks
 from approvals.lifecycle.enforcement import enforce, recheck_all
 from approvals.models import Agent, AgentKey, User
+from approvals.models.signin import AccessRequest
 from approvals.redaction import excerpt, storable_text
 from approvals.states import UNSENT
 
@@ -91,6 +93,8 @@ def revoke_agent(name: str, *, by: User | None) -> Agent:
         agent.revoked_at = controls.now
         agent.save(update_fields=["revoked_at"])
         record("agent.revoked", actor=by.actor if by else SHELL, agent=agent.name)
+        for request in AccessRequest.objects.waiting().filter(agent=agent):
+            close_request(request, "overtaken", by=by)
         for action_id in agent.actions.filter(state__in=UNSENT).values_list("id", flat=True):
             enforce(locks.lock_action(action_id), controls)
     return agent

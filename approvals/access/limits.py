@@ -46,6 +46,14 @@ def is_higher(new: Mapping[str, int] | None, old: Mapping[str, int] | None) -> b
     return any(amount > old.get(currency, 0) for currency, amount in new.items())
 
 
+def lower_of(new: Mapping[str, int], old: Mapping[str, int] | None) -> dict[str, int]:
+    """What both allow. Nothing is written as zeros, since an empty field removes the limit."""
+    if old is None:
+        return dict(new)
+    both = {currency: min(old[currency], new[currency]) for currency in old if currency in new}
+    return both or dict.fromkeys(old, 0)
+
+
 def _money(part: str) -> Money:
     codes = _CODE.findall(part.upper()) or [code for sign, code in _SIGNS.items() if sign in part]
     if len(codes) != 1:

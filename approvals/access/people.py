@@ -13,6 +13,7 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils import timezone
 
+from approvals.access.merging import merged
 from approvals.actors import SHELL, Actor
 from approvals.audit.record import record
 from approvals.errors import Conflict, Invalid, NotFound
@@ -72,7 +73,7 @@ def update_person(
     active: bool | None = None,
     **detail: Any,
 ) -> User:
-    """Change what is given. Requests made before the change no longer apply."""
+    """Change what is given. What waits for a second admin still does, unless this overrules it."""
     with transaction.atomic():
         change_controls()
         person = find_person(name)
@@ -84,7 +85,7 @@ def update_person(
             return person
         person.save(update_fields=["roles", "limits", "is_active"])
         record_about(person, "person.updated", by=by, **standing(person), **detail)
-        close_requests_about(person, by=by)
+        _carry_requests_over(person, before, by=by)
         if not person.is_active:
             SignInLink.objects.filter(person=person).update(expires_at=timezone.now())
             _end_sessions(person)
@@ -130,7 +131,9 @@ def link_single_sign_on(name: str, subject: str, *, by: By) -> None:
     SignInLink.objects.filter(person=person).delete()
     person.set_unusable_password()
     person.save(update_fields=["password"])
-    close_requests_about(person, by=by)
+    for request in AccessRequest.objects.waiting().about(person):
+        if request.link_digest or request.after["roles"] != person.roles:
+            close_request(request, "overtaken", by=by)
     record_about(person, "person.single_sign_on_linked", by=by, subject=subject)
 
 
@@ -175,13 +178,27 @@ def role_list(roles: Iterable[str]) -> list[str]:
     return [role for role in Role.values if role in wanted]
 
 
-def close_requests_about(person: User, *, by: By) -> None:
-    """End what waits about this person, and what they asked for if they are no admin any more."""
-    stale = AccessRequest.objects.waiting().filter(person=person)
+def _carry_requests_over(person: User, before: dict[str, Any], *, by: By) -> None:
+    waiting, now = AccessRequest.objects.waiting(), standing(person)
     if not person.has_role(Role.ADMIN):
-        stale |= AccessRequest.objects.waiting().filter(asked_by=person)
-    for request in stale.select_related("person"):
+        for request in waiting.filter(asked_by=person):
+            close_request(request, "overtaken", by=by)
+    for request in waiting.about(person):
+        if before["active"] and not person.is_active:
+            close_request(request, "overtaken", by=by)
+        else:
+            revise_request(request, now, merged(before, request.after, now), by=by)
+
+
+def revise_request(
+    request: AccessRequest, before: dict[str, Any], after: dict[str, Any], *, by: By
+) -> None:
+    """It ends if it has nothing left to ask for."""
+    if before == after and not request.resets_sign_in:
         close_request(request, "overtaken", by=by)
+    else:
+        request.before, request.after = before, after
+        request.save(update_fields=["before", "after"])
 
 
 def close_request(request: AccessRequest, outcome: str, *, by: By) -> None:

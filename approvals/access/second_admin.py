@@ -10,11 +10,13 @@ from datetime import timedelta
 from typing import Any, NamedTuple
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from approvals.access import links, people
 from approvals.access.agents import update_agent
-from approvals.access.widening import Standing, gains_limit, gains_power, powers
+from approvals.access.merging import left_of, merged
+from approvals.access.widening import Standing, gains_limit, gains_power, only_the_cuts
 from approvals.audit.record import record
 from approvals.errors import Conflict, Forbidden, NotFound, Refusal
 from approvals.lifecycle.locks import change_controls
@@ -76,8 +78,7 @@ def change(name: str, *, by: User, seen: Standing | None = None, **changes: Any)
         guarded = empowers and not links.GUARDED_ROLES.isdisjoint(after["roles"])
         resets = guarded and links.one_admin_could_be(person)
         # Only what it gives has to wait.
-        if (kept := [role for role in before["roles"] if role in powers(after)]) != before["roles"]:
-            person = people.update_person(name, roles=kept, by=by)
+        person = people.update_person(name, by=by, **only_the_cuts(before, after, active()))
         return _ask(person, after, resets=resets, by=by)
 
 
@@ -89,18 +90,27 @@ def reset_sign_in(name: str, *, by: User) -> Outcome:
             raise Conflict(
                 "deactivated", f"{person.username} is deactivated. Reactivate them first."
             )
-        # A mislaid link is replaced without losing the roles that were asked for with it.
+        if [*other_admins(by)] == [person]:
+            raise Conflict(
+                "nobody_can_agree",
+                f"Nobody could agree to this, since {person.username} is the only other admin. "
+                "If they can still sign in, they can ask for it and you agree. Otherwise, on the "
+                f"server, run “secondkey user password {person.username}” or "
+                f"“secondkey user reset-second-factor {person.username}”.",
+            )
+        waiting = AccessRequest.objects.waiting().about(person)
         if (
-            earlier := AccessRequest.objects.waiting()
-            .filter(person=person, resets_sign_in=True)
-            .first()
+            person.has_usable_password()
+            or person.last_login
+            or people.uses_single_sign_on(person)
+            or person.has_role(*links.GUARDED_ROLES)
+            or waiting.filter(resets_sign_in=True).exists()
         ):
-            return _ask(person, earlier.after, resets=True, by=by)
-        in_use = person.has_usable_password() or person.last_login
-        if in_use or people.uses_single_sign_on(person) or person.has_role(*links.GUARDED_ROLES):
             return _ask(person, people.standing(person), resets=True, by=by)
         # An earlier request would not know that one admin can now sign in as the person.
-        people.close_requests_about(person, by=by)
+        for request in waiting:
+            if gains_power(request.before, request.after):
+                people.close_request(request, "overtaken", by=by)
         key = links.new_key()
         links.issue(person, links.digest_of(key), by=by)
         return Outcome(person, key=key)
@@ -126,15 +136,13 @@ def agree(request_id: int, *, by: User) -> tuple[AccessRequest, str]:
         if refusal := why_not(request, by):
             raise refusal
         person = request.person
-        if people.standing(person) != request.before or (
-            request.agent and request.agent.owner != person
-        ):
+        agent = request.agent
+        if agent.owner != person if agent else people.standing(person) != request.before:
             raise Conflict("stale", "Things have changed since this was asked. Decline it.")
         people.close_request(request, "agreed", by=by)
-        if request.agent:
-            update_agent(
-                request.agent.name, grants=request.agent.grants, owner=request.new_owner, by=by
-            )
+        if agent:
+            update_agent(agent.name, grants=agent.grants, owner=request.new_owner, by=by)
+            return request, ""
         person = people.update_person(
             person.username, by=by, asked_by=request.asked_by.username, **request.after
         )
@@ -161,16 +169,23 @@ def why_not(request: AccessRequest, admin: User) -> Refusal | None:
     return None
 
 
+def other_admins(admin: User) -> QuerySet[User]:
+    return User.objects.filter(is_active=True, roles__contains=[Role.ADMIN]).exclude(pk=admin.pk)
+
+
 def _ask(person: User, after: Standing, *, resets: bool, by: User, **ownership: Any) -> Outcome:
-    same_subject = AccessRequest.objects.waiting().filter(
-        person=person, agent=ownership.get("agent_id")
-    )
-    for earlier in same_subject:
-        people.close_request(earlier, "overtaken", by=by)
+    before, agent = people.standing(person), ownership.get("agent_id")
+    for earlier in AccessRequest.objects.waiting().filter(person=person, agent=agent):
+        if agent or (resets and earlier.resets_sign_in):
+            # A mislaid link is replaced without losing the roles that were asked for with it.
+            after = after if agent else merged(before, earlier.after, after)
+            people.close_request(earlier, "overtaken", by=by)
+        else:
+            people.revise_request(earlier, before, left_of(before, earlier.after, after), by=by)
     key = links.new_key() if resets and not people.uses_single_sign_on(person) else ""
     request = AccessRequest.objects.create(
         person=person,
-        before=people.standing(person),
+        before=before,
         after=after,
         resets_sign_in=resets,
         link_digest=key and links.digest_of(key),

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from approvals.access.limits import KINDS, is_higher
+from approvals.access.limits import KINDS, is_higher, lower_of
 from approvals.access.links import GUARDED_ROLES
 from approvals.models import Role, User
 from approvals.policy.authority import limits_of
@@ -33,6 +33,21 @@ def gains_limit(before: Standing, after: Standing, config: Config) -> bool:
         or is_higher(getattr(in_force[1], kind), getattr(in_force[0], kind))
         for kind in KINDS
     )
+
+
+def only_the_cuts(before: Standing, after: Standing, config: Config) -> Standing:
+    """The person with all that the change takes away, and nothing that it gives."""
+    limits, old, new = dict(before["limits"]), as_person(before), as_person(after)
+    for kind in KINDS if old.decides and new.decides else ():
+        was, wanted = (getattr(limits_of(each, config), kind) for each in (old, new))
+        if new.limits.get(kind) != old.limits.get(kind) and is_higher(was, wanted):
+            limits[kind] = lower_of(wanted, was)
+    cut = {"limits": limits, "active": before["active"] and after["active"]}
+    cut["roles"] = [role for role in before["roles"] if role in powers(after)]
+    # A senior who becomes an analyst goes on deciding, unless analysts have a higher limit.
+    stepped_down = cut | {"roles": [role for role in after["roles"] if role in powers(before)]}
+    steps_down = Role.SENIOR in {*before["roles"]} - {*after["roles"]}
+    return stepped_down if steps_down and not gains_limit(before, stepped_down, config) else cut
 
 
 def as_person(standing: Standing) -> User:

@@ -31,6 +31,10 @@ class AccessRequestQuerySet(models.QuerySet["AccessRequest"]):
     def waiting(self) -> "AccessRequestQuerySet":
         return self.filter(closed_at=None, expires_at__gt=timezone.now())
 
+    def about(self, person: User) -> "AccessRequestQuerySet":
+        """Their roles, limits, account or sign-in. Who owns an agent is a separate matter."""
+        return self.filter(person=person, agent=None)
+
 
 class AccessRequest(models.Model):
     """A change that would let `person` approve more, asked for by one admin."""
@@ -39,7 +43,7 @@ class AccessRequest(models.Model):
     # Set if the request is to relieve `person` of owning this agent.
     agent = models.ForeignKey(Agent, models.PROTECT, null=True, related_name="+")
     new_owner = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
-    # The person's standing: roles, limits, active.
+    # The person's standing: roles, limits, active. Both follow any change that is made meanwhile.
     before = models.JSONField()
     after = models.JSONField()
     # Agreeing removes the person's password and second factors, and makes this link work.

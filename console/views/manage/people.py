@@ -17,7 +17,7 @@ from approvals.access.second_admin import Outcome
 from approvals.audit.wording import describe
 from approvals.errors import Refusal
 from approvals.models import Event, Role, User
-from approvals.models.signin import SignInLink
+from approvals.models.signin import AccessRequest, SignInLink
 from approvals.policy.active import active
 from console.access import person, roles
 from console.paging import page_of
@@ -102,11 +102,20 @@ def reset(request: HttpRequest, person_id: int) -> HttpResponse:
 
 def _attempt(request: HttpRequest, person_id: int, change: Callable[..., Outcome]) -> HttpResponse:
     subject = get_object_or_404(User, pk=person_id)
+    theirs = AccessRequest.objects.waiting().filter(Q(person=subject) | Q(asked_by=subject))
+    waiting = list(theirs.select_related("person", "asked_by"))
     try:
-        return _tell(request, change(subject.username, by=person(request)))
+        outcome = change(subject.username, by=person(request))
     except Refusal as refusal:
         messages.error(request, refusal.message)
         return redirect("manage:person", person_id)
+    for ended in {*waiting} - {*theirs.all()}:
+        about = ended.agent_id or ended.person.username
+        messages.info(
+            request,
+            f"This overrules the request that {ended.asked_by.username} made about {about}.",
+        )
+    return _tell(request, outcome)
 
 
 def _tell(request: HttpRequest, outcome: Outcome) -> HttpResponse:
@@ -118,7 +127,8 @@ def _tell(request: HttpRequest, outcome: Outcome) -> HttpResponse:
     if outcome.request:
         messages.warning(
             request,
-            "A second admin must agree to this. Only roles that you took away are gone already.",
+            "A second admin must agree to this. Whatever it takes from an approver or an admin "
+            "is gone already.",
         )
     else:
         messages.success(request, f"Saved. It applies to {outcome.person.username} from now on.")

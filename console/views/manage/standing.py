@@ -7,7 +7,7 @@ from approvals.access import second_admin
 from approvals.access.limits import in_words
 from approvals.access.widening import Standing, as_person
 from approvals.errors import Refusal
-from approvals.models import Role, User
+from approvals.models import User
 from approvals.models.signin import AccessRequest
 from approvals.policy.authority import limits_of
 from approvals.policy.config import Config
@@ -19,12 +19,19 @@ class Waiting:
     # (what, before, after). Rows that stay the same are kept: the second admin sees the whole.
     rows: list[tuple[str, str, str]]
     obstacle: Refusal | None
+    can_be_agreed: bool
 
 
 def waiting_requests(admin: User, config: Config, **about: Any) -> list[Waiting]:
     requests = AccessRequest.objects.waiting().filter(**about).order_by("asked_at")
+    admins = [admin, *second_admin.other_admins(admin)]
     return [
-        Waiting(request, _rows(request, config), second_admin.why_not(request, admin))
+        Waiting(
+            request,
+            _rows(request, config),
+            second_admin.why_not(request, admin),
+            any(not second_admin.why_not(request, each) for each in admins),
+        )
         for request in requests.select_related("person", "asked_by", "new_owner")
     ]
 
@@ -39,8 +46,7 @@ def limits_in_words(person: User, config: Config) -> dict[str, str]:
 
 
 def is_only_admin(admin: User) -> bool:
-    others = User.objects.filter(is_active=True, roles__contains=[Role.ADMIN]).exclude(pk=admin.pk)
-    return not others.exists()
+    return not second_admin.other_admins(admin).exists()
 
 
 def _rows(request: AccessRequest, config: Config) -> list[tuple[str, str, str]]:

@@ -1,6 +1,7 @@
 """From an empty install to a first approved action. Each step is read from the database."""
 
 import json
+from secrets import token_hex
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
@@ -37,6 +38,7 @@ def guide(request: HttpRequest) -> HttpResponse:
     agent = Agent.objects.filter(revoked_at=None, grants__overlap=[tool.name for tool in writes])
     waiting = Action.objects.filter(state=State.PENDING).order_by("created_at", "id").first()
     approved = Approval.objects.filter(action__run_after__isnull=False).exists()
+    tried = Action.objects.exists()
     done = {
         "configured": bool(writes) and not problems,
         "staffed": deciders.exclude(pk=admin.pk).exists() or approved,
@@ -61,6 +63,9 @@ def guide(request: HttpRequest) -> HttpResponse:
         "only_admin": is_only_admin(admin),
         "waiting": waiting,
         "approvers": who_can(waiting, config) if waiting else [],
+        # The same key would only give back an earlier try, such as one that was rejected.
+        "idempotency_key": f"first-action-{token_hex(4)}" if tried else "first-action",
+        "tried": tried,
         "public_url": settings.PUBLIC_URL,
         "body": json.dumps(body, indent=2).replace("'", "\\u0027"),
     }

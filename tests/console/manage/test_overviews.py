@@ -1,3 +1,5 @@
+import re
+
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
@@ -80,3 +82,11 @@ def test_no_page_asks_more_of_the_database_as_its_rows_grow(admin, world):
     for number in range(1, 5):
         grow(number)
     assert {page: count(page) for page in pages} == few
+
+
+def test_get_started_offers_a_new_key_once_its_first_action_is_rejected(admin, world):
+    def offered():
+        return re.search(r'Idempotency-Key: ([^"]+)', admin.get("/manage/start/").text)[1]
+
+    world.reject(world.refund(key=offered()))
+    assert world.refund(key=offered()).state == "pending"

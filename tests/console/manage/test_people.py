@@ -2,6 +2,7 @@ import pytest
 
 from approvals.access import people, second_admin
 from approvals.models import User
+from approvals.models.signin import AccessRequest
 
 
 def save(client, person, page=None, **typed):
@@ -35,6 +36,18 @@ def test_the_second_admin_sees_the_whole_of_what_they_agree_to(admin, world, as_
         ("In one action", "", "no limit (by role)"),
         ("In 24 hours", "$10,000,000.00 (own)", "$10,000,000.00 (own)"),
     ]
+
+
+def test_a_request_that_is_overruled_or_that_nobody_can_agree_to_says_so(admin, world):
+    other = world.person("other", "admin")
+    assert "Nobody can agree" in save(admin, other, roles=["admin", "senior"]).text
+    refused = admin.post(f"/manage/people/{other.pk}/reset/", follow=True)
+    assert "secondkey user password other" in refused.text
+    assert not AccessRequest.objects.filter(resets_sign_in=True).exists()
+
+    assert "Nobody can agree" not in save(admin, world.analyst, roles=["senior"]).text
+    gone = admin.post(f"/manage/people/{world.analyst.pk}/deactivate/", follow=True)
+    assert "overrules the request that admin made about analyst" in gone.text
 
 
 def test_an_old_tab_does_not_put_back_what_has_changed(admin, world):
