@@ -1,11 +1,15 @@
 """The one set of filters behind the explorer and every export."""
 
+from collections.abc import Iterator
+from functools import reduce
+from operator import and_
+
 from django.db import connection
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from pydantic import AwareDatetime, BaseModel
 
+from approvals.audit.subjects import Subject
 from approvals.models import Action, Event, User
-from approvals.models.actions import on_target
 
 # Hops from one type to the next in the index, so its cost does not grow with the log.
 _TYPES = """
@@ -45,29 +49,34 @@ class Filters(BaseModel, frozen=True, str_strip_whitespace=True):
         return Event.objects.filter(self.event_condition())
 
     def event_condition(self) -> Q:
-        shared = self._shared(time="at", action="action_id", agent="agent", customer="customer")
-        return shared & self._who_and_what()
+        shared = self._shared(time="at", action="action_id", agent="agent")
+        return reduce(
+            and_, (each.events() for each in self._subjects()), shared & self._who_and_what()
+        )
 
     def actions(self) -> QuerySet[Action]:
         """Those staged in the period. An actor or a type selects the actions with such an event."""
         actions = Action.objects.filter(
-            self._shared(time="created_at", action="id", agent="agent_id", customer="customer_id")
+            self._shared(time="created_at", action="id", agent="agent_id"),
+            *(each.actions() for each in self._subjects()),
         )
         if condition := self._who_and_what():
             return actions.filter(Exists(Event.objects.filter(condition, action_id=OuterRef("id"))))
         return actions
 
-    def _shared(self, *, time: str, action: str, agent: str, customer: str) -> Q:
+    def _subjects(self) -> Iterator[Subject]:
+        if self.payment:
+            yield Subject.of_payment(self.payment)
+        if self.customer:
+            yield Subject.of_customer(self.customer)
+
+    def _shared(self, *, time: str, action: str, agent: str) -> Q:
         wanted = {
             f"{time}__gte": self.since,
             f"{time}__lt": self.before,
             action: self.action,
-            customer: self.customer,
         }
         condition = Q(**{column: value for column, value in wanted.items() if value})
-        if self.payment:
-            known = Action.objects.filter(on_target(self.payment)).values_list("target", flat=True)
-            condition &= _one_of("target", {self.payment, *known})
         for column, name in ((agent, self.agent), ("tool", self.tool)):
             if name:
                 condition &= _one_of(column, {name, name.lower()})

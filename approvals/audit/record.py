@@ -1,6 +1,6 @@
 import json
 import secrets
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC
 from typing import Any
 
@@ -9,12 +9,17 @@ from django.utils import timezone
 
 from approvals.actors import Actor
 from approvals.audit.entries import FORMAT_VERSION, SALT_LENGTH, personal_digest
+from approvals.audit.links import NewLink, links_of_action, links_of_call, worth_storing
 from approvals.audit.stamps import stamp
+from approvals.audit.wording import money_in
 from approvals.models import Action, Event
 from approvals.models.statements import execute, mark_stored
 from approvals.redaction import excerpt, storable
+from approvals.tools.catalogue import BUILT_IN
+from approvals.tools.definition import Tool
 
 MOST_LABEL = 300
+STAGED = "action.staged"
 
 _NEXT_SERIAL = "SELECT nextval('approvals_event_id_seq')"
 # One round trip, since a refund records several events.
@@ -27,6 +32,10 @@ _INSERT = """
     ), personal AS (
         INSERT INTO approvals_eventpersonal (event_id, salt, canonical)
         SELECT id, $11, $12 FROM event WHERE $12 <> ''
+    ), links AS (
+        INSERT INTO approvals_link (event_id, target, alias, payment, customer)
+        SELECT $14, link->>0, link->>1, link->>2, link->>3
+        FROM json_array_elements($15::text::json) link
     )
     INSERT INTO approvals_unsealed (event_id, stamp) SELECT id, $13 FROM event
 """
@@ -37,17 +46,34 @@ def record(
     *,
     actor: Actor,
     action: Action | None = None,
+    about: Action | None = None,
     agent: str = "",
     tool: str = "",
     target: str = "",
     customer: str = "",
     detail: Mapping[str, Any] | None = None,
     personal: Mapping[str, Any] | None = None,
+    links: Sequence[NewLink] = (),
 ) -> Event:
-    """Add an event in the caller's transaction. Free text and contact details go in `personal`."""
+    """Add an event in the caller's transaction. Free text and contact details go in `personal`.
+
+    `about` is a draft that the event concerns. `links` add to those that its contents show.
+    """
     if action:
         agent, tool, target = action.agent_id, action.tool, action.target
         customer = action.customer_id or ""
+    elif about:
+        target, customer = about.target, about.customer_id or customer
+    detail, personal = storable(detail or {}), storable(personal or {})
+    if (definition := BUILT_IN.get(tool)) and definition.erasable:
+        _move_erasable(definition, detail, personal)
+        if target and definition.target in definition.erasable:
+            if type == STAGED:
+                personal["target"] = storable(target)
+            target = ""
+    checked = action if type == STAGED else about
+    if checked and target:
+        links = [*links, *links_of_action(checked)]
     labels = {
         name: excerpt(value, MOST_LABEL)
         for name, value in {
@@ -60,18 +86,20 @@ def record(
             "customer": customer,
         }.items()
     }
+    if type.startswith("call.") and "arguments" in personal:
+        links = [*links, *links_of_call(tool, labels["target"], labels["customer"], personal)]
     # Reports replay events in the order of their rows' ids, so the seal has to cover those.
     ((serial,),) = execute(_NEXT_SERIAL)
     at = timezone.now()
     salt = secrets.token_hex(SALT_LENGTH // 2)
-    private = rfc8785.dumps(storable(personal)) if personal else b""
+    private = rfc8785.dumps(personal) if personal else b""
     permanent = {
         "version": FORMAT_VERSION,
         "serial": serial,
         "type": type,
         "at": at.astimezone(UTC).isoformat(timespec="microseconds"),
         **labels,
-        "detail": storable(detail or {}),
+        "detail": detail,
         "personal_digest": personal_digest(salt, private) if private else None,
     }
     event = Event(
@@ -81,7 +109,20 @@ def record(
         _INSERT,
         *(event.canonical, at, type, *labels.values()),
         *(salt, private.decode(), stamp(serial, event.canonical), serial),
+        json.dumps(worth_storing(links, labels["target"])),
     )
     mark_stored(event)
     event.personal_detail = json.loads(private) if private else {}
     return event
+
+
+def _move_erasable(tool: Tool, detail: dict[str, Any], personal: dict[str, Any]) -> None:
+    """Take the tool's erasable values out of the permanent part, wherever an event has them."""
+    for name in tool.erasable & detail.keys():
+        personal[name] = detail.pop(name)
+    arguments = detail.get("arguments", {})
+    for name in tool.erasable & arguments.keys():
+        personal.setdefault("arguments", {})[name] = arguments.pop(name)
+    if "title" in detail:
+        personal["title"] = detail["title"]
+        detail["title"] = tool.title_for(arguments, money_in(detail))

@@ -103,7 +103,12 @@ SENTENCES: dict[str, str | Callable[[Detail], str]] = {
     "action.rejected": _with(
         "reason_code", "{who} rejected it ({reason_code_}).", "{who} rejected it."
     ),
-    "action.asked": "{who} asked the agent a question.",
+    "action.asked": _with(
+        "carried_from",
+        "The open question was carried over from {carried_from}.",
+        "{who} asked the agent a question.",
+    ),
+    "action.refresh_failed": "The facts could not be read again ({code_}).",
     "action.answered": "{who} answered the question.",
     "action.cancelled": _with("code", "{who} cancelled it ({code_}).", "{who} cancelled it."),
     "action.expired": "It expired, and nothing was sent.",
@@ -130,7 +135,9 @@ SENTENCES: dict[str, str | Callable[[Detail], str]] = {
     "action.unclaimed": "{who} released the claim of {person}.",
     "action.assigned": "{who} assigned it to {person}.",
     "action.noted": "{who} added a note.",
-    "action.document_opened": "{who} opened the document {path}.",
+    "action.document_opened": _with(
+        "path", "{who} opened the document {path}.", "{who} opened the document."
+    ),
     "decision.refused": "{who} tried to {decision} it and was refused ({code_}).",
     "call.refused": "A call by {agent} was refused ({code_}).",
     "call.previewed": "{who} asked what {tool} would do, and staged nothing.",
@@ -185,7 +192,10 @@ SENTENCES: dict[str, str | Callable[[Detail], str]] = {
         "no_list": "{connector} could not be reconciled, since it lists no effects.",
     }.get(detail["result"], "The reconciliation with {connector} failed."),
     "reconciliation.found": "Reconciliation with {connector} found a difference. {message}",
-    "reconciliation.resolved": "The difference with {connector} over {subject} is gone.",
+    "reconciliation.resolved": lambda detail: {
+        "changed": "The difference with {connector} over {subject} has changed, and is open anew.",
+        "unlisted": "{connector} no longer lists {subject}.",
+    }.get(detail.get("how", ""), "The difference with {connector} over {subject} is gone."),
     "reconciliation.explained": "{who} explained the difference with {connector} over {subject}.",
     "backup.started": "{who} started a backup.",
     "audit.exported": "{who} exported the {kind} as {format}.",

@@ -1,25 +1,24 @@
 """Erases one customer's personal details. Amounts, decisions and every proof stay."""
 
-import json
-import re
-from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
 import pgtrigger
 from django.db import OperationalError, connection, transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 from psycopg.errors import LockNotAvailable
 
+from approvals.access.sent_forms import drop_replies
 from approvals.actors import SCHEDULER, Actor
 from approvals.audit.entries import PARTS_ERASED
 from approvals.audit.exports.stored import remove_for_erasure
 from approvals.audit.keys import CannotSeal
-from approvals.audit.record import record
+from approvals.audit.record import STAGED, record
 from approvals.audit.sealing import ensure_sealed
 from approvals.audit.snapshot import batches
-from approvals.errors import Conflict, Invalid, NotFound
+from approvals.compliance.holdings import Holdings, find_customer
+from approvals.errors import Conflict, Invalid
 from approvals.models import (
     Action,
     ActionPersonal,
@@ -31,17 +30,15 @@ from approvals.models import (
     Remark,
 )
 from approvals.models.audit import Erasure
+from approvals.models.links import Link
 from approvals.models.triggers import ERASING
-from approvals.redaction import is_storable, storable_text
-from approvals.states import OPEN
+from approvals.redaction import storable_text
 from approvals.tools.refund_facts import RefundFacts
 
 ERASED = "The details were erased."
 MOST_REFERENCE = 200
 # As many digests as fit in one cell of a spreadsheet.
 PARTS_AN_EVENT = 400
-# Their target is a user name, which an agent can also give as the id of a payment.
-_ABOUT_STAFF = Q(type__startswith="signin.") | Q(type__startswith="person.")
 
 
 def request_erasure(customer_id: str, *, by: Actor, reference: str = "") -> Erasure:
@@ -78,31 +75,8 @@ def finish_erasures() -> None:
             _erase_if_free(erasure, SCHEDULER)
 
 
-def find_customer(typed: str) -> str:
-    id = typed.strip()
-    # A guest's payment may only have been looked up. Other events have user names as targets.
-    events = Q(customer=id) | Q(customer="", target=id, type__startswith="call.")
-    if (
-        id
-        and is_storable(id)
-        and (Event.objects.filter(events).exists() or _actions_of(id).exists())
-    ):
-        return id
-    raise NotFound(
-        "no_such_customer",
-        f"Secondkey holds nothing on a customer {id[:100]!r}. "
-        "Give the id exactly as it stands on one of their actions. For a guest, who has none, "
-        "give the payment's.",
-    )
-
-
 def open_actions(customer_id: str) -> QuerySet[Action]:
-    return _actions_of(customer_id).filter(state__in=OPEN).order_by("created_at")
-
-
-def _actions_of(customer_id: str) -> QuerySet[Action]:
-    """A guest has no id, and goes by that of their payment."""
-    return Action.objects.filter(Q(customer=customer_id) | Q(customer=None, target=customer_id))
+    return Holdings(customer_id).open_actions()
 
 
 def _erase_if_free(erasure: Erasure, by: Actor) -> None:
@@ -121,11 +95,12 @@ def _erase_if_free(erasure: Erasure, by: Actor) -> None:
 
 def _erase(erasure: Erasure, by: Actor) -> None:
     customer = erasure.customer_id
-    actions = list(_actions_of(customer).select_for_update(nowait=True))
+    held = Holdings(customer)
+    actions = list(held.actions().select_for_update(nowait=True))
     theirs = [action.id for action in actions]
     if any(action.is_open for action in actions):
         return
-    parts = _event_parts(customer, actions)
+    parts = held.event_parts(theirs)
     event = record(
         "customer.erased",
         actor=by,
@@ -142,15 +117,20 @@ def _erase(erasure: Erasure, by: Actor) -> None:
     _allow_erasing(str(event.id))
     for ids in batches(parts):
         EventPersonal.objects.filter(event__in=ids).delete()
+    _forget_mistaken_ids(list(parts), held)
     ActionPersonal.objects.filter(action__in=theirs).delete()
     Remark.objects.filter(action__in=theirs).delete()
     with pgtrigger.ignore("approvals.Attempt:finished_is_final"):
         Attempt.objects.filter(action__in=theirs).exclude(message="").update(message="")
     CustomerToken.objects.filter(customer=customer).update(email="")
-    for action in actions:
-        Action.objects.filter(id=action.id).update(**_impersonal(action))
+    staged = {it.action_id: it for it in Event.objects.filter(type=STAGED, action_id__in=theirs)}
+    with pgtrigger.ignore("approvals.Action:payload_is_fixed"):
+        for action in actions:
+            columns = _impersonal(action) | _as_logged(action, staged.get(action.id))
+            Action.objects.filter(id=action.id).update(**columns)
     _allow_erasing("")
     remove_for_erasure()
+    drop_replies()
     now = timezone.now()
     Customer.objects.filter(id=customer).update(erased_at=now)
     Erasure.objects.filter(id=erasure.id).update(done_at=now)
@@ -159,29 +139,25 @@ def _erase(erasure: Erasure, by: Actor) -> None:
     erasure.done_at = now
 
 
-def _event_parts(customer: str, actions: list[Action]) -> dict[int, str]:
-    """The digest of each personal part that concerns the customer, by event id."""
-    parts = {}
-    for condition in _concerning(customer, actions):
-        events = Event.objects.filter(condition, personal__isnull=False).exclude(_ABOUT_STAFF)
-        for id, canonical in events.values_list("id", "canonical").iterator():
-            parts[id] = json.loads(canonical)["personal_digest"]
-    return parts
+def _forget_mistaken_ids(events: list[int], held: Holdings) -> None:
+    """What an agent gave as an id can be any text, such as a name."""
+    of_an_event = Event.objects.filter(target=OuterRef("target")).exclude(target="")
+    asked_for = Link.objects.filter(event__in=events, alias="", payment="", customer="")
+    asked_for.exclude(target__in=held.subject.ids).filter(
+        ~Exists(of_an_event), ~Exists(Action.objects.filter(id=OuterRef("target")))
+    ).delete()
 
 
-def _concerning(customer: str, actions: list[Action]) -> Iterator[Q]:
-    yield Q(customer=customer) | Q(customer="", target=customer)
-    # A refused call or a search has no customer of its own, but may name theirs or their payments.
-    events = Event.objects.filter(customer=customer).exclude(target="")
-    names = {customer, *events.values_list("target", flat=True).distinct()}
-    names.update(name for action in actions for name in (action.id, action.target) if name)
-    for some in batches(sorted(names), 300):
-        spelt = "|".join(re.escape(json.dumps(name, ensure_ascii=False)[1:-1]) for name in some)
-        # Arguments that were too long to keep are stored as text, with their quotes escaped.
-        quoted = rf'"(?:{spelt})\\?"'
-        yield Q(customer="", action_id="") & (
-            Q(target__in=some) | Q(personal__canonical__regex=quoted)
-        )
+def _as_logged(action: Action, staged: Event | None) -> dict[str, Any]:
+    """The payload without its erasable values, which is what the log keeps of it for good."""
+    if staged is None:
+        return {}
+    return {
+        "title": staged.detail["title"],
+        "public_arguments": staged.detail["arguments"],
+        "target": staged.target,
+        "alias": action.alias if staged.target else "",
+    }
 
 
 def _impersonal(action: Action) -> dict[str, Any]:
@@ -190,6 +166,7 @@ def _impersonal(action: Action) -> dict[str, Any]:
         "staged_facts": _amounts_only(action.staged_facts),
         "warnings": [{**warning, "message": ERASED} for warning in action.warnings],
         "error": action.error and {"code": action.error.get("code"), "message": ERASED},
+        "provider_url": "",
         "result": None,
         "undo": None,
     }

@@ -41,6 +41,11 @@ class Comparison:
     examined: set[str] = field(default_factory=set)
     # Subjects whose amount or payment at the provider is not the approved one.
     altered: set[str] = field(default_factory=set)
+    # Every reference in the list, and the subjects of earlier findings that have left it.
+    seen: set[str] = field(default_factory=set)
+    unlisted: set[str] = field(default_factory=set)
+    # Whose the findings' targets are, where the list says so.
+    customers: dict[str, str] = field(default_factory=dict)
     # Why look-ups stopped, if they did.
     unanswered: str = ""
     _references: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
@@ -55,11 +60,15 @@ class Comparison:
             by_id = {action.id: action for action in actions}
             by_reference = {a.reference: a for a in actions if a.connector == self.connector}
             for effect in batch:
+                self.seen.add(effect.reference)
                 action = by_id.get(effect.action_id or "") or by_reference.get(effect.reference)
                 if effect.reference not in self.examined:
                     self.listed += 1
                     self._compare(effect, action)
         self._find_missing()
+
+    def standing(self) -> QuerySet[Finding]:
+        return Finding.objects.filter(connector=self.connector, tool=self.tool, resolved_at=None)
 
     def poll(self, after: str) -> str:
         """Without a list, only look-ups show a late failure. Gives the id to go on after."""
@@ -123,6 +132,9 @@ class Comparison:
                 message = f"It is {action.state} here, and the provider does not list it."
                 effect = replace(effect, created_at=action.first_sent_at)
                 self._note(Finding.Kind.MISSING, effect, action, message)
+        # Nothing is missing of an action that has since failed.
+        missed = self.standing().filter(kind=Finding.Kind.MISSING, action__state=State.FAILED)
+        self.examined.update(missed.values_list("subject", flat=True))
 
     def _look_up(self, action: Action) -> Action:
         if self.unanswered:
@@ -148,6 +160,8 @@ class Comparison:
         return self._ours().filter(recently, first_sent_at__range=(self.since, self.until))
 
     def _note(self, kind: str, effect: ProviderEffect, action: Action | None, message: str) -> None:
+        if effect.customer:
+            self.customers[effect.target] = effect.customer
         self.findings[effect.reference] = Finding(
             connector=self.connector,
             tool=self.tool,
@@ -190,6 +204,7 @@ def _storable(effect: ProviderEffect) -> ProviderEffect:
         reference=storable_text(effect.reference),
         action_id=effect.action_id and storable_text(effect.action_id),
         target=storable_text(effect.target),
+        customer=storable_text(effect.customer),
     )
 
 

@@ -7,11 +7,14 @@ from typing import Any
 from django.db import connection, transaction
 from django.db.models import QuerySet, Subquery
 
+from approvals.audit.links import NewLink
 from approvals.audit.record import record
+from approvals.audit.subjects import customers_of
 from approvals.errors import Conflict, Forbidden, NotFound
 from approvals.lifecycle.refusals import typed_text
 from approvals.models import ConfigVersion, Event, Role, User
 from approvals.models.reconciliation import UNEXPLAINED, Finding
+from approvals.money import exponent_of
 from approvals.outbox.announce import announce_mismatch
 from approvals.reconciliation.comparison import RECONCILER, Comparison
 
@@ -24,18 +27,16 @@ def store(comparison: Comparison, now: datetime) -> None:
         # Runs may overlap, and must not both open the same finding.
         cursor.execute("SELECT pg_advisory_xact_lock(hashtext('secondkey.findings'))")
     new = dict(comparison.findings)
-    standing = Finding.objects.select_related("action").filter(
-        connector=comparison.connector, tool=comparison.tool, resolved_at=None
-    )
-    for old in standing:
+    for old in comparison.standing().select_related("action"):
         again = new.get(old.subject)
         newer_than_this_run = old.found_at > comparison.started_at
-        if newer_than_this_run or (again and again.message == old.message):
+        if newer_than_this_run or (again and _difference(again) == _difference(old)):
             new.pop(old.subject, None)
-        elif old.subject in comparison.examined:
+        elif old.subject in comparison.examined or old.subject in comparison.unlisted:
             old.resolved_at = now
             old.save(update_fields=["resolved_at"])
-            _record("reconciliation.resolved", old)
+            agreed = "unlisted" if old.subject in comparison.unlisted else "agreed"
+            _record("reconciliation.resolved", old, how="changed" if again else agreed)
     for finding in new.values():
         finding.found_at = now
         finding.save()
@@ -80,6 +81,21 @@ def explain(finding_id: int, *, by: User, note: str) -> Finding:
     return finding
 
 
+def _difference(finding: Finding) -> tuple[object, ...]:
+    """All that an explanation vouches for."""
+    return (finding.kind, finding.message, finding.target, finding.amount, finding.currency)
+
+
+def _amount(finding: Finding) -> dict[str, Any]:
+    if finding.amount is None:
+        return {}
+    try:
+        exponent = exponent_of(finding.currency)
+    except ValueError:
+        exponent = None
+    return {"amount": finding.amount, "currency": finding.currency, "exponent": exponent}
+
+
 def _require_role(person: User) -> None:
     if not person.has_role(*ROLES):
         raise Forbidden("role_required", "This needs the compliance, senior or admin role.")
@@ -90,20 +106,25 @@ def _record(
     finding: Finding,
     by: User | None = None,
     personal: Mapping[str, Any] | None = None,
-    **detail: bool,
+    **detail: bool | str,
 ) -> Event:
+    owners = customers_of(finding.target)
     return record(
         type,
         actor=by.actor if by else RECONCILER,
         action=finding.action,
         tool=finding.tool,
         target=finding.target,
+        customer=owners[0] if len(owners) == 1 else "",
+        # The provider may have it on another payment than its action's.
+        links=[NewLink(finding.target)],
         detail={
             "finding": finding.pk,
             "kind": finding.kind,
             "connector": finding.connector,
             "subject": finding.subject,
             "message": finding.message,
+            **_amount(finding),
             **detail,
         },
         personal=personal,

@@ -3,11 +3,12 @@
 from datetime import datetime, timedelta
 
 from django.db import transaction
+from django.db.models import Max, Min
 
 from approvals.actors import Actor
 from approvals.audit.record import record
 from approvals.clock import database_now
-from approvals.connectors.protocol import CannotList, ConnectorError
+from approvals.connectors.protocol import CannotList, Connector, ConnectorError
 from approvals.errors import Busy, Invalid
 from approvals.models.reconciliation import UNEXPLAINED, Finding, Reconciliation
 from approvals.policy.active import active
@@ -15,6 +16,8 @@ from approvals.policy.config import Config
 from approvals.providers import provider, provider_words
 from approvals.reconciliation import findings
 from approvals.reconciliation.comparison import Comparison
+from approvals.reconciliation.customers import learn_customers
+from approvals.redaction import storable_text
 from approvals.states import Effect
 from approvals.wake import wake
 
@@ -71,6 +74,7 @@ def _run(config: Config, comparison: Comparison, by: Actor) -> Reconciliation:
     try:
         with provider(config, name) as connector:
             comparison.against(connector.effects(tool, since - CLOCK_MARGIN, until + CLOCK_MARGIN))
+            comparison.unlisted = _no_longer_listed(connector, comparison)
         run.result = Reconciliation.Result.COMPARED
     except CannotList as error:
         run.result, run.problem = Reconciliation.Result.NO_LIST, provider_words(error)
@@ -82,6 +86,7 @@ def _run(config: Config, comparison: Comparison, by: Actor) -> Reconciliation:
         comparison.examined.intersection_update(comparison.findings)
     run.problem = f"{run.problem} {comparison.unanswered}".strip()
     run.listed, run.updated = comparison.listed, comparison.updated
+    learn_customers(config, comparison, may_ask=run.result == Reconciliation.Result.COMPARED)
     with transaction.atomic():
         run.finished_at = database_now()
         findings.store(comparison, run.finished_at)
@@ -92,3 +97,28 @@ def _run(config: Config, comparison: Comparison, by: Actor) -> Reconciliation:
         detail = {"connector": name, "result": run.result, **period, **counts}
         record("reconciliation.finished", actor=by, tool=tool, detail=detail)
     return run
+
+
+def _no_longer_listed(connector: Connector, comparison: Comparison) -> set[str]:
+    """Subjects of findings that a whole list lacks, although its period would hold them."""
+    standing = comparison.standing().exclude(kind=Finding.Kind.MISSING)
+    in_period = standing.filter(happened_at__range=(comparison.since, comparison.until))
+    gone = set(in_period.values_list("subject", flat=True)) - comparison.seen
+    # An effect with no date may only have grown too old for the period. So the provider is asked
+    # again for the period that it was first listed in.
+    undated = standing.filter(happened_at=None, found_at__gte=comparison.since)
+    absent = [finding for finding in undated if finding.subject not in comparison.seen]
+    if absent:
+        first_listed = Reconciliation.objects.filter(
+            connector=comparison.connector,
+            tool=comparison.tool,
+            finished_at__in={finding.found_at for finding in absent},
+        ).aggregate(since=Min("since"), until=Max("until"))
+        effects = connector.effects(
+            comparison.tool,
+            first_listed["since"] - CLOCK_MARGIN,
+            first_listed["until"] + CLOCK_MARGIN,
+        )
+        still_there = {storable_text(effect.reference) for effect in effects}
+        gone |= {finding.subject for finding in absent} - still_there
+    return gone

@@ -16,11 +16,14 @@ from approvals.audit.sealing import latest_checkpoint, seal
 from approvals.audit.verify import verify_bundle
 from approvals.compliance.controls import controls_report, report_period
 from approvals.compliance.erasure import open_actions, request_erasure
+from approvals.compliance.holdings import Holdings, find_customer
 from approvals.compliance.standing import AccessHistory
+from approvals.errors import Refusal
 from console.management import audit_input as given
 from console.management import audit_output as shown
 from console.management.audit_keys import rotate
 from console.management.base import CommandWithoutPages
+from console.management.erasure_output import preview_lines, remnant_lines
 
 Since = Annotated[str, typer.Option(help='The first day or time, like "2026-03-01".')]
 Until = Annotated[str, typer.Option(help="The last day or time, itself included.")]
@@ -159,12 +162,23 @@ class Command(CommandWithoutPages):
         reference: Annotated[str, typer.Option(help="A ticket number. It is kept for good.")] = "",
         yes: Annotated[bool, typer.Option("--yes", help="Confirm: it cannot be undone.")] = False,
     ) -> None:
-        """Erase a customer's personal details, once they have no open action."""
+        """Erase a customer's personal details, once they have no open action.
+
+        Without --yes, it only shows what would be removed.
+        """
         if not yes:
+            try:
+                self.stdout.write("\n".join(preview_lines(Holdings(find_customer(customer)))))
+            except Refusal as refusal:
+                self.stdout.write(refusal.message)
             raise CommandError("An erasure cannot be undone. Add --yes to go ahead.")
         erasure = request_erasure(customer, by=SHELL, reference=reference)
         if erasure.done_at:
-            self.stdout.write(f"The personal details of {erasure.customer_id} are erased.")
+            remains = remnant_lines(Holdings(erasure.customer_id))
+            erased = f"The personal details of {erasure.customer_id} are erased"
+            self.stdout.write(
+                "\n".join([f"{erased}{', except as follows' if remains else ''}.", *remains])
+            )
             return
         self.stdout.write(
             "The erasure is recorded, and will run by itself once these are finished:"

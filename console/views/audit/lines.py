@@ -43,22 +43,23 @@ class Line:
 
     @cached_property
     def reader(self) -> Reader:
-        facts = self.event.personal_detail.get("facts") or {}
-        return Reader(str(self.event.detail.get("currency") or facts.get("currency", "")))
+        return Reader.of_tool_in(self.event)
 
     @property
     def details(self) -> Pairs:
-        return self.pairs({k: v for k, v in self.event.detail.items() if k != "exponent"})
+        return Reader.of_event(self.event).pairs(
+            {k: v for k, v in self.event.detail.items() if k != "exponent"}
+        )
 
     @property
     def personal_details(self) -> Pairs:
-        return self.pairs(self.event.personal_detail)
+        return Reader.of_event(self.event).pairs(self.event.personal_detail)
 
     @property
     def arguments(self) -> Pairs:
         parts = (self.event.detail, self.event.personal_detail)
         public, sensitive = (part.get("arguments") or {} for part in parts)
-        return self.pairs(public | sensitive)
+        return self.reader.for_arguments.pairs(public | sensitive)
 
     @property
     def facts(self) -> Pairs:

@@ -6,9 +6,12 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from approvals.actors import SHELL
+from approvals.audit.wording import describe, money_in
 from approvals.errors import Conflict, Forbidden, Invalid
+from approvals.lifecycle.recovery import look_up
 from approvals.models import Event
 from approvals.models.reconciliation import UNEXPLAINED, Finding
+from approvals.money import Money
 from approvals.reconciliation import comparison
 from approvals.reconciliation.findings import explain
 from approvals.reconciliation.runs import reconcile
@@ -188,3 +191,55 @@ def test_a_renamed_connector_still_owns_its_refunds(world):
     world.rename_office()
 
     assert (run("shop").listed, unexplained()) == (1, [])
+
+
+@pytest.mark.parametrize("change", [{"amount": 15000}, {"currency": "EUR"}, {"payment": "txn_2"}])
+def test_an_explained_outside_refund_reopens_when_it_changes(world, change):
+    reference = world.office.refund_in_dashboard(world.payment(), 500)
+    run()
+    explain(Finding.objects.get().id, by=world.compliance, note="Goodwill.")
+    world.office.add_payment("txn_2", 1000, "USD")
+    world.office.ledger.change("refunds", reference, **change)
+
+    assert run().unexplained == run().unexplained == 1
+
+    found = Event.objects.filter(type="reconciliation.found").order_by("id")
+    assert [money_in(event.detail) for event in found] == [
+        Money.of(500, "USD"),
+        Money.of(change.get("amount", 500), change.get("currency", "USD")),
+    ]
+    assert "has changed" in describe(Event.objects.get(type="reconciliation.resolved"))
+
+
+def test_an_outside_refund_that_is_no_longer_listed_resolves(world):
+    reference = world.office.refund_in_dashboard(world.payment(), 500)
+    run()
+    world.office.ledger.rows("DELETE FROM refunds")
+
+    assert run().unexplained == 0
+
+    resolved = Event.objects.get(type="reconciliation.resolved")
+    assert describe(resolved) == f"office no longer lists {reference}."
+    assert money_in(resolved.detail) == Money.of(500, "USD")
+
+
+def test_an_undated_refund_resolves_when_it_is_gone_but_not_when_it_grows_old(world):
+    reference = world.office.refund_in_dashboard(world.payment(), 500)
+    long_ago = timezone.now() - timedelta(days=30)
+    world.office.ledger.change("refunds", reference, created_at=long_ago.isoformat())
+    run()
+    Finding.objects.update(happened_at=None)
+    lately = {"since": long_ago + timedelta(days=1)}
+
+    assert run(**lately).unexplained == 1
+    world.office.ledger.rows("DELETE FROM refunds")
+    assert run(**lately).unexplained == 0
+
+
+def test_a_missing_refund_resolves_once_its_action_has_failed(world):
+    action = world.paid_refund()
+    world.office.ledger.change("refunds", action.reference, created_at="2001-01-01")
+    assert run().unexplained == 1
+    world.office.set_refund_status(action.reference, "failed")
+    look_up(action.id, by=SHELL)
+    assert run().unexplained == 0

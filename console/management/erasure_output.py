@@ -1,0 +1,21 @@
+"""What `secondkey audit erase` prints."""
+
+from approvals.compliance.holdings import Holdings
+
+
+def preview_lines(held: Holdings) -> list[str]:
+    counts = [f"  {what}: {count:,}" for what, count in held.removable.items()]
+    return [
+        *([f"No customer is known for {held.customer}: a guest's."] if held.is_guest else []),
+        f"Erasing {held.customer} would remove:",
+        *counts,
+        "  Every stored export",
+        *(f"It would wait for {it.id}, which is {it.state}." for it in held.open_actions()),
+        *remnant_lines(held),
+    ]
+
+
+def remnant_lines(held: Holdings) -> list[str]:
+    # As a literal, so that an agent's text cannot steer the terminal.
+    lines = [f"  {it.name!r}: {it.text!r} (event {it.event_id})" for it in held.remnants]
+    return ["This text remains, since sealed events keep it for good:", *lines] if lines else []
