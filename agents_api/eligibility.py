@@ -5,14 +5,16 @@ from typing import Any
 
 from approvals import providers
 from approvals.errors import Invalid
+from approvals.lifecycle.context import at_one_provider
 from approvals.lifecycle.previewing import Preview, foresee
-from approvals.lifecycle.reservations import refundable
+from approvals.models import Action
 from approvals.money import MOST_MINOR_UNITS
 from approvals.policy.config import Config
 from approvals.policy.menu import Caller, menu
+from approvals.policy.reservations import left_of
 from approvals.tools.arguments import normalise
 from approvals.tools.definition import Tool
-from approvals.tools.refund_facts import RefundFacts
+from approvals.tools.refunds import RefundFacts, RefundHook
 from approvals.tools.writes import REFUND_PAYMENT
 
 Json = dict[str, Any]
@@ -31,7 +33,9 @@ def refund_eligibility(config: Config, caller: Caller, tool: Tool, arguments: Js
         return payment | _verdict(Preview("refused", refusal.message))
 
     facts = RefundFacts.model_validate(checked.facts)
-    left = refundable(refund, connector, checked)
+    on_it = Action.objects.filter(tool=refund.name, target=checked.target)
+    ours = at_one_provider(on_it, refund, connector, checked.customer, config)
+    left = left_of(RefundHook().balance(checked.facts), ours)
     if refund.connector_for(payment["transaction_id"]) != connector:
         verdict = Preview("refused", "Secondkey is not set up to refund this payment.")
     elif not left:

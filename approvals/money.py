@@ -1,5 +1,6 @@
 """Amounts are whole numbers of ISO 4217 minor units. Only people see major units."""
 
+import math
 import re
 from dataclasses import dataclass
 from decimal import Decimal
@@ -9,6 +10,7 @@ from babel.numbers import format_currency, get_currency_symbol
 
 # Far below the 2^53 that canonical JSON can hold, even when summed.
 MOST_MINOR_UNITS = 10**12 - 1
+_DECIMAL = re.compile(r"-?(?:[0-9]{1,20}(?:\.[0-9]{1,20})?|\.[0-9]{1,20})")
 
 
 class TwoReadings(ValueError):
@@ -23,6 +25,14 @@ def exponent_of(currency: str) -> int:
     if exponent is None:
         raise ValueError(f"{currency!r} is not an ISO 4217 currency code, such as USD or EUR")
     return exponent
+
+
+def exact(value: object) -> Decimal:
+    """A JSON number or a decimal string, with the very digits that were written."""
+    is_number = type(value) in (int, float) and math.isfinite(value)  # type: ignore[arg-type]
+    if is_number or (isinstance(value, str) and _DECIMAL.fullmatch(value)):
+        return Decimal(str(value))
+    raise ValueError('must be a number, or a decimal string such as "90.50"')
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from approvals.policy.config import Config
 from approvals.provider_health import watched
 from approvals.redaction import excerpt, redact_text, storable, storable_text
 from approvals.tools.definition import Tool
-from approvals.tools.refund_facts import RefundFacts
+from approvals.tools.refunds import hook_of
 
 # Half of the API's threads, so that one slow provider leaves room for the others.
 MOST_CALLS_IN_FLIGHT = 32
@@ -97,12 +97,11 @@ def check(connector: Connector, tool: Tool, call: Call) -> Checked:
         raise Unavailable(f"its facts are larger than {MOST_FACTS_BYTES // 1024} KB")
     if max(len(answer.target), len(answer.customer or "")) > MOST_ID:
         raise Unavailable(f"it gave an id of more than {MOST_ID} characters")
-    if tool.reserves:
-        try:
-            RefundFacts.model_validate(facts)
-        except ValidationError as error:
-            field = ".".join(map(str, error.errors()[0]["loc"]))
-            raise Unavailable(f"its facts lack a valid {field}") from None
+    try:
+        hook_of(tool).balance(facts)
+    except ValidationError as error:
+        field = ".".join(map(str, error.errors()[0]["loc"]))
+        raise Unavailable(f"its facts lack a valid {field}") from None
     pinned = storable(answer.pinned)
     if tool.money and not tool.amount_is_argument:
         money = _money_in(facts, tool.money.amount, tool.money.currency)

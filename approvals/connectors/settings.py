@@ -37,6 +37,8 @@ class ConnectorSettings(BaseModel):
 
     # The tools that this kind can serve. None means every tool, users' own included.
     serves: ClassVar[frozenset[str] | None] = None
+    # By a warning's code, what it means at this provider, if that can be said more exactly.
+    warning_words: ClassVar[Mapping[str, str]] = {}
 
     kind: str
     timeout: Duration = timedelta(seconds=20)

@@ -4,13 +4,15 @@ from dataclasses import dataclass
 
 from approvals.errors import Forbidden
 from approvals.lifecycle import locks
-from approvals.lifecycle.assessment import assess, siblings_of, tightened
+from approvals.lifecycle.context import context_of
 from approvals.lifecycle.locks import Controls
-from approvals.lifecycle.reservations import check_refund
+from approvals.lifecycle.verdict import Remedy, judge
 from approvals.models import Action
 from approvals.policy.budgets import budgets_for, check_budget, subject_of
+from approvals.policy.reservations import check_room
 from approvals.states import WAITING
 from approvals.tools.definition import Tool
+from approvals.tools.refunds import hook_of
 
 
 @dataclass(frozen=True)
@@ -32,14 +34,13 @@ def admit(action: Action, tool: Tool, controls: Controls) -> Admission:
     action.created_at = action.facts_at = controls.now
     action.config_id = controls.config.number
     action.owner_id = action.agent.owner_id
-    siblings = siblings_of(action, tool, controls.now)
-    left = check_refund(action, action.facts, siblings) if tool.reserves else None
-    assessment = assess(action, tool, siblings, controls)
-    if denial := assessment.verdict.denial:
-        raise Forbidden(denial.code, denial.message)
+    context, hook = context_of(action, controls), hook_of(tool)
+    balance = hook.balance(action.facts)
+    left = check_room(action, hook, balance, context.siblings) if balance else None
+    verdict = judge(action, context)
+    if verdict.obstacle and verdict.remedy == Remedy.CANCEL:
+        raise Forbidden(verdict.obstacle.code, verdict.obstacle.message)
     for budget in budgets_for(controls.config, action):
         check_budget(budget, action, controls.now)
-    action.warnings = assessment.warnings
-    for name, value in tightened(action, assessment.verdict).items():
-        setattr(action, name, value)
-    return Admission(left, any(other.state in WAITING for other in siblings))
+    vars(action).update(verdict.changes)
+    return Admission(left, any(other.state in WAITING for other in context.siblings))

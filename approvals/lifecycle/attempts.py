@@ -15,7 +15,8 @@ from approvals.connectors.deadline import seconds_left, within
 from approvals.connectors.protocol import Checked, NotSent, Outcome, Refused, Unavailable, Uncertain
 from approvals.errors import Busy
 from approvals.lifecycle import locks, outcomes
-from approvals.lifecycle.claims import SEND_MARGIN, Claim, inside_window
+from approvals.lifecycle.claims import Claim
+from approvals.lifecycle.context import SEND_MARGIN, inside_window
 from approvals.lifecycle.dispatch import Stop, holds_lease, mark_sent
 from approvals.lifecycle.locks import Controls
 from approvals.lifecycle.pacing import wait_for_turn
@@ -25,7 +26,7 @@ from approvals.models.statements import change
 from approvals.providers import provider, provider_words
 from approvals.redaction import excerpt
 from approvals.states import State
-from approvals.tools.refund_facts import RefundFacts
+from approvals.tools.refunds import hook_of
 
 logger = logging.getLogger(__name__)
 
@@ -100,14 +101,12 @@ def _prepare(claim: Claim) -> Checked | Answer | Stop:
         return Stop("throttled", "It waits its turn at the provider.", wait=timedelta(seconds=1))
     try:
         with provider(config, action.connector) as connector:
-            # First, since our own refund would fail the check of the facts.
+            # First, since our own write would fail the check of the facts.
             if action.irreversible and (found := connector.lookup(call)):
                 return Answer(found, "lookup")
             checked = providers.check(connector, tool, call)
-        if tool.reserves and any(
-            refund.action_id == action.id
-            for refund in RefundFacts.model_validate(checked.facts).paid_out
-        ):
+        balance = hook_of(tool).balance(checked.facts)
+        if any(write.action_id == action.id for write in (balance and balance.taken) or ()):
             return Stop("provider_unavailable", "The provider lists it but cannot yet look it up.")
         if action.irreversible:
             ensure_sealed(claim.event_id)

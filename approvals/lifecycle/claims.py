@@ -3,7 +3,7 @@
 import os
 import socket
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from django.db import transaction
 
@@ -12,19 +12,17 @@ from approvals.audit.record import record
 from approvals.errors import Forbidden
 from approvals.lifecycle import locks
 from approvals.lifecycle.admission import lock_budgets
-from approvals.lifecycle.enforcement import cleared_as_it_is, enforce
+from approvals.lifecycle.context import context_of
+from approvals.lifecycle.enforcement import enforced
 from approvals.lifecycle.locks import Controls
-from approvals.lifecycle.payload import digest_of
 from approvals.lifecycle.transitions import requirement_of, transition
+from approvals.lifecycle.verdict import Obstacle, Remedy, judge
 from approvals.models import Action, Approval, Attempt
 from approvals.models.statements import change, insert
-from approvals.policy.active import version
 from approvals.policy.budgets import budgets_for, check_budget
 from approvals.policy.config import Config
 from approvals.states import IN_FLIGHT, State
 
-# Beyond the connector's timeout, for committing the mark of sending just before the call.
-SEND_MARGIN = timedelta(seconds=2)
 LEASE_MARGIN = timedelta(seconds=8)
 
 
@@ -52,62 +50,36 @@ def claim(seen: Action) -> Claim | None:
         action = locks.lock_action(seen.id)
         if (action.state, action.attempt_count) != (seen.state, seen.attempt_count):
             return None
-        is_resend = action.state == State.UNKNOWN
-        if is_resend:
-            approvals = _cleared_to_resend(action, controls)
-        else:
-            approvals = _cleared_to_send(action, controls, budgets_changed)
-        if approvals is None:
+        if is_resend := action.state == State.UNKNOWN:
+            # Nothing is stored: the first attempt may yet land, and must read as it went out.
+            verdict = judge(action, context_of(action, controls))
+            return (
+                None if verdict.obstacle else _begin(action, verdict.approvals, controls, is_resend)
+            )
+        if action.state != State.APPROVED or (action.due_at or controls.now) > controls.now:
             return None
-        return _begin(action, approvals, controls, is_resend)
-
-
-def inside_window(action: Action, config: Config, now: datetime) -> bool:
-    """Whether the provider will still know this action's key when a resend reaches it."""
-    settings = config.connectors.get(action.connector)
-    # A window that was declared after the action says nothing of the keys from before.
-    earlier = version(action.config_id).connectors[action.connector].resend_window
-    if not settings or not settings.resend_window or not earlier or not action.first_sent_at:
-        return False
-    arrives_by = now + SEND_MARGIN + settings.timeout
-    return arrives_by < action.first_sent_at + min(settings.resend_window, earlier)
-
-
-def _cleared_to_send(
-    action: Action, controls: Controls, budgets_changed: bool
-) -> list[Approval] | None:
-    def is_due() -> bool:
-        return action.state == State.APPROVED and (action.due_at or controls.now) <= controls.now
-
-    if not is_due() or controls.paused(action):
+        verdict = enforced(action, controls)
+        obstacle = verdict.obstacle or _not_its_turn(action, controls, budgets_changed)
+        if obstacle is None:
+            return _begin(action, verdict.approvals, controls, is_resend)
+        if obstacle.remedy == Remedy.HOLD_UP:
+            _hold_up(action, obstacle.code, obstacle.message, controls)
         return None
-    approvals = enforce(action, controls)
-    if not is_due():
-        return None
-    if digest_of(action) != action.digest:
-        _hold_up(action, "payload_changed", "Its payload is not what was approved.", controls)
-        return None
+
+
+def _not_its_turn(action: Action, controls: Controls, budgets_changed: bool) -> Obstacle | None:
     if earlier := _earlier_write(action):
         # To a customer's token, the other action may be somebody else's.
         which = "" if action.scope else f"{earlier}, "
         message = f"It waits for {which}an earlier write to {action.target}."
-        _hold_up(action, "behind_another", message, controls)
-        return None
+        return Obstacle(Remedy.HOLD_UP, "behind_another", message)
     try:
         for budget in budgets_for(controls.config, action) if budgets_changed else ():
             check_budget(budget, action, controls.now, IN_FLIGHT)
     except Forbidden as refusal:
         message = f"It waits for room in the budget “{refusal.extra['budget']}”."
-        _hold_up(action, refusal.code, message, controls)
-        return None
-    return approvals
-
-
-def _cleared_to_resend(action: Action, controls: Controls) -> list[Approval] | None:
-    """What would have stopped a first attempt leaves this one unknown: the first may yet land."""
-    if controls.paused(action) or not inside_window(action, controls.config, controls.now):
-        return None
-    return cleared_as_it_is(action, controls) if digest_of(action) == action.digest else None
+        return Obstacle(Remedy.HOLD_UP, refusal.code, message)
+    return None
 
 
 def _earlier_write(action: Action) -> str | None:

@@ -10,23 +10,16 @@ from approvals.audit.record import record
 from approvals.connectors.protocol import Checked
 from approvals.errors import Invalid
 from approvals.lifecycle import locks
-from approvals.lifecycle.assessment import siblings_of
-from approvals.lifecycle.claims import LEASE_MARGIN, Claim, inside_window
-from approvals.lifecycle.enforcement import (
-    cleared_as_it_is,
-    is_overdue,
-    reassess,
-    standing_approvals,
-    void,
-    withdrawn,
-)
-from approvals.lifecycle.locks import Controls
-from approvals.lifecycle.reservations import check_refund
+from approvals.lifecycle.claims import LEASE_MARGIN, Claim
+from approvals.lifecycle.context import context_of
+from approvals.lifecycle.enforcement import store
 from approvals.lifecycle.undoing import changed_since
+from approvals.lifecycle.verdict import Context, judge
 from approvals.models import Action, Attempt
 from approvals.models.statements import change
-from approvals.policy.duplicates import duplicates_of
+from approvals.policy.reservations import check_room
 from approvals.states import State
+from approvals.tools.refunds import hook_of
 
 
 @dataclass(frozen=True)
@@ -57,17 +50,25 @@ def mark_sent(claim: Claim, checked: Checked) -> Stop | None:
             or (action.due_at or controls.now) <= controls.now
         ):
             return Stop("lease_lapsed", "The worker took too long and sent nothing.")
-        if controls.paused(action):
-            return Stop("paused", "It was paused just before sending.", wait=_AT_ONCE)
         if controls.config.number != claim.config.number:
             return Stop("rechecking", "The configuration changed just now.", wait=_AT_ONCE)
-        if claim.is_resend and not inside_window(action, controls.config, controls.now):
-            return Stop("window_closed", "It is too late to send it again safely.")
-        siblings = siblings_of(action, controls.config.tools[action.tool], controls.now)
-        if stop := _facts_forbid(action, checked, siblings, controls) or _policy_forbids(
-            claim, action, checked, siblings, controls
-        ):
+        context = context_of(action, controls)
+        if stop := _facts_forbid(action, checked, context):
             return stop
+        facts_are_new, action.facts = checked.facts != action.facts, checked.facts
+        verdict = judge(action, context)
+        # Not for a resend: the first attempt may yet land, and must read as it went out.
+        if not claim.is_resend:
+            if facts_are_new:
+                change(action, facts_at=controls.now)
+            store(verdict, action, controls, facts_are_new=facts_are_new)
+        if obstacle := verdict.obstacle:
+            if claim.is_resend or obstacle.code == "paused":
+                return Stop(obstacle.code, obstacle.message, wait=_AT_ONCE)
+            # The next claim reaches the same verdict, and acts on it.
+            message = "Things changed just before sending, so it is judged again."
+            return Stop("rechecking", message, wait=_AT_ONCE)
+
         change(claim.attempt, sent_at=controls.now)
         timeout = controls.config.connectors[action.connector].timeout
         change(
@@ -91,9 +92,7 @@ def mark_sent(claim: Claim, checked: Checked) -> Stop | None:
     return None
 
 
-def _facts_forbid(
-    action: Action, checked: Checked, siblings: list[Action], controls: Controls
-) -> Stop | None:
+def _facts_forbid(action: Action, checked: Checked, context: Context) -> Stop | None:
     owner = checked.customer or action.scope or None
     if (checked.target, owner) != (action.target, action.customer_id):
         return Stop("target_changed", "The id now names another record or customer.", final=True)
@@ -106,53 +105,21 @@ def _facts_forbid(
         message = f"What was approved has changed at the provider: {', '.join(sorted(names))}."
         return Stop("facts_changed", message, final=True)
     if action.undo_of and (
-        conflict := changed_since(action.undo_of, checked.facts, controls.config)
+        conflict := changed_since(action.undo_of, checked.facts, context.config)
     ):
         return Stop(conflict.code, conflict.message, final=True)
-    tool = controls.config.tools[action.tool]
-    if not tool.reserves:
-        return None
-    if checked.facts.get("disputed") and not action.facts.get("disputed"):
-        return Stop("disputed", "The payment has been disputed since it was reviewed.", final=True)
-    # Of our other refunds, only those already on their way: the first to get here goes.
+    hook = hook_of(context.config.tools[action.tool])
+    if objection := hook.objection(action.facts, checked.facts):
+        return Stop(objection.code, objection.message, final=True)
+    # Of our other writes, only those already on their way: the first to get here goes.
     on_their_way = [
         other
-        for other in siblings
+        for other in context.siblings
         if other.first_sent_at or other.state in (State.SUBMITTED, State.SUCCEEDED)
     ]
     try:
-        check_refund(action, checked.facts, on_their_way)
+        if balance := hook.balance(checked.facts):
+            check_room(action, hook, balance, on_their_way)
     except Invalid as refusal:
         return Stop(refusal.code, refusal.message, final=True)
-    return None
-
-
-def _policy_forbids(
-    claim: Claim, action: Action, checked: Checked, siblings: list[Action], controls: Controls
-) -> Stop | None:
-    """New facts can bring a rule into play, and people can leave. The next claim acts on that."""
-    again = Stop(
-        "rechecking", "Things changed just before sending, so it is judged again.", wait=_AT_ONCE
-    )
-    is_refund = controls.config.tools[action.tool].reserves
-    duplicated = action.irreversible and duplicates_of(
-        action, siblings, checked.facts, is_refund=is_refund
-    ).any_unseen(action.warnings, action.decided_at or action.created_at)
-    if claim.is_resend:
-        if duplicated:
-            return Stop("possible_duplicate", "The same thing has since been done another way.")
-        action.facts = checked.facts
-        return again if cleared_as_it_is(action, controls) is None else None
-    if checked.facts != action.facts and (
-        reassess(action, controls, facts=checked.facts) or is_overdue(action, controls)
-    ):
-        return again
-    approvals = standing_approvals(action, controls)
-    if duplicated:
-        for approval in approvals:
-            void(approval, "possible_duplicate", controls)
-        return again
-    held = (action.run_after or controls.now) > controls.now
-    if held or withdrawn(action, controls) or len(approvals) < action.approvals_needed:
-        return again
     return None

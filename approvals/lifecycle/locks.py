@@ -9,10 +9,11 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from django.db import connection
+from django.db.models import QuerySet
 
 from approvals.errors import NotFound
 from approvals.models import Action, Pause
-from approvals.models.statements import Given, Prebuilt
+from approvals.models.statements import Given, Prebuilt, one_of
 from approvals.policy.active import NEWEST, parsed
 from approvals.policy.config import Config
 from approvals.redaction import is_storable
@@ -26,13 +27,16 @@ _READ_CONTROLS = f"""
         ARRAY(SELECT scope || ':' || name FROM approvals_pause WHERE ended_at IS NULL)
     FROM (SELECT) AS always LEFT JOIN ({NEWEST}) AS config ON true
 """
-_LOCKED_ACTION = Prebuilt(
-    lambda: (
-        Action.objects.select_for_update(of=["self"], no_key=True)
-        .select_related("personal", "agent")
-        .filter(id=Given("id"))
+
+
+def _to_lock() -> QuerySet[Action]:
+    return Action.objects.select_for_update(of=["self"], no_key=True).select_related(
+        "personal", "agent"
     )
-)
+
+
+_LOCKED_ACTION = Prebuilt(lambda: _to_lock().filter(id=Given("id")))
+_LOCKED_ACTIONS = Prebuilt(lambda: _to_lock().filter(one_of("id", "ids")).order_by("id"))
 
 
 @dataclass(frozen=True)
@@ -71,7 +75,8 @@ def key_lock(key_digest: str) -> str:
 
 
 def target_lock(action: Action) -> str:
-    return f"target:{action.connector}:{action.target}"
+    """Without the connector's name, since two connectors may lead to one provider."""
+    return f"target:{action.target or action.tool}"
 
 
 def lock_action(action_id: str) -> Action:
@@ -79,6 +84,11 @@ def lock_action(action_id: str) -> Action:
     if action is None:
         raise no_such_action()
     return action
+
+
+def lock_actions(ids: list[str]) -> list[Action]:
+    """Locked in the order of their ids, so that two callers cannot deadlock. Newest first."""
+    return sorted(_LOCKED_ACTIONS(ids=ids), key=lambda action: action.created_at, reverse=True)
 
 
 def no_such_action() -> NotFound:

@@ -57,6 +57,11 @@ def limits_of(person: User, config: Config) -> Limits:
     return Limits(limit("per_action"), limit("per_day"))
 
 
+def lacks_role(person: User, action: Action) -> bool:
+    """A senior can do whatever an analyst can."""
+    return "senior" in action.required_roles and not person.has_role("senior")
+
+
 def why_not(person: User, action: Action, config: Config) -> Refusal | None:
     return Panel([person], [action], config).why_not(person, action)
 
@@ -110,8 +115,7 @@ class Panel:
             )
         if action.undo_of_id and person.pk == action.staged_by_id:
             return Forbidden("own_request", "You asked for this undo, so someone else approves it.")
-        # A senior can do whatever an analyst can.
-        if "senior" in action.required_roles and not person.has_role("senior"):
+        if lacks_role(person, action):
             return Forbidden("role_required", "A rule says that only a senior can approve this.")
         per_action = self.limits[person.pk].per_action
         if (money := action.money) and per_action is not None:
@@ -126,7 +130,7 @@ class Panel:
         if not action.money or limits == Limits(None, None):
             return None
         lately = Q(given_at__gt=approval.given_at - DAY)
-        here = Q(action__connector=action.connector, action__target=action.target)
+        here = Q(action__target=action.target, action__customer=action.customer_id)
         wanted = {"over_daily_limit": (limits.per_day, lately)}
         if action.target:
             wanted["over_limit"] = (limits.per_action, here & (lately | Q(action__state__in=OPEN)))
@@ -145,8 +149,8 @@ class Panel:
         if not money:
             return None
         if limits.per_action is not None:
-            most = Money.of(limits.per_action[money.currency], money.currency)
-            before = self._by_target[person.pk, action.connector, action.target, money.currency]
+            most = Money.of(limits.per_action.get(money.currency, 0), money.currency)
+            before = self._by_target[person.pk, action.customer_id, action.target, money.currency]
             if before + money.amount > most.amount:
                 return Forbidden(
                     "over_limit",
@@ -182,11 +186,12 @@ class Panel:
 
     @cached_property
     def _by_target(self) -> Counter[tuple[object, ...]]:
+        """By customer and not by connector, since two connectors may lead to one provider."""
         approvals = self._counted().filter(
             Q(given_at__gt=Now() - DAY) | Q(action__state__in=OPEN),
             action__target__in={action.target for action in self.actions if action.target},
         )
-        return self._sums(approvals, "action__connector", "action__target", "action__currency")
+        return self._sums(approvals, "action__customer", "action__target", "action__currency")
 
     def _counted(self) -> QuerySet[Approval]:
         return Approval.objects.filter(

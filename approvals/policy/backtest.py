@@ -88,11 +88,13 @@ def _replay(action: Action, config: Config, rolling: _Rolling, result: Backtest)
         result.denied.add(action, f"{action.tool} is not listed")
         return
     target = (action.tool, action.connector, action.target or action.id)
-    total = action.amount and action.amount + rolling.sums[target, action.currency]
+    total = (
+        action.amount + rolling.sums[target, action.currency] if action.amount is not None else None
+    )
     action.facts = action.staged_facts
-    verdict = evaluate(config, subject_for(action, tool, action.warnings, total))
-    if verdict.denial:
-        result.denied.add(action, f"rule “{verdict.denial.rule}”")
+    asked = evaluate(config, subject_for(action, tool, action.warnings, total, action.created_at))
+    if asked.denial:
+        result.denied.add(action, f"rule “{asked.denial.rule}”")
         return
     budgets = {(b.name, subject_of(b, action)): b for b in budgets_for(config, action)}
     for key, budget in budgets.items():
@@ -102,17 +104,17 @@ def _replay(action: Action, config: Config, rolling: _Rolling, result: Backtest)
     rolling.add(target, action, DAY)
     for key, budget in budgets.items():
         rolling.add(key, action, budget.window)
-    if verdict.approvals > action.approvals_needed:
-        matched = {rule["name"] for rule in verdict.rules}
+    if asked.approvals > action.approvals_needed:
+        matched = {rule["name"] for rule in asked.rules}
         asking = [
             f"rule “{rule.name}”"
             for rule in config.rules
-            if rule.name in matched and (rule.approvals or 1) == verdict.approvals
+            if rule.name in matched and (rule.approvals or 1) == asked.approvals
         ]
         result.more_approvers.add(action, *asking)
-    elif verdict.approvals < action.approvals_needed:
+    elif asked.approvals < action.approvals_needed:
         result.fewer_approvers.add(action)
-        if verdict.approvals == 0 and action.state == State.REJECTED:
+        if asked.approvals == 0 and action.state == State.REJECTED:
             result.unreviewed_though_rejected.add(action)
 
 

@@ -58,22 +58,25 @@ def check_budget(
     )
     period = in_words(budget.window)
     if budget.max is not None and (money := action.money):
-        left = max(0, budget.max.get(money.currency, 0) - int(used["sum"]))
+        most = budget.max.get(money.currency, 0)
+        left = max(0, most - int(used["sum"]))
         if money.amount > left:
-            raise Forbidden(
-                "over_budget",
-                f"The budget “{budget.name}” has {Money.of(left, money.currency)} left for these "
-                f"{period} ({left} in minor units). Try later, or hand the case to a person.",
-                budget=budget.name,
-                left=left,
-            )
+            rest = Money.of(left, money.currency)
+            why = f"has {rest} left for these {period} ({left} in minor units)"
+            if not most:
+                why = f"allows no {money.currency}"
+            elif money.amount > most:
+                why += f", and never allows more than {Money.of(most, money.currency)}"
+            raise _over(budget, why, may_free_up=money.amount <= most, left=left)
     if budget.max_count is not None and used["count"] >= budget.max_count:
-        raise Forbidden(
-            "over_budget",
-            f"The budget “{budget.name}” allows {budget.max_count} in {period}, and they are "
-            "used. Try later, or hand the case to a person.",
-            budget=budget.name,
-        )
+        why = f"allows {budget.max_count} in {period}, and they are used"
+        raise _over(budget, why if budget.max_count else "allows none", budget.max_count > 0)
+
+
+def _over(budget: Budget, why: str, may_free_up: bool, **extra: int) -> Forbidden:
+    advice = "Try later, or hand" if may_free_up else "Waiting will not help: hand"
+    message = f"The budget “{budget.name}” {why}. {advice} the case to a person."
+    return Forbidden("over_budget", message, budget=budget.name, **extra)
 
 
 def usage(config: Config) -> list[BudgetUse]:

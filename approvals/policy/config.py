@@ -24,6 +24,11 @@ class Config:
     webhooks: Mapping[str, WebhookSettings] = field(default_factory=dict)
     notifications: Mapping[str, NotificationSettings] = field(default_factory=dict)
 
+    def same_provider(self, one: str, other: str) -> bool:
+        """Whether two connectors' names lead to the same records."""
+        a, b = self.connectors.get(one), self.connectors.get(other)
+        return one == other or bool(a and b and a.address and a.address == b.address)
+
     @property
     def queues(self) -> list[str]:
         return list(dict.fromkeys(rule.queue for rule in self.rules if rule.queue))

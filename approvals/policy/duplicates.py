@@ -1,4 +1,4 @@
-"""What an action would repeat: its twins here, and refunds that only the provider knows.
+"""What an action would repeat: its twins here, and writes that only the provider knows.
 
 A request and its amendments count as one request, which has asked for each of their amounts.
 `siblings` are the other actions of the same tool on the same target, oldest first.
@@ -12,7 +12,7 @@ from typing import Any
 
 from approvals.models import Action
 from approvals.states import HOLDING, WAITING, State
-from approvals.tools.refund_facts import ProviderRefund, RefundFacts
+from approvals.tools.hooks import Balance, ListedWrite
 
 # A draft has no state yet, and is not among these.
 _CAME_TO_NOTHING = set(State) - set(HOLDING)
@@ -21,14 +21,14 @@ _CAME_TO_NOTHING = set(State) - set(HOLDING)
 @dataclass(frozen=True)
 class Duplicates:
     twins: list[Action]
-    refunds: list[ProviderRefund]
+    outside: list[ListedWrite]
 
     @property
     def names(self) -> list[str]:
-        """A refund that is first seen at the provider and then recorded here keeps its name."""
+        """A write that is first seen at the provider and then recorded here keeps its name."""
         return [
             *(request_of(twin.id) for twin in self.twins),
-            *(request_of(r.action_id or "") or r.reference or "" for r in self.refunds),
+            *(request_of(r.action_id or "") or r.reference or "" for r in self.outside),
         ]
 
     def any_unseen(self, warnings: Iterable[Mapping[str, Any]], approved_at: datetime) -> bool:
@@ -40,7 +40,7 @@ class Duplicates:
 
 
 def duplicates_of(
-    action: Action, siblings: Sequence[Action], facts: Mapping[str, Any], *, is_refund: bool
+    action: Action, siblings: Sequence[Action], balance: Balance | None
 ) -> Duplicates:
     if not (action.irreversible or action.money):
         return Duplicates([], [])
@@ -58,8 +58,8 @@ def duplicates_of(
         and (versions[0].created_at <= own[0].created_at or versions[-1].state not in WAITING)
     ]
     amounts = {version.amount for version in own}
-    outside = outside_refunds(facts, [action, *siblings]) if is_refund else []
-    return Duplicates(twins, [refund for refund in outside if refund.amount in amounts])
+    outside = outside_writes(balance, [action, *siblings])
+    return Duplicates(twins, [write for write in outside if write.amount in amounts])
 
 
 def named_in(warnings: Iterable[Mapping[str, Any]]) -> list[str]:
@@ -71,16 +71,13 @@ def request_of(action_id: str) -> str:
     return action_id.partition("-")[0]
 
 
-def outside_refunds(facts: Mapping[str, Any], ours: Sequence[Action]) -> list[ProviderRefund]:
-    """The provider's refunds that these actions do not account for, as a failed one does not."""
+def outside_writes(balance: Balance | None, ours: Sequence[Action]) -> list[ListedWrite]:
+    """What the provider lists beyond those of these actions that are open or done."""
     ours = [action for action in ours if action.state not in _CAME_TO_NOTHING]
     ids = {action.id for action in ours}
     references = {action.reference for action in ours if action.reference}
-    return [
-        refund
-        for refund in RefundFacts.model_validate(facts).paid_out
-        if refund.action_id not in ids and refund.reference not in references
-    ]
+    taken = (balance and balance.taken) or ()
+    return [w for w in taken if w.action_id not in ids and w.reference not in references]
 
 
 def on_view(action: Action, siblings: Sequence[Action]) -> list[Action]:

@@ -1,8 +1,8 @@
-"""Every matching rule applies, and the strictest result wins. No database, no clock."""
+"""Every matching rule applies, and the strictest result wins."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from approvals.models import Action
@@ -30,6 +30,7 @@ class Subject:
     currency: str
     # Its amount plus the target's other open and recently paid ones, so splitting does not help.
     total: int | None
+    now: datetime
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,9 @@ class Denial:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Requirements:
+    """What the matching rules ask of a write, taken together."""
+
     # [{name, version, error?}]
     rules: list[dict[str, Any]]
     denial: Denial | None
@@ -55,7 +58,7 @@ class Verdict:
 
 
 def subject_for(
-    action: Action, tool: Tool, warnings: Iterable[dict[str, str]], total: int | None
+    action: Action, tool: Tool, warnings: Iterable[dict[str, str]], total: int | None, now: datetime
 ) -> Subject:
     return Subject(
         tool=action.tool,
@@ -69,10 +72,11 @@ def subject_for(
         has_evidence=bool(action.case.get("evidence") or action.undo_of_id),
         currency=action.currency,
         total=total,
+        now=now,
     )
 
 
-def evaluate(config: Config, subject: Subject) -> Verdict:
+def evaluate(config: Config, subject: Subject) -> Requirements:
     matched: list[Rule] = []
     sure: list[Rule] = []
     applied: list[dict[str, Any]] = []
@@ -93,9 +97,9 @@ def evaluate(config: Config, subject: Subject) -> Verdict:
     needs_a_person = subject.irreversible or bool(roles) or bool(confirm)
     # Of several queues, that of the rule which asks for most approvers, and then the first.
     queued = sorted((rule for rule in matched if rule.queue), key=lambda r: -(r.approvals or 0))
-    return Verdict(
+    return Requirements(
         rules=applied,
-        denial=_denial(matched, subject),
+        denial=_denial(matched, applied, subject),
         approvals=max([int(needs_a_person), *(rule.approvals or 0 for rule in matched)]),
         roles=list(roles),
         confirm=list(confirm),
@@ -133,22 +137,29 @@ def _matches(rule: Rule, subject: Subject) -> bool:
             "facts": subject.facts,
             "warnings": subject.warnings,
             "total": subject.total or 0,
+            "now": subject.now,
         },
     )
 
 
-def _denial(matched: list[Rule], subject: Subject) -> Denial | None:
-    for rule in matched:
-        if rule.deny:
-            message = f"Denied by the rule “{rule.name}”: {rule.deny}"
-            return Denial("denied_by_policy", message, rule.name)
-    for rule in matched:
-        if rule.require_evidence and not subject.has_evidence:
-            return Denial(
-                "evidence_required",
-                f"The rule “{rule.name}” requires evidence: add a link to case.evidence.",
-                rule.name,
+def _denial(matched: list[Rule], applied: list[dict[str, Any]], subject: Subject) -> Denial | None:
+    """A rule's own reason is given only if it surely matched, so such a rule goes first."""
+    errors = {entry["name"]: entry.get("error") for entry in applied}
+    in_order = sorted(matched, key=lambda rule: (bool(errors[rule.name]), not rule.deny))
+    for rule in in_order:
+        named, error = f"rule “{rule.name}”", errors[rule.name]
+        if rule.deny and error:
+            message = (
+                f"Refused, because the {named} could not be evaluated: {error.rstrip('.')}. "
+                "It may not apply to this write. Hand the case to a person."
             )
+            return Denial("denied_by_policy", message, rule.name)
+        if rule.deny:
+            return Denial("denied_by_policy", f"Denied by the {named}: {rule.deny}", rule.name)
+        if rule.require_evidence and not subject.has_evidence:
+            doubt = f"could not be evaluated ({error.rstrip('.')}), so it " if error else ""
+            message = f"The {named} {doubt}requires evidence: add a link to case.evidence."
+            return Denial("evidence_required", message, rule.name)
     return None
 
 

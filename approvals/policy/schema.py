@@ -21,7 +21,7 @@ from approvals.connectors.settings import ConnectorSettings
 from approvals.durations import Duration
 from approvals.money import Money
 from approvals.policy.delivery import NotificationSettings, WebhookSettings
-from approvals.policy.expressions import compiled
+from approvals.policy.expressions import condition
 from approvals.states import Effect
 from approvals.tools.definition import CustomerScope
 
@@ -54,11 +54,6 @@ def _connector(table: Any) -> ConnectorSettings:
     if kind not in kind_names():
         raise PydanticCustomError("unknown_kind", "unknown kind")
     return settings_model(kind).model_validate(table | {"kind": kind})
-
-
-def _compiles(source: str) -> str:
-    compiled(source)
-    return source
 
 
 Amounts = Annotated[dict[str, int], BeforeValidator(_minor_units)]
@@ -104,7 +99,7 @@ class Rule(_Table):
     tools: Names | None = None
     agents: Names | None = None
     over: Amounts | None = None
-    when: Annotated[str, AfterValidator(_compiles)] | None = None
+    when: Annotated[str, AfterValidator(condition)] | None = None
 
     deny: Annotated[str, StringConstraints(min_length=1, max_length=500)] | None = None
     approvals: Annotated[int, Field(ge=1, le=10, strict=True)] | None = None

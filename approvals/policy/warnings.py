@@ -7,19 +7,13 @@ from typing import Any, Literal
 
 from approvals.models import Action
 from approvals.money import Money
-from approvals.policy.duplicates import Duplicates, duplicates_of, on_view, outside_refunds
+from approvals.policy.duplicates import Duplicates, duplicates_of, on_view, outside_writes
 from approvals.states import State
-from approvals.tools.refund_facts import RefundFacts
+from approvals.tools.hooks import Hook
+from approvals.tools.refunds import MILD_WARNINGS
 
 # {code, message, action_id?, repeats?}. `repeats` names each duplicate that it stands for.
 Warning = dict[str, Any]
-
-FREQUENT_REFUNDS = 3
-FREQUENT_REFUNDS_DAYS = 30
-# Worth a look, but too common to make people write a reason each time.
-_MILD = {"frequent_refunds"}
-# These move whenever one of our own refunds is paid. Outside refunds are compared separately.
-_MOVED_BY_OUR_REFUNDS = {"refunds", "amount_refunded", "refundable"}
 
 
 @dataclass(frozen=True)
@@ -35,7 +29,7 @@ def needs_reason(warnings: Iterable[Warning]) -> bool:
 
 
 def serious(warnings: Iterable[Warning]) -> list[Warning]:
-    return [warning for warning in warnings if warning["code"] not in _MILD]
+    return [warning for warning in warnings if warning["code"] not in MILD_WARNINGS]
 
 
 def unseen(warnings: Iterable[Warning], shown: Iterable[Warning]) -> list[Warning]:
@@ -57,44 +51,41 @@ def judge_claims(claims: Mapping[str, Any], facts: Mapping[str, Any]) -> list[Ju
     return judged
 
 
-def warnings_for(action: Action, siblings: Sequence[Action], *, is_refund: bool) -> list[Warning]:
+def warnings_for(action: Action, hook: Hook, siblings: Sequence[Action]) -> list[Warning]:
     """`siblings` are the other actions of the same tool on the same target, oldest first."""
-    duplicates = duplicates_of(action, siblings, action.facts, is_refund=is_refund)
-    found = [*_from_duplicates(action, duplicates), *_from_rejections(action, siblings)]
-    if is_refund:
-        found += _from_refunds(action)
+    balance = hook.balance(action.facts)
+    duplicates = duplicates_of(action, siblings, balance)
+    found = [*_from_duplicates(action, duplicates, hook), *_from_rejections(action, siblings)]
+    if any(write.action_id == action.id for write in (balance and balance.taken) or ()):
+        message = (
+            f"The provider already holds this {hook.noun} of {action.money}, as after a database "
+            "restore. Approving it records that and pays nothing more."
+        )
+        found.append(_warning("already_at_provider", message))
+    found += [_warning(*each) for each in hook.warnings(action.public_arguments, action.facts)]
     judged = judge_claims(action.case.get("claims", {}), action.facts)
     if wrong := [claim.name for claim in judged if claim.verdict == "contradicted"]:
         found.append(
             _warning("claim_contradicted", f"The provider contradicts the agent on {_list(wrong)}.")
         )
-    if changed := _changed_facts(action, siblings, is_refund):
+    if changed := _changed_facts(action, siblings, hook):
         found.append(_warning("facts_changed", f"Changed since it was staged: {_list(changed)}."))
     return found
 
 
-def frequent_refunds(count: int) -> Warning:
-    return _warning(
-        "frequent_refunds",
-        f"This customer has {count} other refunds from the last {FREQUENT_REFUNDS_DAYS} days.",
-    )
-
-
-def _from_duplicates(action: Action, found: Duplicates) -> Iterator[Warning]:
+def _from_duplicates(action: Action, found: Duplicates, hook: Hook) -> Iterator[Warning]:
     twin = found.twins[-1] if found.twins else None
     if twin:
         standing = "has already gone through" if twin.state == State.SUCCEEDED else "is also open"
         amended = f", for {twin.money}" if twin.amount != action.amount else ""
         message = f"The same request {standing}{amended}: {twin.id}."
-    elif found.refunds:
-        refund = found.refunds[-1]
+    elif found.outside:
+        write = found.outside[-1]
         how = (
-            "for an action that is not recorded as paid"
-            if refund.action_id
-            else "outside Secondkey"
+            "for an action that is not recorded as paid" if write.action_id else "outside Secondkey"
         )
-        money = Money.of(refund.amount, action.currency)
-        message = f"A refund of {money} was already made on this payment {how}."
+        money = Money.of(write.amount, action.currency)
+        message = f"A {hook.noun} of {money} was already made on this {hook.target_noun} {how}."
     else:
         return
     if more := len(found.names) - 1:
@@ -111,40 +102,17 @@ def _from_rejections(action: Action, siblings: Sequence[Action]) -> Iterator[War
         yield _warning("rejected_before", f"{what} was rejected before: {earlier.id}.", earlier)
 
 
-def _from_refunds(action: Action) -> Iterator[Warning]:
-    facts = RefundFacts.model_validate(action.facts)
-    for refund in facts.paid_out:
-        if refund.action_id == action.id:
-            yield _warning(
-                "already_at_provider",
-                f"The provider already holds this refund of {action.money}, as after a database "
-                "restore. Approving it records that and pays nothing more.",
-            )
-    if facts.disputed:
-        yield _warning(
-            "open_dispute", "This payment is disputed. A refund could pay the customer twice."
-        )
-    if action.public_arguments.get("reason") == "fraudulent":
-        yield _warning(
-            "blocks_card",
-            "The reason is fraud. At Stripe that also block-lists the card and the email address.",
-        )
-
-
-def _changed_facts(action: Action, siblings: Sequence[Action], is_refund: bool) -> list[str]:
+def _changed_facts(action: Action, siblings: Sequence[Action], hook: Hook) -> list[str]:
     before, after = action.staged_facts, action.facts
     if before == after:
         return []
-    ignored = _MOVED_BY_OUR_REFUNDS if is_refund else set()
-    changed = sorted(
-        name for name in {*before, *after} - ignored if before.get(name) != after.get(name)
+    names = {*before, *after} - hook.moving_facts
+    changed = sorted(name for name in names if before.get(name) != after.get(name))
+    was, now = (
+        sum(write.amount for write in outside_writes(hook.balance(facts), [action, *siblings]))
+        for facts in (before, after)
     )
-    if is_refund:
-        ours = [action, *siblings]
-        was, now = (sum(r.amount for r in outside_refunds(f, ours)) for f in (before, after))
-        if was != now:
-            changed.append("refunds made outside Secondkey")
-    return changed
+    return changed + [f"{hook.noun}s made outside Secondkey"] * (was != now)
 
 
 def _subjects(warning: Warning) -> Counter[tuple[str, str]]:

@@ -30,7 +30,7 @@ def around(target):
 
 def window():
     """An uncertain write is sent again whether or not the provider still knows its key."""
-    around("approvals.lifecycle.claims.inside_window")(lambda *_: True)
+    around("approvals.lifecycle.context.inside_window")(lambda *_: True)
 
 
 def provider_key():
@@ -59,9 +59,9 @@ def agent_key():
 def reservation():
     """A refund is checked against the provider's list, but not against other open refunds."""
 
-    @around("approvals.lifecycle.reservations.check_refund")
-    def _(check_refund, action, facts, others):
-        return check_refund(action, facts, [])
+    @around("approvals.policy.reservations.check_room")
+    def _(check_room, *arguments):
+        return check_room(*arguments[:-1], [])
 
 
 def second_approver():

@@ -63,6 +63,7 @@ def list_refunds(request: Request) -> Row:
     since, until = (datetime.fromisoformat(request.arguments[end]) for end in ("since", "until"))
     rows = request.ledger.rows(
         "SELECT rowid, id AS reference, action_id, payment AS target, amount, currency, status,"
+        " (SELECT customer FROM payments WHERE id = refunds.payment) AS customer,"
         " created_at FROM refunds WHERE created_at BETWEEN ? AND ? AND rowid > ?"
         " ORDER BY rowid LIMIT 500",
         *(stamp(since), stamp(until), int(request.arguments["cursor"] or 0)),

@@ -220,7 +220,7 @@ def test_one_task_delivered_to_two_workers(world, race, monkeypatch, locked):
     def run():
         world.run(action)
 
-    outcomes = race(run, run, after=(claims, "enforce"))
+    outcomes = race(run, run, after=(claims, "enforced"))
 
     assert outcomes == ("ok" if locked else "database_error", "ok")
     assert (action.attempts.count(), world.office.executions) == (1, 1)

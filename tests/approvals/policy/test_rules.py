@@ -1,5 +1,5 @@
 from dataclasses import replace
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -19,6 +19,7 @@ REFUND = Subject(
     has_evidence=False,
     currency="USD",
     total=50000,
+    now=datetime(2026, 3, 1, tzinfo=UTC),
 )
 
 

@@ -1,0 +1,127 @@
+"""Read from the database all that a verdict needs beside the action itself."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
+
+from django.db.models import Count, Q, QuerySet, TextField, Value
+from django.db.models.functions import Concat
+
+from approvals.lifecycle.locks import Controls
+from approvals.lifecycle.verdict import Context
+from approvals.models import Action, Approval
+from approvals.models.statements import Given, Prebuilt
+from approvals.policy.active import version
+from approvals.policy.authority import Panel
+from approvals.policy.config import Config
+from approvals.states import HOLDING
+from approvals.tools.definition import Tool
+from approvals.tools.refunds import hook_of
+
+# Beyond the connector's timeout, for committing the mark of sending just before the call.
+SEND_MARGIN = timedelta(seconds=2)
+
+_SIBLING_COLUMNS = (
+    *("state", "fingerprint", "amount", "currency", "exponent", "customer"),
+    *("reference", "created_at", "first_sent_at", "finished_at", "decided_at", "connector"),
+)
+_RECENT = timedelta(days=90)
+_ALWAYS = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def _others() -> QuerySet[Action]:
+    return (
+        # An expression has no index, so PostgreSQL has to use the target's, which is far narrower.
+        Action.objects.alias(tool_name=Concat("tool", Value(""), output_field=TextField()))
+        .filter(target=Given("target"), tool_name=Given("tool"))
+        .filter(Q(finished_at=None) | Q(finished_at__gt=Given("since")))
+        .exclude(id=Given("id"))
+        .only(*_SIBLING_COLUMNS)
+        .order_by("created_at")
+    )
+
+
+_ON_THE_TARGET = Prebuilt(_others)
+_SAME_REQUEST = Prebuilt(lambda: _others().filter(fingerprint=Given("fingerprint")))
+_FOR_THE_CUSTOMER = Prebuilt(
+    lambda: (
+        # Filtered by nothing else, so that the customer's index is the only good plan.
+        Action.objects.filter(customer=Given("customer"), created_at__gt=Given("since"))
+        .values_list("tool", "state")
+        .annotate(Count("id"))
+    )
+)
+_APPROVALS = Prebuilt(
+    lambda: (
+        Approval.objects.filter(action=Given("action"), voided_at=None)
+        .select_related("person")
+        .order_by("id")
+    )
+)
+
+
+def context_of(action: Action, controls: Controls) -> Context:
+    config, now, is_draft = controls.config, controls.now, action._state.adding
+    tool = config.tools.get(action.tool)
+    return Context(
+        config=config,
+        now=now,
+        paused=controls.paused(action),
+        siblings=siblings_of(action, tool, controls) if tool else [],
+        approvals=_approvals(action, config) if action.approvals_needed and not is_draft else [],
+        customer_history=_customer_history(action, tool, now) if tool and is_draft else 0,
+        inside_window=inside_window(action, config, now),
+    )
+
+
+def siblings_of(action: Action, tool: Tool, controls: Controls) -> list[Action]:
+    """The other actions of this tool that bear on it, oldest first."""
+    query = _ON_THE_TARGET if action.money and action.target else _SAME_REQUEST
+    others = query(
+        id=action.id,
+        target=action.target,
+        tool=action.tool,
+        fingerprint=action.fingerprint,
+        # Money that was taken from a target counts against it for good.
+        since=_ALWAYS if tool.reserves else controls.now - _RECENT,
+    )
+    return at_one_provider(others, tool, action.connector, action.customer_id, controls.config)
+
+
+def at_one_provider(
+    actions: Iterable[Action], tool: Tool, connector: str, customer: str | None, config: Config
+) -> list[Action]:
+    """A connector that is gone may only have been renamed, so the same customer's still count."""
+    return [
+        action
+        for action in actions
+        if config.same_provider(action.connector, connector)
+        or (action.connector not in tool.routes.values() and action.customer_id == customer)
+    ]
+
+
+def inside_window(action: Action, config: Config, now: datetime) -> bool:
+    """Whether the provider will still know this action's key when a resend reaches it."""
+    settings = config.connectors.get(action.connector)
+    if not action.first_sent_at or not settings or not settings.resend_window:
+        return False
+    # A window that was declared after the action says nothing of the keys from before.
+    earlier = version(action.config_id).connectors[action.connector].resend_window or timedelta()
+    arrives_by = now + SEND_MARGIN + settings.timeout
+    return arrives_by < action.first_sent_at + min(settings.resend_window, earlier)
+
+
+def _approvals(action: Action, config: Config) -> list[tuple[Approval, str | None]]:
+    given = _APPROVALS(action=action.id)
+    panel = Panel([approval.person for approval in given], [action], config)
+    refusals = [panel.unfit(a.person, action) or panel.past_limits(a, action) for a in given]
+    return [
+        (a, refusal.code if refusal else None) for a, refusal in zip(given, refusals, strict=True)
+    ]
+
+
+def _customer_history(action: Action, tool: Tool, now: datetime) -> int:
+    days = hook_of(tool).history_days
+    if not days or not action.customer_id:
+        return 0
+    rows = _FOR_THE_CUSTOMER(customer=action.customer_id, since=now - timedelta(days=days))
+    return sum(count for name, state, count in rows if name == action.tool and state in HOLDING)

@@ -1,0 +1,207 @@
+"""May this action run now, and if not, why?
+
+`judge` is the only answer to that. It reads no database and no clock, and changes nothing.
+"""
+
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from enum import Enum, auto
+from typing import Any
+
+from approvals.lifecycle.payload import digest_of
+from approvals.models import Action, Approval
+from approvals.policy.authority import DAY, lacks_role
+from approvals.policy.config import Config
+from approvals.policy.duplicates import duplicates_of
+from approvals.policy.rules import evaluate, subject_for
+from approvals.policy.tightening import tightened
+from approvals.policy.warnings import Warning, unseen, warnings_for
+from approvals.states import OPEN, WAITING, State
+from approvals.tools.definition import Tool
+from approvals.tools.refunds import MILD_WARNINGS, hook_of
+
+
+@dataclass(frozen=True)
+class Context:
+    """All that bears on an action, as `context_of` reads it."""
+
+    config: Config
+    now: datetime
+    paused: bool
+    # The tool's other actions on the same target, oldest first.
+    siblings: Sequence[Action]
+    # Each with the code of why its giver could not give it now, if so.
+    approvals: Sequence[tuple[Approval, str | None]]
+    # How many such writes the customer has had lately. Only a new action is warned of that.
+    customer_history: int
+    inside_window: bool
+
+
+class Remedy(Enum):
+    EXPIRE = auto()
+    CANCEL = auto()
+    ASK_PEOPLE = auto()
+    # It ends by itself, or when an operator resumes.
+    WAIT = auto()
+    # Someone has to look into it.
+    HOLD_UP = auto()
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    remedy: Remedy
+    code: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Verdict:
+    # None if it may run now.
+    obstacle: Obstacle | None
+    # Columns of the action that no longer say what policy asks, with their new values.
+    changes: dict[str, Any] = field(default_factory=dict)
+    # Those that count, and those that no longer do, with the code of why.
+    approvals: list[Approval] = field(default_factory=list)
+    void: list[tuple[Approval, str]] = field(default_factory=list)
+
+    @property
+    def remedy(self) -> Remedy | None:
+        return self.obstacle.remedy if self.obstacle else None
+
+
+_EXPIRED = Obstacle(Remedy.EXPIRE, "expired", "It ran out of time.")
+
+
+def judge(action: Action, context: Context) -> Verdict:
+    if _is_overdue(action, context.now):
+        return Verdict(_EXPIRED)
+    if obstacle := _withdrawn(action, context.config):
+        return Verdict(obstacle)
+
+    tool = context.config.tools[action.tool]
+    found, shown = _warnings(action, tool, context)
+    subject = subject_for(action, tool, shown, _total(action, context), context.now)
+    # Rules also hear of what has come up since the approvers looked.
+    since = [each["code"] for each in found if each["code"] not in subject.warnings]
+    asked = evaluate(context.config, replace(subject, warnings=[*subject.warnings, *since]))
+    if asked.denial:
+        return Verdict(Obstacle(Remedy.CANCEL, asked.denial.code, asked.denial.message))
+
+    wanted = tightened(action, asked) | {"warnings": shown}
+    changes = {name: value for name, value in wanted.items() if getattr(action, name) != value}
+    judged = copy(action)
+    vars(judged).update(changes)
+    # A stricter rule may just have brought the deadline forward.
+    if _is_overdue(judged, context.now):
+        return Verdict(_EXPIRED, changes)
+
+    news = _news(action, tool, shown, context)
+    flaws = [(each, news or lost or _flaw(each, judged)) for each, lost in context.approvals]
+    approvals = [approval for approval, flaw in flaws if not flaw]
+    void = [(approval, flaw) for approval, flaw in flaws if flaw]
+    return Verdict(_obstacle(judged, len(approvals), news, context), changes, approvals, void)
+
+
+def _obstacle(
+    action: Action, approvals: int, news: str | None, context: Context
+) -> Obstacle | None:
+    if action.first_sent_at and not context.inside_window:
+        return Obstacle(Remedy.WAIT, "window_closed", "It is too late to send it again safely.")
+    if news == "possible_duplicate":
+        return Obstacle(Remedy.ASK_PEOPLE, news, "The same thing has since been done another way.")
+    if approvals < action.approvals_needed:
+        message = f"It has {approvals} of the {action.approvals_needed} approvals that it needs."
+        return Obstacle(Remedy.ASK_PEOPLE, "needs_approval", message)
+    if context.paused:
+        return Obstacle(Remedy.WAIT, "paused", "Sending is paused.")
+    if not action.first_sent_at and action.run_after and action.run_after > context.now:
+        return Obstacle(Remedy.WAIT, "cancel_window", "It can still be stopped.")
+    if digest_of(action) != action.digest:
+        return Obstacle(Remedy.HOLD_UP, "payload_changed", "Its payload is not what was approved.")
+    return None
+
+
+def _is_overdue(action: Action, now: datetime) -> bool:
+    """A draft has no deadline yet, and what may have reached the provider has none any more."""
+    if action._state.adding or action.first_sent_at:
+        return False
+    return action.expires_at <= (action.paused_at or now)
+
+
+def _withdrawn(action: Action, config: Config) -> Obstacle | None:
+    def cancel(code: str, message: str) -> Obstacle:
+        return Obstacle(Remedy.CANCEL, code, message)
+
+    name, tool = action.tool, config.tools.get(action.tool)
+    if tool is None or not tool.is_write or tool.route(action.arguments) != action.connector:
+        return cancel(
+            "tool_not_listed", f"The configuration no longer has {name} on this connector."
+        )
+    if tool.money and action.amount is None:
+        return cancel(
+            "tool_changed", f"{name} now has an amount, which limits must see. Stage it again."
+        )
+    if action.config_id != config.number and not tool.validator.is_valid(action.arguments):
+        return cancel("tool_changed", f"{name} no longer takes these arguments. Stage it again.")
+    # A draft's grant was checked on its way here, and an undo is a person's.
+    if action._state.adding or action.undo_of_id:
+        return None
+    if action.agent.revoked_at:
+        return cancel("agent_revoked", f"The agent {action.agent_id} was revoked.")
+    if name not in action.agent.grants:
+        return cancel("not_granted", f"{action.agent_id} is no longer granted {name}.")
+    return None
+
+
+def _warnings(action: Action, tool: Tool, context: Context) -> tuple[list[Warning], list[Warning]]:
+    """Those that hold now, and those to show, which stay as they are once it is approved."""
+    hook, words = hook_of(tool), context.config.connectors[action.connector].warning_words
+    found = [
+        warning | {"message": words.get(warning["code"], warning["message"])}
+        for warning in warnings_for(action, hook, context.siblings)
+    ]
+    if action._state.adding:
+        history = hook.history_warnings(context.customer_history)
+        return found, found + [{"code": code, "message": message} for code, message in history]
+    if action.state in WAITING:
+        return found, found + [each for each in action.warnings if each["code"] in MILD_WARNINGS]
+    return found, action.warnings
+
+
+def _total(action: Action, context: Context) -> int | None:
+    """With the target's other open and lately paid amounts, so that splitting does not help."""
+    if action.amount is None:
+        return None
+    now = context.now
+    return action.amount + sum(
+        other.amount or 0
+        for other in context.siblings
+        if other.currency == action.currency
+        and (
+            other.state in OPEN
+            or (other.state == State.SUCCEEDED and (other.finished_at or now) > now - DAY)
+        )
+    )
+
+
+def _news(action: Action, tool: Tool, warnings: list[Warning], context: Context) -> str | None:
+    """The code of what its approvers were not told, if that could pay the customer twice."""
+    if not action.irreversible or not context.approvals:
+        return None
+    hook, new = hook_of(tool), {each["code"] for each in unseen(warnings, action.warnings)}
+    if voiding := new & hook.voiding_warnings:
+        return min(voiding)
+    # Once it is approved, only a worker has facts that are fresh enough to tell.
+    if not new and action.state != State.EXECUTING:
+        return None
+    duplicates = duplicates_of(action, context.siblings, hook.balance(action.facts))
+    approved_at = action.decided_at or context.approvals[-1][0].given_at
+    return "possible_duplicate" if duplicates.any_unseen(action.warnings, approved_at) else None
+
+
+def _flaw(approval: Approval, action: Action) -> str | None:
+    if lacks_role(approval.person, action):
+        return "role_required"
+    return None if set(action.confirm) <= set(approval.confirmed) else "confirmation_required"

@@ -1,0 +1,70 @@
+"""What the core asks of a tool that its declaration cannot say. Most tools need none of it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field, StrictInt, StringConstraints
+
+from approvals.errors import Invalid
+from approvals.money import Money
+
+Facts = Mapping[str, Any]
+
+
+class ListedWrite(BaseModel):
+    """An earlier write to a target, as the provider lists it, whoever made it."""
+
+    reference: str | None = None
+    action_id: str | None = None
+    amount: Annotated[StrictInt, Field(ge=0)]
+    status: Annotated[str, StringConstraints(to_lower=True)]
+
+    @property
+    def counts(self) -> bool:
+        """A status that we do not know is taken as money that left."""
+        return self.status not in ("failed", "canceled", "cancelled")
+
+
+@dataclass(frozen=True)
+class Balance:
+    """What a target can give, in minor units, by the provider's word."""
+
+    currency: str
+    # Before the writes in `taken`.
+    total: int
+    # None if the provider lists none, and `total` is simply what is left.
+    taken: Sequence[ListedWrite] | None = None
+
+
+class Hook:
+    noun = "write"
+    target_noun = "record"
+    # Facts that move whenever one of our own writes lands, which is no news to a reviewer.
+    moving_facts: frozenset[str] = frozenset()
+    # Warnings whose arrival voids the approvals that were given without them.
+    voiding_warnings: frozenset[str] = frozenset()
+    # How far back the customer's other writes are counted for `history_warnings`.
+    history_days = 0
+
+    def balance(self, facts: Facts) -> Balance | None:
+        """Raises pydantic's ValidationError if the facts are not enough to tell."""
+        return None
+
+    def too_much(self, asked: Money, target: str, left: Money) -> Invalid | None:
+        """A refusal to give instead of the usual one."""
+        return None
+
+    def warnings(self, arguments: Facts, facts: Facts) -> Iterator[tuple[str, str]]:
+        """Each as a code and a sentence."""
+        yield from ()
+
+    def history_warnings(self, count: int) -> Iterator[tuple[str, str]]:
+        yield from ()
+
+    def objection(self, approved: Facts, fresh: Facts) -> Invalid | None:
+        """Why the facts just before sending rule it out for good."""
+        return None
+
+    def kept_after_erasure(self, facts: Facts) -> dict[str, Any]:
+        return {}
