@@ -182,9 +182,11 @@ def _difference(request: Request, action: Action) -> str | None:
         arguments = normalise(tool, request.arguments)
     except Invalid:
         return "set of arguments"
-    if action.arguments != {
-        k: v for k, v in arguments.items() if not erased or k not in tool.sensitive
-    }:
+    gone = tool.sensitive | tool.erasable if erased else frozenset()
+    kept, asked = (
+        {k: v for k, v in each.items() if k not in gone} for each in (action.arguments, arguments)
+    )
+    if kept != asked:
         return "set of arguments"
     try:
         return (

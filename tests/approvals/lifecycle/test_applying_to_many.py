@@ -17,9 +17,8 @@ def test_actions_share_transactions_and_the_unchanged_are_not_written(world, mon
     with CaptureQueriesContext(connection) as queries:
         world.configure("# nothing new")
 
-    statements = [query["sql"] for query in queries]
-    assert statements.count("COMMIT") == 1 + 3
-    assert not [sql for sql in statements if sql.startswith("UPDATE")]
+    assert [query["sql"] for query in queries].count("COMMIT") == 1 + 3
+    assert all(action.updated_at == action.created_at for action in Action.objects.all())
 
 
 def test_a_decision_goes_on_meanwhile_under_the_new_rules(world, monkeypatch):

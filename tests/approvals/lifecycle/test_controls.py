@@ -137,7 +137,7 @@ def test_a_budget_is_shared_as_it_says(world, per, other_agent_fits, other_custo
 def test_a_currency_that_a_budget_does_not_list_has_none_left(world):
     world.configure(budget())
 
-    with pytest.raises(Forbidden, match="allows no EUR. Waiting will not help"):
+    with pytest.raises(Forbidden, match=r"allows no EUR\. Waiting will not help"):
         world.refund(amount=1, currency="EUR")
 
 
