@@ -4,8 +4,10 @@ import codecs
 import csv
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from datetime import datetime
 from decimal import Decimal
+from functools import cache
 from tempfile import TemporaryDirectory
 from typing import IO, Any
 
@@ -27,14 +29,16 @@ _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=s
 
 def write_csv(file: IO[bytes], columns: Columns, rows: Iterable[Row]) -> None:
     # Without the byte-order mark, Excel reads UTF-8 as the machine's own code page.
-    writer = csv.writer(codecs.getwriter("utf-8-sig")(file))
-    writer.writerow(columns)
-    writer.writerows([_inert(_flat(cell)) for cell in row] for row in rows)
+    text = codecs.getwriter("utf-8-sig")(file)
+    csv.writer(text).writerow(columns)
+    # All text is quoted, since a spreadsheet may also split at semicolons, tabs or spaces.
+    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerows([_inert(_flat(_time_as_text(cell))) for cell in row] for row in rows)
 
 
 def write_jsonl(file: IO[bytes], columns: Columns, rows: Iterable[Row]) -> None:
     for row in rows:
-        file.write(json_line(dict(zip(columns, row, strict=True))))
+        file.write(json_line(dict(zip(columns, map(_time_as_text, row), strict=True))))
 
 
 def json_line(value: Mapping[str, Any]) -> bytes:
@@ -48,16 +52,13 @@ def json_line(value: Mapping[str, Any]) -> bytes:
 def write_xlsx(file: IO[bytes], columns: Columns, rows: Iterable[Row]) -> None:
     with TemporaryDirectory() as scratch:
         book = Workbook(file, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
-        decimals = [
-            book.add_format({"num_format": f"#,##0.{'0' * places}".rstrip(".")})
-            for places in range(5)
-        ]
+        style = cache(lambda pattern: book.add_format({"num_format": pattern}))
         sheet, line = _add_sheet(book, columns), 0
         for row in rows:
             line += 1
             if line == SHEET_ROWS:
                 sheet, line = _add_sheet(book, columns), 1
-            _write_row(sheet, line, row, decimals)
+            _write_row(sheet, line, row, style)
         book.close()
 
 
@@ -71,11 +72,17 @@ def _add_sheet(book: Workbook, columns: Columns) -> Any:
     return sheet
 
 
-def _write_row(sheet: Any, line: int, row: Row, decimals: list[Any]) -> None:
+def _write_row(sheet: Any, line: int, row: Row, style: Callable[[str], Any]) -> None:
     spare = len(row)
     for column, cell in enumerate(map(_flat, row)):
         if isinstance(cell, Decimal):
-            sheet.write_number(line, column, cell, decimals[-int(cell.as_tuple().exponent)])
+            places = -int(cell.as_tuple().exponent)
+            sheet.write_number(line, column, cell, style(f"#,##0.{'0' * places}".rstrip(".")))
+        elif isinstance(cell, datetime):
+            # A date cell has no zone, so it holds the local time and its format shows the offset.
+            offset = cell.isoformat(timespec="seconds")[len("2026-01-31T23:30:00") :]
+            pattern = f'yyyy-mm-dd hh:mm:ss "{offset}"'
+            sheet.write_datetime(line, column, cell.replace(tzinfo=None), style(pattern))
         elif isinstance(cell, int):
             sheet.write_number(line, column, cell)
         elif cell:
@@ -101,7 +108,11 @@ def _write_text(sheet: Any, line: int, column: int, text: str) -> None:
         sheet.write_string(line, column, text)
 
 
-def _flat(cell: Cell) -> str | int | Decimal | None:
+def _time_as_text(cell: Cell) -> Cell:
+    return cell.isoformat(timespec="microseconds") if isinstance(cell, datetime) else cell
+
+
+def _flat(cell: Cell) -> str | int | Decimal | datetime | None:
     if isinstance(cell, dict):
         return _to_json(cell) if cell else None
     return cell

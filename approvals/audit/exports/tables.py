@@ -8,13 +8,14 @@ from typing import Any
 from django.db.models import Prefetch
 
 from approvals.audit.filters import Filters
+from approvals.audit.replay import REASON_KINDS
 from approvals.audit.snapshot import CHUNK, batches
 from approvals.audit.wording import describe, money_in
 from approvals.models import Action, Approval, Event, Remark
 from approvals.money import Money
 from approvals.states import State
 
-Cell = str | int | Decimal | dict[str, Any] | None
+Cell = str | int | Decimal | datetime | dict[str, Any] | None
 Row = tuple[Cell, ...]
 
 # Each column's name, and its width in a spreadsheet.
@@ -34,12 +35,6 @@ REGISTER_COLUMNS = {
 }
 
 _NOTES = ("reason", "question", "answer", "note", "message")
-_REASONS = (
-    Remark.Kind.REJECTION,
-    Remark.Kind.APPROVAL,
-    Remark.Kind.AMENDMENT,
-    Remark.Kind.SETTLEMENT,
-)
 
 
 def note_of(event: Event) -> str:
@@ -65,7 +60,7 @@ def event_rows(filters: Filters, zone: tzinfo) -> Iterator[Row]:
 
 def register_rows(filters: Filters, zone: tzinfo) -> Iterator[Row]:
     standing = Approval.objects.filter(voided_at=None).select_related("person").order_by("id")
-    reasons = Remark.objects.filter(kind__in=_REASONS)
+    reasons = Remark.objects.filter(kind__in=REASON_KINDS)
     actions = (
         filters.actions()
         .select_related("personal", "decided_by")
@@ -113,8 +108,8 @@ def _register_row(action: Action, zone: tzinfo) -> Row:
     )
 
 
-def _time(at: datetime | None, zone: tzinfo) -> str | None:
-    return at.astimezone(zone).isoformat(timespec="microseconds") if at else None
+def _time(at: datetime | None, zone: tzinfo) -> datetime | None:
+    return at.astimezone(zone) if at else None
 
 
 def _amount(money: Money | None) -> Row:

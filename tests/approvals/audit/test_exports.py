@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 from datetime import UTC, datetime
 from decimal import Decimal
 
@@ -54,6 +55,26 @@ def test_a_csv_has_inert_text_a_number_and_an_intact_id():
     assert exported("csv").read(3) == b"\xef\xbb\xbf"
 
 
+def split_at_every_separator(file):
+    """As LibreOffice opens a CSV by default: at commas, semicolons and tabs outside quotes."""
+    rows = [[]]
+    cells = r'(?:"((?:[^"]|"")*)"|([^,;\t\r]*))([,;\t]|\r\n)'
+    for quoted, bare, end in re.findall(cells, file.read().decode("utf-8-sig")):
+        rows[-1].append(quoted.replace('""', '"') or bare)
+        rows += [[]] if end == "\r\n" else []
+    return [dict(zip(rows[0], row, strict=True)) for row in rows[1:-1]]
+
+
+def test_semicolons_and_tabs_split_no_cell_of_either_table(world):
+    texts = ["Torn box;=2+3;end", "Torn box\t=2+3\tend", "wrote in; wants a refund", 'a";=1;"b']
+    for text in texts:
+        world.reject(world.refund(summary=text), reason=text)
+    register = split_at_every_separator(exported("csv", kind="register"))
+    assert [(row["summary"], row["reason"]) for row in register] == [(t, t) for t in texts]
+    events = split_at_every_separator(exported("csv"))
+    assert [row["note"] for row in events if row["type"] == "action.rejected"] == texts
+
+
 def test_an_xlsx_has_inert_text_a_number_and_an_intact_id():
     reason("=1+1", target=LONG_ID)
     [row] = xlsx_rows(type="test")
@@ -98,7 +119,9 @@ def test_times_are_in_the_viewers_zone_with_their_offset():
     options = {"type": "test", "time_zone": "America/New_York"}
     expected = "2026-01-31T23:30:00.000000-05:00"
     assert csv_rows(**options)[0]["time"] == jsonl_rows(**options)[0]["time"] == expected
-    assert xlsx_rows(**options)[0]["time"].value == expected
+    cell = xlsx_rows(**options)[0]["time"]
+    assert (cell.is_date, cell.value.isoformat()) == (True, "2026-01-31T23:30:00")
+    assert cell.number_format == 'yyyy-mm-dd hh:mm:ss "-05:00"'
 
 
 def test_text_longer_than_a_cell_goes_on_to_the_right():
@@ -179,6 +202,8 @@ def test_the_register_has_one_row_an_action(world):
     assert sorted(map(datetime.fromisoformat, times)) == list(map(datetime.fromisoformat, times))
     assert (second["amount"], second["outcome"], second["reason"]) == ("500", "rejected", "'=1+1")
     assert [row["amount"].value for row in xlsx_rows(kind="register")] == [75, 500]
+    cells = xlsx_rows(kind="register")[0]
+    assert [cell.is_date for name, cell in cells.items() if name.endswith("_at")] == [True] * 4
     for filters, wanted in [
         ({"actor": "SENIOR"}, paid),
         ({"type": "action.rejected"}, rejected),
