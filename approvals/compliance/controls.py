@@ -81,12 +81,12 @@ class _Spent(NamedTuple):
 
 
 def report_period(since: datetime | None, before: datetime | None) -> tuple[datetime, datetime]:
-    """Fill in what was left out. A period that has not begun would pass as clean."""
+    """Fill in what was left out, and end it by now: time still to come would pass as clean."""
     now = timezone.now()
     end = min(before or now, now)
     if since and since >= end:
         raise Invalid("empty_period", "The period must start before it ends, and in the past.")
-    return since or end - USUAL_PERIOD, before or now
+    return since or end - USUAL_PERIOD, end
 
 
 def departures(since: datetime, before: datetime) -> QuerySet[Event]:

@@ -1,8 +1,10 @@
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
+from django.utils.http import urlencode
 from django.views.decorators.http import require_safe
 
 from approvals.access.limits import in_words
@@ -33,12 +35,21 @@ def controls(request: HttpRequest) -> HttpResponse:
             report = controls_report(since, before)
             context |= {
                 "report": report,
+                "period": _as_typed(since, before),
                 "sums": [money for _, money in sorted(report.sums.items())],
                 "outcomes": report.outcomes.most_common(),
                 "approvers": report.approvals_by_person.most_common(),
                 "check": LogCheck.objects.filter(kind=LogCheck.Kind.VERIFY).first(),
             }
     return render(request, "audit/controls.html", context, status=400 if form.errors else 200)
+
+
+def _as_typed(since: datetime, before: datetime) -> str:
+    """The period as a query for the explorer, whose `until` names the last second in it."""
+    ends = {"since": since, "until": before - timedelta.resolution}
+    return urlencode(
+        {name: timezone.localtime(at).isoformat(" ", "seconds") for name, at in ends.items()}
+    )
 
 
 @roles("compliance")

@@ -1,4 +1,4 @@
-"""One action from start to end, told by its events alone."""
+"""One action from start to end, told by its events."""
 
 from contextlib import suppress
 from datetime import datetime
@@ -11,7 +11,7 @@ from django.views.decorators.http import require_safe
 
 from approvals.access.limits import in_words
 from approvals.audit.sealing import latest_checkpoint
-from approvals.models import Event
+from approvals.models import Action, Event
 from console.access import roles
 from console.views.audit.lines import Line
 from console.views.review.summary import readable
@@ -43,6 +43,8 @@ def story(request: HttpRequest, action_id: str) -> HttpResponse:
         "action_id": action_id,
         "staged": staged,
         "state": [line.event.detail["to"] for line in lines if "to" in line.event.detail][-1],
+        "replacement": next(iter(of("action.superseded")), None),
+        "undos": Action.objects.filter(undo_of=action_id).order_by("created_at").only("id"),
         "summary": readable(case["summary"]) if case.get("summary") else "",
         "evidence": case.get("evidence"),
         "claims": staged.pairs(case.get("claims") or {}),
@@ -60,9 +62,9 @@ def story(request: HttpRequest, action_id: str) -> HttpResponse:
 
 
 def _configuration(staged: Event) -> Event | None:
-    applied = Event.objects.filter(type="config.applied", id__lt=staged.id).order_by("-at", "-id")
+    applied = Event.objects.filter(type="config.applied", id__lt=staged.id).order_by("-id")
     version = staged.detail["config_version"]
-    return next((event for event in applied[:20] if event.detail["version"] == version), None)
+    return next((one for one in applied.iterator(1) if one.detail["version"] == version), None)
 
 
 def _decision(line: Line, lines: list[Line]) -> dict[str, Any]:
