@@ -191,9 +191,12 @@ class World:
         """Move every stored moment back, as if that long had passed."""
         import pgtrigger
 
+        from approvals.audit import working_rows
         from approvals.models import Action, Approval
 
         by = timedelta(**length)
+        # Events cannot move with their rows. conftest.py puts this back after each test.
+        working_rows.MAX_CLOCK_GAP += by
         with (
             transaction.atomic(),
             pgtrigger.ignore(

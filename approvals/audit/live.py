@@ -1,4 +1,4 @@
-"""Verifies the log where it lies, in the database."""
+"""Verifies the log where it lies, in the database, and the working rows against it."""
 
 from collections.abc import Generator
 from contextlib import closing
@@ -18,7 +18,7 @@ from approvals.audit.notes import TreeHead
 from approvals.audit.record import record
 from approvals.audit.sealing import last_checkpoints, latest_checkpoint
 from approvals.audit.snapshot import CHUNK, snapshot
-from approvals.models import Action
+from approvals.audit.working_rows import compare_actions
 from approvals.models.audit import LogCheck
 from approvals.models.events import Checkpoint, Event, Leaf
 
@@ -74,12 +74,16 @@ def _verify(copied: TreeHead | None) -> Verdict:
         raise Broken(" ".join(problems))
     _check_nothing_added(list(heads))
     contents.finish()
-    _check_actions()
     verdict = Verdict(events=contents.events, erased_parts=contents.erased_parts)
     # Once a restore has closed its log, a copy may rightly be ahead of it.
     if copied and copied.log >= max(heads, default=0):
         check_reach(copied, heads)
         verdict.notes.append("They agree with the last checkpoint copied outside the database.")
+    if actions := compare_actions():
+        verdict.notes.append(
+            f"Actions compared with their events: {actions:,}. What was asked, the amounts, "
+            "approvals, states and outcomes in the working tables agree with the log."
+        )
     return verdict
 
 
@@ -174,11 +178,3 @@ def _check_nothing_added(logs: list[int]) -> None:
             f"An event ({hint(added.canonical)}, row {added.id}) was added to the database, "
             "or changed before it was sealed."
         )
-
-
-def _check_actions() -> None:
-    # That a sealed erasure covers each missing part of an event is already checked.
-    erased = Event.objects.filter(type="action.staged", action_id=OuterRef("id"), personal=None)
-    stripped = Action.objects.filter(~Exists(erased), personal=None)
-    if action := stripped.order_by("created_at").first():
-        raise Broken(f"Action {action.id} is missing its personal part, and no erasure covers it.")

@@ -1,3 +1,4 @@
+from datetime import timedelta
 from typing import Any
 
 from django.contrib import messages
@@ -9,6 +10,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from approvals.audit.copies import VARIABLE
 from approvals.audit.sealing import latest_checkpoint
+from approvals.audit.working_rows import MAX_CLOCK_GAP
 from approvals.models.audit import LogCheck
 from approvals.models.events import Event, Unsealed
 from approvals.wake import wake
@@ -31,6 +33,7 @@ def integrity(request: HttpRequest) -> HttpResponse:
         "waiting_since": Unsealed.objects.order_by("pk")
         .values_list("event__at", flat=True)
         .first(),
+        "clock_gap_minutes": MAX_CLOCK_GAP // timedelta(minutes=1),
         "variable": VARIABLE,
         "notable": [Line(event) for event in notable],
     }

@@ -1,4 +1,5 @@
 import csv
+import html
 import io
 import re
 from datetime import UTC, datetime
@@ -9,6 +10,7 @@ import time_machine
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
+from django.utils import timezone
 
 from approvals.actors import SHELL
 from approvals.audit.exports import stored
@@ -16,6 +18,8 @@ from approvals.audit.live import check_log
 from approvals.audit.record import record
 from approvals.audit.sealing import latest_checkpoint
 from approvals.compliance.erasure import request_erasure
+from approvals.lifecycle.amending import amend
+from approvals.lifecycle.undoing import undo
 from approvals.models import Event
 from approvals.models.audit import Erasure, Export
 from console.views.audit import reports, story
@@ -120,6 +124,17 @@ def test_the_story_tells_what_was_asked_seen_sent_and_answered(client, world):
         assert [text for text in texts if text not in section] == []
 
 
+def test_a_story_links_to_its_replacement_or_its_undo_and_back(client, world):
+    lowered = world.refund()
+    replacement = amend(lowered.id, by=world.analyst, digest=lowered.digest, amount=100)
+    tagged = world.run(world.stage("tag_transaction", transaction_id=world.payment(), tag="odd"))
+    undone = undo(tagged.id, by=world.analyst)
+    for pair in ((lowered, replacement), (tagged, undone)):
+        for one, other in (pair, pair[::-1]):
+            link = reverse("audit:story", args=[other.id])
+            assert f'href="{link}"' in page(client, "story", one.id)
+
+
 def test_a_long_story_drops_only_repeats(client, world, monkeypatch):
     monkeypatch.setattr(story, "MOST_EVENTS", 8)
     payment = world.payment()
@@ -189,6 +204,24 @@ def test_the_controls_report_lists_exceptions_and_refuses_too_long_a_period(
     assert "too many actions" in page(client, "controls", status=400)
 
 
+def test_the_controls_report_ends_by_now_and_its_links_keep_the_period(client, world):
+    client.cookies["zone"] = "Asia/Kolkata"
+    for day in (1, 2, 3):
+        with time_machine.travel(datetime(2026, 3, day, 18, 29, 59, 500, tzinfo=UTC), tick=False):
+            record("action.approval_given", actor=world.analyst.actor, detail={"day": day})
+    world.paid_refund()
+
+    def approvals_behind_the_link(**period):
+        link = re.search(r'href="([^"]*actor=analyst[^"]*)"', page(client, "controls", **period))
+        lines = client.get(html.unescape(link[1])).context["lines"]
+        return [line.event.detail.get("day") for line in lines]
+
+    assert approvals_behind_the_link(since="2 Mar 2026", until="today") == [None, 3, 2]
+    assert approvals_behind_the_link() == [None]
+    report = client.get(reverse("audit:controls"), {"until": "today"}).context["report"]
+    assert (report.before <= timezone.now(), report.effects) == (True, 1)
+
+
 def test_past_access_shows_the_day_asked_for(client):
     assert "refund_payment" in page(client, "access")
     assert "Nobody had an account yet" in page(client, "access", at="yesterday")
@@ -200,6 +233,10 @@ def test_the_console_shows_the_result_of_the_check(client, world):
     assert page(client, "checkpoint") == latest_checkpoint().note
     check_log()
     assert "The log was intact" in page(client, "integrity_result")
+    assert "Actions compared with their events: 1." in page(client, "integrity_result")
+    as_superuser("UPDATE approvals_action SET amount = 1")
+    check_log()
+    assert "in its amount (the log has $25.50)" in page(client, "integrity")
     as_superuser("DELETE FROM approvals_leaf WHERE index = 2")
     check_log()
     assert "Event 2 is missing" in page(client, "integrity")
