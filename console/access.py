@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
+from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
@@ -21,6 +22,11 @@ View = TypeVar("View", bound=Callable[..., HttpResponseBase])
 EVERY_ROLE = tuple(Role)
 # Agents and providers prove who they are with each call, and have no session.
 AGENT_PATHS = ("/api/", "/mcp")
+LOST_A_FORM = "lost_a_form"
+FORM_WAS_LOST = (
+    "What you last sent was not saved, and nothing was decided, because you had to sign in first. "
+    "Once you are in, send it again."
+)
 _SELF_GUARDED_MODULES = ("allauth.", "agents_api.", "console.signin.")
 _PUBLIC, _SIGNED_IN = "public", "signed in"
 
@@ -63,11 +69,23 @@ def is_background(request: HttpRequest) -> bool:
     return request.headers.get("X-Background") == "1"
 
 
+def is_repeat(request: HttpRequest) -> bool:
+    """Whether `console.repeats` has seen this very form before."""
+    return hasattr(request, "stand_in")
+
+
 def leave_for(request: HttpRequest, url: str) -> HttpResponse:
     """A redirect that replaces the whole page, even when a fragment was asked for."""
     if is_htmx(request):
         return HttpResponseClientRedirect(url)
     return HttpResponseRedirect(url)
+
+
+def say_form_was_lost(request: HttpRequest) -> None:
+    """For a request that is sent off to sign in or to confirm. Signing in says it again."""
+    if request.method == "POST" and not is_background(request) and not is_repeat(request):
+        messages.error(request, FORM_WAS_LOST)
+        request.session[LOST_A_FORM] = not request.user.is_authenticated
 
 
 class AccessMiddleware(MiddlewareMixin):
@@ -78,6 +96,7 @@ class AccessMiddleware(MiddlewareMixin):
         if access == _PUBLIC or (access is None and _guards_itself(request, view)):
             return None
         if not isinstance(request.user, User):
+            say_form_was_lost(request)
             return leave_for(request, redirect_to_login(_page_of(request)).url)
         if may_open(request.user, view):
             return None

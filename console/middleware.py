@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from approvals.redaction import excerpt, is_storable
 from console.access import AGENT_PATHS
-from console.views.errors import error_page
+from console.views.errors import Resent, error_page
 
 Handler = Callable[[HttpRequest], HttpResponseBase]
 
@@ -32,7 +32,8 @@ def refuse_unstorable_input(respond: Handler) -> Handler:
                         "That holds a character we cannot store",
                         f"{excerpt(place, 100)} holds an invisible character, such as NUL, "
                         "which usually comes from pasting. Nothing was changed. "
-                        "Remove it, or type the text again.",
+                        "Send the text without it.",
+                        resend=_without_unstorable(request),
                     )
         return respond(request)
 
@@ -46,6 +47,23 @@ def _inputs(request: HttpRequest) -> Iterator[tuple[str, str]]:
     for fields in (request.GET, request.POST):
         for name, values in fields.lists():
             yield f"The field “{name}”", "".join([name, *values])
+
+
+def _without_unstorable(request: HttpRequest) -> list[Resent]:
+    """The form as it was sent, with its own CSRF token, so that no typed text is lost."""
+    fields = [
+        Resent(_storable(name), _storable(value), is_mended=not is_storable(value))
+        for name, values in request.POST.lists()
+        for value in values
+    ]
+    # A password is never written into a page.
+    if request.path_info.startswith("/accounts/") or not any(f.is_mended for f in fields):
+        return []
+    return fields
+
+
+def _storable(text: str) -> str:
+    return text if is_storable(text) else "".join(filter(is_storable, text))
 
 
 def use_own_time_zone(respond: Handler) -> Handler:

@@ -1,9 +1,9 @@
 """Where Secondkey departs from allauth's defaults for passwords and second factors."""
 
-import time
 from typing import Any
 
 from allauth.account.adapter import DefaultAccountAdapter
+from allauth.account.authentication import get_authentication_records
 from allauth.account.utils import get_next_redirect_url
 from allauth.core.exceptions import ImmediateHttpResponse
 from allauth.mfa.adapter import DefaultMFAAdapter
@@ -17,8 +17,10 @@ from django.urls import reverse
 from approvals.access import people
 from approvals.errors import Refusal
 from approvals.models import Approval, Role, User
+from console.access import FORM_WAS_LOST, LOST_A_FORM
 from console.signin import second_factor, trail
 
+PROVIDER_ASKED_AT = "provider_asked_at"
 # The next page says these well enough.
 UNSPOKEN = {"account/messages/logged_in.txt", "mfa/messages/recovery_codes_generated.txt"}
 
@@ -50,12 +52,14 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
         trail.failed(request, "wrong_password" if person else "unknown_name", person)
 
     def pre_login(self, request: HttpRequest, user: User, **how: Any) -> HttpResponse | None:
+        by_provider = (how["signal_kwargs"] or {}).get("sociallogin")
         if not user.is_active:
             code, message = "deactivated", "This account has been deactivated. Ask an admin."
-        elif not user.has_usable_password() and "sociallogin" not in (how["signal_kwargs"] or {}):
+        elif not user.has_usable_password() and not by_provider:
             # A passkey alone must not get round the provider's groups, or outlive a reset.
             code, message = "passkey_alone", "Use single sign-on, or the link an admin sent you."
         else:
+            request.session[PROVIDER_ASKED_AT] = by_provider and by_provider.state["auth_time"]
             return None
         trail.failed(request, code, user)
         # What was shown for a refused sign-in must not count towards a later one.
@@ -70,6 +74,8 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
         request.session.clear_expired()
 
     def post_login(self, request: HttpRequest, user: User, **how: Any) -> Any:
+        if request.session.pop(LOST_A_FORM, False):
+            messages.warning(request, FORM_WAS_LOST)
         # allauth drops `next` when a passkey signs in.
         wanted = how.pop("redirect_url") or get_next_redirect_url(request) or "/"
         if wanted == "/" and user.has_role(Role.ADMIN) and not Approval.objects.exists():
@@ -99,8 +105,12 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
         return reverse("manage:profile")
 
     def is_reauthentication_required(self, **_: Any) -> bool:
-        signed_in_at: float = self.request.session.get(trail.SIGNED_IN_AT, 0)
-        return time.time() - signed_in_at > second_factor.RECENT_SECONDS
+        session = self.request.session
+        steps = get_authentication_records(self.request, self.request.user)
+        # A provider lets people through unasked for as long as its own session lasts.
+        by_provider_alone = {step["method"] for step in steps} == {"socialaccount"}
+        proved_at = session.get(PROVIDER_ASKED_AT if by_provider_alone else trail.SIGNED_IN_AT)
+        return not second_factor.is_recent(proved_at or 0)
 
     def get_reauthentication_methods(self, user: User) -> list[dict[str, str]]:
         """With a second factor, a password is not enough to add or remove one."""

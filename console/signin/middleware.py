@@ -8,7 +8,7 @@ from django.contrib import auth, messages
 from django.http import HttpRequest, HttpResponse
 
 from approvals.models import User
-from console.access import is_background, is_htmx, leave_for
+from console.access import is_background, is_htmx, leave_for, say_form_was_lost
 from console.signin import second_factor, trail
 
 ACTIVE_AT = "active_at"
@@ -42,6 +42,7 @@ def require_second_factor(get_response: View) -> View:
             return get_response(request)
         if is_background(request):
             return HttpResponse(status=204)
+        say_form_was_lost(request)
         back = request.get_full_path() if request.method == "GET" and not is_htmx(request) else "/"
         return leave_for(request, second_factor.confirm_url(request, back))
 

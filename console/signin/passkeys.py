@@ -1,4 +1,4 @@
-"""allauth's passkey forms, which on their own record no failure and crash on a partial reply."""
+"""allauth's passkey forms. Its own record no failure, speak of codes and crash on bad replies."""
 
 from allauth.core import context
 from allauth.mfa.webauthn import forms as webauthn
@@ -7,6 +7,11 @@ from django import forms
 from approvals.models import User
 from console.signin import trail
 
+NOT_ACCEPTED = (
+    "That passkey was not accepted. It may have been removed from your account, or the page was "
+    "open too long. Try again, or use another way."
+)
+
 
 class _Sturdy(forms.Form):
     def full_clean(self) -> None:
@@ -14,6 +19,9 @@ class _Sturdy(forms.Form):
             super().full_clean()
         except KeyError:
             self.add_error("credential", "The passkey's reply was incomplete. Try again.")
+        for field in list(self.errors):
+            if self.has_error(field, "incorrect_code"):
+                self.errors[field] = self.error_class([NOT_ACCEPTED])
 
 
 class _Recorded(_Sturdy):

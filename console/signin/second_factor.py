@@ -16,11 +16,14 @@ RECENT_SECONDS = 300
 DEVICES = (Authenticator.Type.TOTP, Authenticator.Type.WEBAUTHN)
 
 
+def is_recent(moment: float) -> bool:
+    """Either way round, since a provider's clock may be ahead of ours."""
+    return abs(time.time() - moment) < RECENT_SECONDS
+
+
 def confirmed_recently(request: HttpRequest) -> bool:
     return any(
-        step["method"] == "mfa"
-        and step["type"] in DEVICES
-        and time.time() - step["at"] < RECENT_SECONDS
+        step["method"] == "mfa" and step["type"] in DEVICES and is_recent(step["at"])
         for step in get_authentication_records(request, request.user)
     )
 

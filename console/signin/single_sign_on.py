@@ -14,21 +14,25 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.views.decorators.http import require_GET
 
+from approvals.access.people import uses_single_sign_on
 from approvals.access.single_sign_on import admit
-from approvals.errors import Refusal
+from approvals.errors import Forbidden, Refusal
+from approvals.models import User
 from approvals.redaction import storable_text
-from console.signin import trail
+from console.signin import second_factor, trail
 
 logger = logging.getLogger(__name__)
 
 # A network failure, or a discovery document that is not one.
 PROVIDER_FAULTS = (OSError, KeyError)
+CONFIRMING = "confirming_by_provider"
 
 
 class SingleSignOnAdapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
     def pre_social_login(self, request: HttpRequest, sociallogin: Any) -> None:
         answers = sociallogin.account.extra_data
         claims = answers.get("id_token", {}) | answers.get("userinfo", {})
+        auth_time = _auth_time(answers)
         try:
             person = admit(
                 sociallogin.account.uid,
@@ -37,9 +41,12 @@ class SingleSignOnAdapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
                 email=str(claims.get("email") or ""),
                 full_name=storable_text(str(claims.get("name") or "")),
             )
+            if request.session.pop(CONFIRMING, False):
+                _check_confirmation(request, person, auth_time)
         except Refusal as refusal:
             trail.failed(request, refusal.code, refusal.extra.get("person"))
             raise ImmediateHttpResponse(_refused(request, refusal.message, 403)) from None
+        sociallogin.state["auth_time"] = auth_time
         sociallogin.user = person
         sociallogin.account = SocialAccount.objects.get(user=person)
         sociallogin.state["process"] = AuthProcess.LOGIN
@@ -49,6 +56,30 @@ class SingleSignOnAdapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
         trail.failed(request, "single_sign_on")
         message = "Single sign-on was cancelled, took too long or was refused. Try again."
         raise ImmediateHttpResponse(_refused(request, message, 401))
+
+
+def _auth_time(answers: dict[str, Any]) -> float:
+    """When the provider last made the person prove who they are. 0 if it does not say."""
+    said = answers.get("id_token", {}).get("auth_time")
+    return said if isinstance(said, int | float) else 0
+
+
+def _check_confirmation(request: HttpRequest, person: User, auth_time: float) -> None:
+    if person != request.user:
+        raise Forbidden(
+            "another_person",
+            "Single sign-on named someone else, so it did not confirm that it is you. Try again "
+            "with your own account, or sign out first.",
+            person=request.user if isinstance(request.user, User) else None,
+        )
+    if not second_factor.is_recent(auth_time):
+        raise Forbidden(
+            "not_asked_again",
+            "Single sign-on did not show that you have just signed in there, so it did not confirm "
+            "that it is you. Sign out there and try again. If it keeps happening, the provider "
+            "must honour prompt=login and send auth_time.",
+            person=person,
+        )
 
 
 def roles_from(claims: dict[str, Any]) -> list[str]:
@@ -70,6 +101,10 @@ def start(request: HttpRequest, provider_id: str) -> HttpResponse:
     # allauth would pass a link's own scope and parameters on to the provider.
     kept = QueryDict(mutable=True)
     kept["next"] = request.GET.get("next", "")
+    confirming = isinstance(request.user, User) and uses_single_sign_on(request.user)
+    request.session[CONFIRMING] = confirming
+    if confirming:
+        kept["auth_params"] = "prompt=login&max_age=0"
     request.GET = kept  # type: ignore[assignment]
     return _through(oidc.login, request, provider_id)
 

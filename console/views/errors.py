@@ -1,17 +1,34 @@
 """Error pages that say what happened and what to do."""
 
 import sys
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from django.core.exceptions import BadRequest, RequestDataTooBig, TooManyFieldsSent
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
+from django.utils.http import escape_leading_slashes
 
 from console.access import is_htmx
 
 
+class Resent(NamedTuple):
+    """A field of a refused form that the error page offers to send again."""
+
+    name: str
+    value: str
+    is_mended: bool
+
+
 def error_page(
-    request: HttpRequest, status: int, title: str, advice: str, *, in_shell: bool = False
+    request: HttpRequest,
+    status: int,
+    title: str,
+    advice: str,
+    *,
+    in_shell: bool = False,
+    resend: Sequence[Resent] = (),
 ) -> HttpResponse:
     """Outside the shell it needs no session and no database, either of which may be the fault."""
     if is_htmx(request):
@@ -22,6 +39,8 @@ def error_page(
         "status": status,
         "title": title,
         "advice": advice,
+        "resend": resend,
+        "address": escape_leading_slashes(request.get_full_path()),
     }
     page = render_to_string("errors/error.html", context, request if in_shell else None)
     return HttpResponse(page, status=status)

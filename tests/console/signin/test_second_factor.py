@@ -1,9 +1,12 @@
+import json
 import re
+from base64 import urlsafe_b64encode
 from datetime import timedelta
 
 import pyotp
 import pytest
 import time_machine
+from allauth.account.utils import user_pk_to_url_str
 from django.test import Client
 from django.utils import timezone
 
@@ -120,3 +123,22 @@ def test_a_damaged_passkey_reply_is_refused_plainly(client, ana, credential):
     assert recorded("signin.failed") == [{"person": "", "code": "passkey_refused"}]
     sign_in(client)
     assert client.post("/accounts/2fa/webauthn/add/", {"credential": credential}).status_code == 200
+
+
+def test_a_passkey_that_is_not_known_gets_a_message_about_passkeys(client, ana):
+    def encoded(data):
+        return urlsafe_b64encode(data).decode().rstrip("=")
+
+    said = {"type": "webauthn.get", "challenge": "AAAA", "origin": "https://testserver"}
+    response = {
+        "clientDataJSON": encoded(json.dumps(said).encode()),
+        "authenticatorData": encoded(bytes(37)),
+        "signature": "AAAA",
+        "userHandle": encoded(user_pk_to_url_str(ana).encode()),
+    }
+    removed = {"id": "AAAA", "rawId": "AAAA", "type": "public-key", "response": response}
+    client.get("/accounts/2fa/webauthn/login/", headers={"X-Requested-With": "XMLHttpRequest"})
+    sent = {"credential": json.dumps(removed)}
+    page = client.post("/accounts/2fa/webauthn/login/", sent, follow=True).text
+    assert "may have been removed" in page
+    assert "A code works once" not in page

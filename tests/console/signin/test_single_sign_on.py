@@ -21,6 +21,7 @@ from tests.console.signin.steps import (
 )
 
 START = "/accounts/oidc/sso/login/"
+ADD_APP = "/accounts/2fa/totp/activate/"
 
 pytestmark = pytest.mark.django_db
 
@@ -139,6 +140,32 @@ def test_a_second_factor_can_be_added_later_and_is_then_asked_for(client, provid
         assert START in client.get("/accounts/2fa/totp/activate/", follow=True).text
     give_app(User.objects.get())
     assert come_through(Client(), "s9").url == "/accounts/2fa/authenticate/"
+
+
+def test_confirming_makes_the_provider_ask_again_and_checks_that_it_did(client, provider):
+    an_hour_ago = int(timezone.now().timestamp()) - 3600
+    provider.knows("s11", groups=["ops"], auth_time=an_hour_ago)
+    assert "prompt" not in client.get(START).url
+    # Signing out and in again is no way round.
+    come_through(client, "s11")
+    assert client.get(ADD_APP).url.startswith("/accounts/oidc/again/")
+    asked = httpx.URL(client.get(START).url).params
+    assert (asked["prompt"], asked["max_age"]) == ("login", "0")
+
+    for auth_time in (an_hour_ago, None, "just now"):
+        provider.knows("s11", groups=["ops"], auth_time=auth_time)
+        assert "did not confirm" in come_through(client, "s11").text
+    provider.knows("s12", groups=["ops"])
+    assert "someone else" in come_through(client, "s12").text
+    assert client.get(ADD_APP).url.startswith("/accounts/oidc/again/")
+    assert [each["code"] for each in recorded("signin.failed")] == [
+        "not_asked_again",
+        "another_person",
+    ]
+
+    provider.knows("s11", groups=["ops"])
+    assert come_through(client, "s11", f"{START}?next={ADD_APP}").url == ADD_APP
+    assert client.get(ADD_APP).status_code == 200
 
 
 @pytest.mark.parametrize("trusted", ["Yes", "no"])
