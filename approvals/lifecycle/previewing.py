@@ -6,7 +6,7 @@ from typing import Any, Literal
 from django.db import transaction
 
 from approvals.audit.record import record
-from approvals.calls import record_refused_call
+from approvals.calls import record_refused_call, worth_keeping
 from approvals.connectors.protocol import Checked
 from approvals.errors import Forbidden, Invalid, Refusal
 from approvals.lifecycle import locks, payload
@@ -49,10 +49,13 @@ def preview(caller: Caller, *, tool: str, arguments: Any, case: Any = None) -> P
         actor=caller.actor,
         agent=caller.agent.name,
         tool=tool,
-        target=draft.target if draft else "",
-        customer=(draft and draft.customer_id) or caller.customer or "",
+        about=draft,
+        customer=caller.customer or "",
         detail={"outcome": result.outcome, "code": result.code, "rules": result.rules},
-        personal={"arguments": draft.arguments if draft else None, "message": result.why},
+        personal={
+            "arguments": draft.arguments if draft else worth_keeping(arguments),
+            "message": result.why,
+        },
     )
     return result
 

@@ -15,7 +15,7 @@ from approvals.models import Action, Approval
 from approvals.policy.authority import DAY, lacks_role
 from approvals.policy.config import Config
 from approvals.policy.duplicates import duplicates_of
-from approvals.policy.rules import evaluate, subject_for
+from approvals.policy.rules import Requirements, evaluate, subject_for
 from approvals.policy.tightening import tightened
 from approvals.policy.warnings import Warning, unseen, warnings_for
 from approvals.states import OPEN, WAITING, State
@@ -65,6 +65,8 @@ class Verdict:
     # Those that count, and those that no longer do, with the code of why.
     approvals: list[Approval] = field(default_factory=list)
     void: list[tuple[Approval, str]] = field(default_factory=list)
+    # What today's rules alone ask, which may be less than the action has to keep to.
+    asked: Requirements | None = None
 
     @property
     def remedy(self) -> Remedy | None:
@@ -101,7 +103,9 @@ def judge(action: Action, context: Context) -> Verdict:
     flaws = [(each, news or lost or _flaw(each, judged)) for each, lost in context.approvals]
     approvals = [approval for approval, flaw in flaws if not flaw]
     void = [(approval, flaw) for approval, flaw in flaws if flaw]
-    return Verdict(_obstacle(judged, len(approvals), news, context), changes, approvals, void)
+    return Verdict(
+        _obstacle(judged, len(approvals), news, context), changes, approvals, void, asked
+    )
 
 
 def _obstacle(

@@ -6,10 +6,10 @@ from functools import cached_property
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-from approvals.lifecycle.assessment import siblings_of
 from django.db.models import Q
 from django.utils import timezone
 
+from approvals.lifecycle.assessment import siblings_of
 from approvals.models import Action, Event
 from approvals.policy.active import version
 from approvals.policy.warnings import judge_claims
