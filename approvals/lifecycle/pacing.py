@@ -6,15 +6,15 @@ from redis import RedisError
 
 from approvals.wake import redis_client
 
-_MOST_WAIT_SECONDS = 3
+MAX_WAIT_SECONDS = 3
 
 
 def wait_for_turn(connector: str, sends_per_second: int | None) -> bool:
-    """Sends are spaced evenly. False if no turn came within a few seconds."""
+    """A turn covers an attempt's reads and its send. False if none came within a few seconds."""
     if sends_per_second is None:
         return True
     gap_ms = -(-1000 // sends_per_second)
-    give_up_at = time.monotonic() + _MOST_WAIT_SECONDS
+    give_up_at = time.monotonic() + MAX_WAIT_SECONDS
     while time.monotonic() < give_up_at:
         try:
             if redis_client().set(f"secondkey:turn:{connector}", 1, nx=True, px=gap_ms):

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
 import stripe
@@ -19,10 +20,12 @@ from approvals.connectors.protocol import (
     Unavailable,
     Uncertain,
 )
-from approvals.connectors.stripe.api import ACTION_KEY, Api, Object, metadata, refund_status
+from approvals.connectors.stripe.accounts import CONNECTED_ACCOUNT, Accounts
+from approvals.connectors.stripe.api import Api
 from approvals.connectors.stripe.reads import READS
+from approvals.connectors.stripe.refunds import effect_of
 from approvals.connectors.stripe.settings import StripeSettings
-from approvals.connectors.stripe.units import from_stripe
+from approvals.connectors.stripe.wire import step
 from approvals.connectors.stripe.writes import WRITES
 from approvals.connectors.transport import NoConnection, NoReply, retry_after
 
@@ -33,24 +36,34 @@ _FAULTS = (stripe.StripeError, NoConnection, NoReply, *_MISSHAPEN)
 
 class StripeConnector(Connector):
     def __init__(self, settings: StripeSettings, api_key: str) -> None:
-        self._api = Api(settings, api_key)
+        self._timeout = settings.timeout
+        self._accounts = Accounts(settings, api_key)
 
     def read(self, call: Call) -> dict[str, Any]:
         read = READS[call.tool]
-        with self._api.step("read"), _or_unavailable():
-            return read(self._api, call)
+        with step("read", self._timeout), _or_unavailable():
+            return read(self._accounts, call)
 
     def check(self, call: Call) -> Checked:
         write = WRITES[call.tool]
-        with self._api.step("check"), _or_unavailable():
-            return write.check(self._api, call)
+
+        def check_in(api: Api) -> Checked:
+            self._accounts.require_configured(api)
+            checked = write.check(api, call)
+            account = {CONNECTED_ACCOUNT: api.connected_account} if api.connected_account else {}
+            return replace(checked, pinned=checked.pinned | account)
+
+        with step("check", self._timeout), _or_unavailable():
+            if call.action_id:
+                return check_in(self._accounts.of_action(call))
+            return self._accounts.search(check_in)
 
     def execute(self, call: Call) -> Outcome:
         write = WRITES[call.tool]
-        with self._api.step("execute"):
+        with step("execute", self._timeout):
             try:
                 with _or_unavailable():
-                    send = write.prepare(self._api, call)
+                    send = write.prepare(self._accounts.of_action(call), call)
             except Refused as refusal:
                 return Outcome("failed", message=refusal.message)
             except Unavailable as error:
@@ -63,8 +76,8 @@ class StripeConnector(Connector):
     def lookup(self, call: Call) -> Outcome | None:
         write = WRITES[call.tool]
         try:
-            with self._api.step("lookup"), _or_unavailable():
-                return write.lookup(self._api, call)
+            with step("lookup", self._timeout), _or_unavailable():
+                return write.lookup(self._accounts.of_action(call), call)
         except Refused as refusal:
             # The key may now be another account's, so this says nothing about the action.
             raise Unavailable(f"Stripe no longer finds the target. {refusal.message}") from None
@@ -73,28 +86,24 @@ class StripeConnector(Connector):
         if tool != "refund_payment":
             raise CannotList(f"Stripe has no list of {tool}.")
         created = {"gte": int(since.timestamp()), "lte": int(until.timestamp())}
-        params: Any = {"limit": 100, "created": created}
+        for api in self._accounts.all:
+            try:
+                yield from self._refunds_in(api, created)
+            except Unavailable as error:
+                account = f"{api.connected_account}: " if api.connected_account else ""
+                raise Unavailable(f"{account}{error}") from None
+
+    def _refunds_in(self, api: Api, created: dict[str, int]) -> Iterator[ProviderEffect]:
+        params: Any = {"limit": 100, "created": created, "expand": ["data.charge"]}
         while True:
-            with self._api.step("list"), _or_unavailable():
-                page = self._api.v1.refunds.list(params).to_dict()
-                effects, more = [_effect(refund) for refund in page["data"]], page["has_more"]
-                if more:
-                    params["starting_after"] = effects[-1].reference
-            yield from effects
+            with step("list", self._timeout), _or_unavailable():
+                page = api.v1.refunds.list(params).to_dict()
+                effects = [effect_of(api, refund) for refund in page["data"]]
+                if more := page["has_more"]:
+                    params["starting_after"] = page["data"][-1]["id"]
+            yield from filter(None, effects)
             if not more:
                 return
-
-
-def _effect(refund: Object) -> ProviderEffect:
-    return ProviderEffect(
-        reference=refund["id"],
-        action_id=metadata(refund, ACTION_KEY) or None,
-        target=refund["charge"] or "",
-        amount=from_stripe(refund["amount"], refund["currency"]),
-        currency=refund["currency"].upper(),
-        status=refund_status(refund),
-        created_at=datetime.fromtimestamp(refund["created"], UTC),
-    )
 
 
 @contextmanager
@@ -127,6 +136,8 @@ def _cause(error: Exception) -> str:
     if isinstance(error, stripe.AuthenticationError):
         return "it does not accept the API key"
     if isinstance(error, stripe.PermissionError):
+        if error.error and error.error.code == "account_invalid":
+            return "the API key has no access to a connected account"
         return "the API key lacks a permission for this"
     if isinstance(error, stripe.StripeError) and error.http_status not in (None, 200):
         return f"it answered HTTP {error.http_status}" + (f" ({error.code})" if error.code else "")

@@ -10,7 +10,7 @@ import stripe
 
 from approvals.connectors.paging import DEFAULT_ROWS, bad_cursor
 from approvals.connectors.protocol import Call, Refused
-from approvals.connectors.stripe.api import Api, Object, every, moment
+from approvals.connectors.stripe.api import Api, NotInAccount, Object, every, moment
 from approvals.connectors.stripe.units import from_stripe
 
 # Stripe has no sums, so totals cost one request for each hundred entries.
@@ -32,9 +32,12 @@ def search_entries(api: Api, call: Call) -> Object:
             if not first_page and len(rows) > limit:
                 break
     except stripe.InvalidRequestError as error:
+        refusal = Refused("bad_filter", f"Stripe says: {error.user_message}")
         if error.param == "starting_after":
-            raise bad_cursor() from None
-        raise Refused("bad_filter", f"Stripe says: {error.user_message}") from None
+            refusal = bad_cursor()
+        if "payout_id" in arguments and error.code == "resource_missing":
+            refusal = NotInAccount(refusal.code, refusal.message)
+        raise refusal from None
     partial = len(scanned) > MOST_SCANNED
     found: Object = {"items": rows[:limit]}
     if len(rows) > limit:
@@ -47,6 +50,10 @@ def search_entries(api: Api, call: Call) -> Object:
         found["note"] = (
             f"The count and totals cover only the newest {MOST_SCANNED:,} entries. "
             "Search fewer days, or one payout."
+        )
+    elif api.settings.connected_accounts and not {"transaction_id", "payout_id"} & {*arguments}:
+        found["note"] = (
+            "This is the platform's own ledger. For a seller's, give a payment or a payout."
         )
     sums: Counter[str] = Counter()
     for row in rows:
@@ -62,17 +69,31 @@ def _entries(api: Api, arguments: dict[str, Any]) -> Iterator[Object]:
         days["gte"] = _midnight(arguments["from_date"])
     if "to_date" in arguments:
         days["lte"] = _midnight(arguments["to_date"]) + 86399
-    params = {"created": days or None, "payout": arguments.get("payout_id")}
+    created, payout = days or None, arguments.get("payout_id")
     if "transaction_id" not in arguments:
-        return every(lister, **params, starting_after=cursor)
+        return every(lister, created=created, payout=payout, starting_after=cursor)
     charge = api.charge(arguments["transaction_id"])
     sources = [*api.disputes_of(charge), *api.refunds_of(charge), charge]
-    entries = [entry for each in sources for entry in every(lister, **params, source=each["id"])]
+    entries = [
+        entry
+        for each in sources
+        for entry in every(lister, created=created, source=each["id"])
+        if not payout or is_in_payout(api, entry, payout)
+    ]
     entries.sort(key=lambda entry: -entry["created"])
     ids = [None, *(entry["id"] for entry in entries)]
     if cursor not in ids:
         raise bad_cursor()
     return iter(entries[ids.index(cursor) :])
+
+
+def is_in_payout(api: Api, entry: Object, payout_id: str) -> bool:
+    """Stripe refuses `payout` beside `source`, so read what the payout holds from that second."""
+    created = {"gte": entry["created"], "lte": entry["created"]}
+    lister = api.v1.balance_transactions.list
+    return any(
+        each["id"] == entry["id"] for each in every(lister, payout=payout_id, created=created)
+    )
 
 
 def _midnight(day: str) -> int:

@@ -1,6 +1,7 @@
 """Stripe's events come late, twice and out of order. They only say what to read again."""
 
 import json
+from collections.abc import Iterable
 
 import stripe
 
@@ -10,13 +11,10 @@ from approvals.connectors.stripe.api import ACTION_KEY, metadata
 TOLERANCE_SECONDS = 300
 
 
-def refunds_in(body: bytes, signature: str, secret: str) -> list[Hint]:
+def refunds_in(body: bytes, signature: str, secrets: Iterable[str]) -> list[Hint]:
     """The refund that a signed event is about, if it is about one."""
-    try:
-        stripe.WebhookSignature.verify_header(body.decode(), signature, secret, TOLERANCE_SECONDS)
-    except (stripe.SignatureVerificationError, ValueError, TypeError):
-        message = "Stripe-Signature is wrong or over five minutes old."
-        raise Refused("bad_signature", message) from None
+    if not any(_is_signed(body, signature, secret) for secret in secrets):
+        raise Refused("bad_signature", "Stripe-Signature is wrong or over five minutes old.")
     try:
         about = json.loads(body)["data"]["object"]
         if about["object"] != "refund":
@@ -24,3 +22,11 @@ def refunds_in(body: bytes, signature: str, secret: str) -> list[Hint]:
         return [Hint(str(about["id"]), metadata(about, ACTION_KEY))]
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return []
+
+
+def _is_signed(body: bytes, signature: str, secret: str) -> bool:
+    try:
+        stripe.WebhookSignature.verify_header(body.decode(), signature, secret, TOLERANCE_SECONDS)
+    except (stripe.SignatureVerificationError, ValueError, TypeError):
+        return False
+    return True

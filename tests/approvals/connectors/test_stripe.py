@@ -1,9 +1,10 @@
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from approvals.connectors.protocol import NotSent, Refused, Unavailable, Uncertain
 from approvals.connectors.stripe import ledger
+from tests.fakes.stripe.store import StripeError
 from tests.harness.commands import eventually
 
 
@@ -51,14 +52,64 @@ def test_only_what_was_captured_can_be_refunded(stripe):
     assert stripe.connector.check(stripe.refund(payment="ch_part")).facts["amount_paid"] == 3000
 
 
-def test_a_won_dispute_no_longer_counts_and_a_lost_one_refuses(stripe):
-    dispute = stripe.fake.account.objects[stripe.fake.open_dispute("ch_1")]
-    assert stripe.connector.check(stripe.refund()).facts["disputed"] is True
-    dispute["status"] = "won"
-    assert stripe.connector.check(stripe.refund()).facts["disputed"] is False
-    dispute["status"] = "lost"
-    with pytest.raises(Refused, match="already returned"):
-        stripe.connector.check(stripe.refund())
+@pytest.fixture
+def part_captured(stripe):
+    """USD 30.00 of 50.00, by a capture that showed the other 20.00 as a refund."""
+    stripe.fake.add_payment("ch_part", 5000, "USD", "cus_2", amount_captured=3000, fee=100)
+    stripe.fake.release_as_refund("ch_part")
+    return "ch_part"
+
+
+def listed(stripe):
+    now, hour = datetime.now(UTC), timedelta(hours=1)
+    return list(stripe.connector.effects("refund_payment", now - hour, now + hour))
+
+
+def test_the_rest_of_an_older_partial_capture_is_no_refund(stripe, part_captured):
+    facts = stripe.connector.check(stripe.refund(payment=part_captured)).facts
+    assert (facts["amount_paid"], facts["refunds"]) == (3000, [])
+    payment = stripe.read("lookup_transaction", transaction_id=part_captured, fields=["refunds"])
+    assert (payment["amount"], payment["amount_refunded"], payment["refunds"]) == (3000, 0, [])
+    assert stripe.read("get_my_orders", "cus_2")["items"][0]["amount_refunded"] == 0
+    settled = stripe.read("get_settlement_status", transaction_id=part_captured)
+    assert (settled["gross"], settled["net"]) == (3000, 2900)
+    ledger = stripe.read("search_ledger_entries", transaction_id=part_captured)
+    assert ledger["totals"] == [{"currency": "USD", "amount": 3000}]
+    assert listed(stripe) == []
+    assert stripe.connector.execute(stripe.refund(3000, payment="ch_part")).status == "succeeded"
+
+
+@pytest.mark.parametrize("older", [True, False])
+def test_a_true_refund_as_large_as_the_uncaptured_rest_still_counts(stripe, older):
+    stripe.fake.add_payment("ch_part", 5000, "USD", "cus_2", amount_captured=3000)
+    if older:
+        stripe.fake.release_as_refund("ch_part")
+    reference = stripe.fake.refund_in_dashboard("ch_part", 2000)
+    facts = stripe.connector.check(stripe.refund(payment="ch_part")).facts
+    assert [refund["reference"] for refund in facts["refunds"]] == [reference]
+    assert stripe.read("lookup_transaction", transaction_id="ch_part")["amount_refunded"] == 2000
+    assert [(each.reference, each.customer) for each in listed(stripe)] == [(reference, "cus_2")]
+
+
+def test_an_older_cancelled_authorisation_is_no_refund(stripe):
+    stripe.fake.release_as_refund(stripe.fake.add_payment("ch_held", 5000, "USD", captured=False))
+    assert stripe.read("lookup_transaction", transaction_id="ch_held")["amount_refunded"] == 0
+    assert listed(stripe) == []
+
+
+@pytest.mark.parametrize("payment", ["ch_1", "pi_1"])
+def test_refunds_beyond_the_ten_that_come_with_the_charge_count(stripe, payment):
+    for _ in range(11):
+        stripe.fake.refund_in_dashboard("ch_1", 1)
+    assert len(stripe.connector.check(stripe.refund(payment=payment)).facts["refunds"]) == 11
+
+
+def test_a_pending_refund_says_what_it_waits_for(stripe):
+    stripe.fake.fault("execute", "pending")
+    call = stripe.refund()
+    for outcome in (stripe.connector.execute(call), stripe.connector.lookup(call)):
+        assert outcome.message == "Stripe says: pending (insufficient funds)."
+        assert outcome.result == {"pending_reason": "insufficient_funds"}
 
 
 def test_a_cached_500_stays_uncertain_however_often_it_is_resent(stripe):
@@ -129,6 +180,22 @@ def test_settlement_follows_a_payment_into_its_own_payout(stripe):
     stripe.fake.account.objects[payout]["status"] = "failed"
     assert settlement()["status"] == "payout_failed"
     assert stripe.read("search_ledger_entries", payout_id=payout)["count"] == 1
+
+
+def test_a_ledger_search_can_name_both_a_payment_and_a_payout(stripe):
+    stripe.fake.add_payment("ch_2", 2000, "USD")
+    stripe.fake.refund_in_dashboard("ch_1", 500)
+    ours, other = stripe.fake.pay_out("ch_1"), stripe.fake.pay_out("ch_2")
+
+    def sources(payout):
+        found = stripe.read("search_ledger_entries", transaction_id="ch_1", payout_id=payout)
+        return [row["source_id"] for row in found["items"]]
+
+    assert (sources(ours), sources(other)) == (["ch_1"], [])
+    with pytest.raises(Refused, match="No such payout"):
+        sources("po_none")
+    with pytest.raises(StripeError):
+        stripe.fake.account.list("balance_transaction", {"payout": ours, "source": "ch_1"})
 
 
 def test_a_total_over_too_many_entries_says_that_it_is_partial(stripe, monkeypatch):

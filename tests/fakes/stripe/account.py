@@ -1,64 +1,54 @@
-"""The objects of one Stripe account and the routes over them. Amounts are in Stripe's units."""
+"""What one Stripe account does with its money. Amounts are in Stripe's units."""
 
-import secrets
-import time
-from collections import defaultdict
+from tests.fakes.stripe.store import Store, StripeError, nested, only
 
 DAY = 86400
-ANSWERABLE = ("needs_response", "warning_needs_response")
 # The last digits of these currencies must be zeros.
 MULTIPLES = {"isk": 100, "ugx": 100, "bhd": 10, "jod": 10, "kwd": 10, "omr": 10, "tnd": 10}
-_KINDS = {
-    "ch": "charge",
-    "pi": "payment_intent",
-    "re": "refund",
-    "dp": "dispute",
-    "po": "payout",
-    "evt": "event",
-    "txn": "balance_transaction",
+# A dispute's status before and after its evidence is submitted.
+ANSWERED = {
+    "needs_response": "under_review",
+    "warning_needs_response": "warning_under_review",
+    "appeal_needs_response": "appeal_under_review",
 }
-_PARENTS = ("charge", "customer", "source", "payout")
 
 
-class StripeError(Exception):
-    def __init__(self, status, message, code=None, type="invalid_request_error", param=None):
-        self.status = status
-        self.body = {"error": {"type": type, "code": code, "message": message, "param": param}}
+class Account(Store):
+    def __init__(self, id=None):
+        """`id` is None for the account that the API key belongs to."""
+        super().__init__()
+        self.id = id
+        self._released = {}
 
+    def charge(self, amount, currency, id=None, intent=None, fee=0, **fields):
+        captured = fields.get("captured", True)
+        usual = {
+            **dict.fromkeys(("customer", "description", "balance_transaction")),
+            **dict.fromkeys(("transfer", "transfer_data", "transfer_group", "source_transfer")),
+            **dict.fromkeys(("application_fee", "application_fee_amount")),
+            "amount": amount,
+            "amount_captured": amount if captured else 0,
+            "amount_refunded": 0,
+            "currency": currency,
+            "status": "succeeded",
+            "captured": True,
+            "disputed": False,
+            "metadata": {},
+            "payment_method_details": {"type": "card", "card": {"brand": "visa", "last4": "4242"}},
+        }
+        intent = self.add("pi", intent, customer=fields.get("customer"))
+        charge = self.add("ch", id, **usual | fields, payment_intent=intent["id"])
+        intent["latest_charge"] = charge["id"]
+        if captured:
+            self.book(charge, "charge", amount, fee)
+        return charge
 
-class Account:
-    def __init__(self):
-        self.objects = {}
-        # Oldest first, under (kind,) and under (kind, parent's field, parent's id).
-        self.lists = defaultdict(list)
-        self._places = {}
-
-    def add(self, prefix, id=None, **fields):
-        kind = _KINDS[prefix]
-        id = id or f"{prefix}_{secrets.token_hex(12)}"
-        made = {"id": id, "object": kind, "created": int(time.time()), "livemode": False, **fields}
-        self.objects[id] = made
-        self.index(made, (kind,))
-        for name in _PARENTS:
-            if made.get(name):
-                self.index(made, (kind, name, made[name]))
-        return made
-
-    def index(self, made, key):
-        self._places[key, made["id"]] = len(self.lists[key])
-        self.lists[key].append(made)
-
-    def get(self, kind, id, status=404, param="id"):
-        if self.objects.get(id, {}).get("object") != kind:
-            raise StripeError(status, f"No such {kind}: '{id}'", "resource_missing", param=param)
-        return self.objects[id]
-
-    def book(self, source, type, amount, fee=0):
+    def book(self, source, type, amount, fee=0, category=None):
         entry = self.add(
             "txn",
             source=source["id"],
             type=type,
-            reporting_category="dispute" if type == "adjustment" else type,
+            reporting_category=category or type,
             amount=amount,
             fee=fee,
             net=amount - fee,
@@ -67,67 +57,80 @@ class Account:
             status="pending",
             available_on=source["created"] + 2 * DAY,
         )
-        source.setdefault("balance_transaction", entry["id"])
+        source["balance_transaction"] = entry["id"]
 
-    def retrieve(self, kind, id, params):
-        found = dict(self.get(kind, id))
-        for name, field in params.items():
-            if name.startswith("expand[") and found[field]:
-                found[field] = self.objects[found[field]]
-        return found
-
-    def list(self, kind, params):
-        limit = int(params.get("limit", 10))
-        if not 1 <= limit <= 100:
-            raise StripeError(400, "Invalid limit: must be between 1 and 100", param="limit")
-        for parent in {"charge", "payout"} & {*params}:
-            self.get(parent, params[parent], 400, parent)
-        keys = [(kind, name, params[name]) for name in _PARENTS if name in params] or [(kind,)]
-        key = keys[0]
-        rows, found = self.lists[key], []
-        end = len(rows)
-        if after := params.get("starting_after"):
-            self.get(kind, after, 400, "starting_after")
-            end = self._places.get((key, after), 0)
-        for place in range(end - 1, -1, -1):
-            in_all = all((each, rows[place]["id"]) in self._places for each in keys)
-            if in_all and _matches(rows[place], params):
-                found.append(rows[place])
-            if len(found) > limit:
-                break
-        return {"object": "list", "data": found[:limit], "has_more": len(found) > limit}
+    def create_payment_intent(self, params):
+        only(params, "amount", "currency", "confirm", "payment_method", "automatic_payment_methods")
+        if params.get("confirm", "").lower() != "true" or "payment_method" not in params:
+            raise StripeError(400, "The fake makes only confirmed payments.", param="confirm")
+        charge = self.charge(int(params["amount"]), params["currency"])
+        return self.objects[charge["payment_intent"]]
 
     def refund(self, params, status="succeeded"):
+        flags = ("reverse_transfer", "refund_application_fee")
+        only(params, "charge", "payment_intent", "amount", "reason", "metadata", *flags)
         if "payment_intent" in params:
             intent = self.get("payment_intent", params["payment_intent"], 400)
             params = {**params, "charge": intent["latest_charge"]}
         charge = self.get("charge", params.get("charge"), 400, "charge")
-        left = charge["amount_captured"] - charge["amount_refunded"]
+        left = self._refundable(charge)
         amount = int(params.get("amount", left))
-        disputes = self.lists["dispute", "charge", charge["id"]]
-        if any(dispute["status"] != "won" for dispute in disputes):
-            raise StripeError(400, "This charge has been charged back.", "charge_disputed")
-        if not left:
+        if left <= 0:
             raise StripeError(400, "Charge has already been refunded.", "charge_already_refunded")
         if amount > left:
             raise StripeError(400, "Refund amount is greater than unrefunded amount on charge.")
         if amount < 1 or amount % MULTIPLES.get(charge["currency"], 1):
             raise StripeError(400, "Invalid amount for this currency.", param="amount")
-        refund = self.add(
-            "re",
-            charge=charge["id"],
-            amount=amount,
-            currency=charge["currency"],
+        reverses, returns_fee = (params.get(flag, "").lower() == "true" for flag in flags)
+        if reverses and not charge["transfer"]:
+            raise StripeError(400, "The charge has no transfer to reverse.")
+        if returns_fee and not charge["application_fee"]:
+            raise StripeError(400, "The charge has no application fee.")
+        if returns_fee and charge["transfer"] and not reverses:
+            raise StripeError(400, "The fee can be refunded only if the transfer is reversed.")
+        refund = self.add_refund(
+            charge,
+            amount,
+            status,
             reason=params.get("reason"),
-            metadata=_nested(params, "metadata"),
+            metadata=nested(params, "metadata"),
+            transfer_reversal=f"trr_{len(self.objects)}" if reverses else None,
         )
         self.book(refund, "refund", -amount)
+        return refund
+
+    def _refundable(self, charge):
+        disputes = self.lists["dispute", "charge", charge["id"]]
+        if not all(dispute["is_charge_refundable"] for dispute in disputes):
+            raise StripeError(400, "This charge has been charged back.", "charge_disputed")
+        lost = sum(dispute["amount"] for dispute in disputes if dispute["status"] == "lost")
+        refunded = charge["amount_refunded"] - self._released.get(charge["id"], 0)
+        return charge["amount_captured"] - refunded - lost
+
+    def add_refund(self, charge, amount, status="succeeded", **fields):
+        usual = {
+            **dict.fromkeys(("reason", "balance_transaction", "source_transfer_reversal")),
+            "charge": charge["id"],
+            "payment_intent": charge["payment_intent"],
+            "amount": amount,
+            "currency": charge["currency"],
+            "metadata": {},
+        }
+        refund = self.add("re", **usual | fields)
         self.set_refund_status(refund, status)
         return refund
+
+    def release(self, charge):
+        """Before API version 2025-03-31, what was not captured came back as a refund."""
+        rest = self._released[charge["id"]] = charge["amount"] - charge["amount_captured"]
+        refund = self.add_refund(charge, rest)
+        if charge["captured"]:
+            self.book(refund, "refund", -rest, category="partial_capture_reversal")
 
     def set_refund_status(self, refund, status):
         refund["status"] = status
         refund["failure_reason"] = "expired_or_canceled_card" if status == "failed" else None
+        refund["pending_reason"] = "insufficient_funds" if status == "pending" else None
         self.objects[refund["charge"]]["amount_refunded"] = sum(
             each["amount"]
             for each in self.lists["refund", "charge", refund["charge"]]
@@ -135,17 +138,24 @@ class Account:
         )
 
     def update_charge(self, id, params):
+        only(params, "metadata")
         charge = self.get("charge", id)
         _merge_metadata(charge, params)
         return charge
 
     def update_dispute(self, id, params):
+        only(params, "evidence", "submit", "metadata")
         dispute = self.get("dispute", id)
-        if evidence := _nested(params, "evidence"):
+        if evidence := nested(params, "evidence"):
             self._answerable(dispute)
+            appealing = dispute["status"] == "appeal_needs_response"
+            if any(name.startswith("appeal]") != appealing for name in evidence):
+                raise StripeError(400, "That evidence is not for this stage.", param="evidence")
+            if appealing:
+                evidence = {"appeal": {"card": nested(params, "evidence[appeal][card]")}}
             dispute["evidence"].update(evidence)
             if params.get("submit", "true").lower() == "true":
-                dispute["status"] = "under_review"
+                self.set_dispute_status(dispute, ANSWERED[dispute["status"]])
                 dispute["evidence_details"]["submission_count"] += 1
         _merge_metadata(dispute, params)
         return dispute
@@ -153,7 +163,7 @@ class Account:
     def close_dispute(self, id, key=None):
         dispute = self.get("dispute", id)
         self._answerable(dispute)
-        dispute["status"] = "lost"
+        self.set_dispute_status(dispute, "lost")
         self.add(
             "evt",
             type="charge.dispute.closed",
@@ -162,27 +172,18 @@ class Account:
         )
         return dispute
 
+    def set_dispute_status(self, dispute, status):
+        partly = dispute["amount"] < self.objects[dispute["charge"]]["amount_captured"]
+        dispute["status"] = status
+        dispute["is_charge_refundable"] = status.startswith(("warning_", "won", "prevented")) or (
+            status == "lost" and partly
+        )
+
     def _answerable(self, dispute):
-        if dispute["status"] not in ANSWERABLE:
+        if dispute["status"] not in ANSWERED:
             raise StripeError(400, "This dispute is already closed or under review.")
 
 
-def _nested(params, name):
-    return {
-        key[len(name) + 1 : -1]: value
-        for key, value in params.items()
-        if key.startswith(f"{name}[")
-    }
-
-
 def _merge_metadata(target, params):
-    merged = {**target["metadata"], **_nested(params, "metadata")}
+    merged = {**target["metadata"], **nested(params, "metadata")}
     target["metadata"] = {key: value for key, value in merged.items() if value}
-
-
-def _matches(row, params):
-    for field in ("created", "arrival_date"):
-        bounds = {name: int(value) for name, value in _nested(params, field).items()}
-        if bounds and not bounds.get("gte", 0) <= row[field] <= bounds.get("lte", 2**40):
-            return False
-    return params.get("type") in (None, row.get("type"))
