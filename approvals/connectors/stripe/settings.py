@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from datetime import timedelta
-from typing import Annotated, Self
+from typing import Annotated, ClassVar, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -38,6 +38,11 @@ class StripeSettings(ConnectorSettings):
             "get_my_orders",
         }
     )
+    warning_words: ClassVar[Mapping[str, str]] = {
+        "blocks_card": (
+            "The reason is fraud. At Stripe that also block-lists the card and the email address."
+        )
+    }
 
     api_key_env: EnvName
     base_url: BaseUrl | None = None

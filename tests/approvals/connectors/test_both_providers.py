@@ -127,7 +127,8 @@ def test_yen_and_rupiah_arrive_unchanged(provider, amount, currency):
 
 
 def test_another_customers_records_are_not_found_in_any_tool(provider):
-    dispute = provider.fake.open_dispute(provider.payment)
+    disputed = provider.fake.add_payment(f"{provider.payment}2", 10000, "USD", "cus_1")
+    dispute = provider.fake.open_dispute(disputed)
     payment, chargeback = {"transaction_id": provider.payment}, {"chargeback_id": dispute}
     for step, tool, arguments in [
         ("check", "refund_payment", payment),

@@ -104,6 +104,11 @@ def test_refunds_beyond_the_ten_that_come_with_the_charge_count(stripe, payment)
     assert len(stripe.connector.check(stripe.refund(payment=payment)).facts["refunds"]) == 11
 
 
+def test_the_reviewer_is_told_what_stripe_does_about_fraud(world):
+    action = world.refund(world.payment(at=world.stripe), reason="fraudulent")
+    assert "block-lists the card and the email" in action.warnings[0]["message"]
+
+
 def test_a_pending_refund_says_what_it_waits_for(stripe):
     stripe.fake.fault("execute", "pending")
     call = stripe.refund()
