@@ -33,12 +33,21 @@ def replay(body: bytes, receive: Receive) -> Receive:
 
 
 def parse(body: bytes) -> dict[str, Any]:
-    if len(body) > MOST_BYTES:
-        raise TooLarge("too_large", f"The body may have at most {MOST_BYTES} bytes. Send less.")
-    try:
-        value = strict_json.loads(body)
-    except ValueError as error:
-        raise Refusal("invalid_json", f"The body must be JSON in UTF-8: {error}.") from None
+    value = parse_any(body)
     if not isinstance(value, dict):
         raise Refusal("invalid_json", "The body must be one JSON object.")
     return value
+
+
+def parse_arguments(body: bytes) -> dict[str, Any]:
+    """No arguments may be sent as nothing at all, or as PHP's `[]`."""
+    return {} if body.strip() in (b"", b"[]") else parse(body)
+
+
+def parse_any(body: bytes) -> Any:
+    if len(body) > MOST_BYTES:
+        raise TooLarge("too_large", f"The body may have at most {MOST_BYTES} bytes. Send less.")
+    try:
+        return strict_json.loads(body)
+    except ValueError as error:
+        raise Refusal("invalid_json", f"The body must be JSON in UTF-8: {error}.") from None

@@ -19,6 +19,7 @@ from approvals.policy.menu import Caller, menu, visible_actions
 from approvals.redaction import redact
 from approvals.states import OPEN
 from approvals.tools.definition import Tool
+from approvals.tools.offering import offered_arguments
 from approvals.tools.reads import CHECK_REFUND_ELIGIBILITY
 from approvals.tools.results import published
 
@@ -99,7 +100,7 @@ def list_tools(caller: Caller) -> schemas.Menu:
                 name=tool.name,
                 effect=tool.effect,
                 description=tool.description,
-                arguments=reads.offered_arguments(tool),
+                arguments=offered_arguments(tool),
                 result=None if tool.is_write else published(tool),
             )
             for tool in granted_tools(caller).values()

@@ -24,8 +24,13 @@ class Request(BaseModel):
 
     @classmethod
     def read(cls, raw: dict[str, Any]) -> Self:
-        """Null stands for a field that was left out."""
-        given = {name: value for name, value in raw.items() if value is not None}
+        """Null stands for a field that was left out, and so does "" for an optional one."""
+        optional = {name for name, field in cls.model_fields.items() if not field.is_required()}
+        given = {
+            name: value
+            for name, value in raw.items()
+            if value is not None and not (value == "" and name in optional)
+        }
         # What lies deeper is passed on to the domain, which checks it in the same way.
         texts = {name: value for name, value in given.items() if isinstance(value, str)}
         if broken := [name for name in given if not is_storable(name + texts.get(name, ""))]:

@@ -3,9 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-from jsonschema import Draft202012Validator
-from jsonschema.exceptions import best_match
-
 from approvals import providers
 from approvals.audit.record import record
 from approvals.calls import refusals_recorded, worth_keeping
@@ -21,7 +18,7 @@ from approvals.tools.definition import Tool
 from approvals.tools.reads import DEFAULT_FIELDS, LOOKUP_TRANSACTION, problem_with
 
 Json = dict[str, Any]
-# Gives a reply that is confined to the caller and fits the tool's result, or raises a Refusal.
+# Gives a reply that is confined to the caller, or raises a Refusal.
 Source = Callable[[Config, Caller, Tool, Json], Json]
 
 MOST_ID = 500
@@ -38,10 +35,11 @@ def read(config: Config, caller: Caller, name: str, raw: Any, *, source: Source)
             raise Invalid("filter_too_wide", problem)
     try:
         reply = source(config, caller, tool, arguments)
+        fields = _declared(tool, arguments, reply)
     except Refusal as refusal:
         _record(caller, tool, arguments, {}, refusal.code, {"message": refusal.message})
         raise
-    result = _for_the_agent(tool, arguments, reply)
+    result = _for_the_agent(tool, arguments, fields)
     _record(caller, tool, arguments, reply, "ok", {"result": result})
     return result
 
@@ -52,7 +50,6 @@ def ask_connector(config: Config, caller: Caller, tool: Tool, arguments: Json) -
         with providers.provider(config, name) as connector:
             reply = connector.read(Call(tool.name, arguments, caller.customer))
         _confine(caller, tool, reply)
-        _validate(tool, reply)
     except Refused as refusal:
         if refusal.code == "not_found":
             raise providers.no_such_target(tool, _target(tool, arguments)) from None
@@ -60,18 +57,6 @@ def ask_connector(config: Config, caller: Caller, tool: Tool, arguments: Json) -
     except Unavailable as error:
         raise providers.unavailable(name, error) from None
     return reply
-
-
-def offered_arguments(tool: Tool) -> Json:
-    """The tool's schema for a menu: `source` lists its systems, or is left out if there is one."""
-    if tool.name not in BUILT_IN or "source" not in tool.arguments["properties"]:
-        return tool.arguments
-    fields = dict(tool.arguments["properties"])
-    del fields["source"]
-    if len(names := sorted(set(tool.routes.values()))) > 1:
-        description = "Which system to ask, where no transaction_id says so."
-        fields["source"] = {"type": "string", "enum": names, "description": description}
-    return tool.arguments | {"properties": fields}
 
 
 def _connector_name(tool: Tool, arguments: Json) -> str:
@@ -95,18 +80,14 @@ def _confine(caller: Caller, tool: Tool, reply: Json) -> None:
         raise Refused("not_found", "No such record.")
 
 
-def _validate(tool: Tool, reply: Json) -> None:
-    if tool.result is not None:
-        errors = Draft202012Validator(tool.result).iter_errors(results.declared(reply, tool.result))
-        if error := best_match(errors):
-            # The library's message would quote the value, which may be a sensitive one.
-            raise Unavailable(
-                f"its result breaks the rule `{error.validator}` at {error.json_path}"
-            )
+def _declared(tool: Tool, arguments: Json, reply: Json) -> Json:
+    try:
+        return results.declared(reply, tool)
+    except results.Misfit as misfit:
+        raise providers.unavailable(_connector_name(tool, arguments), misfit) from None
 
 
-def _for_the_agent(tool: Tool, arguments: Json, reply: Json) -> Json:
-    fields: Json = results.declared(reply, tool.result)
+def _for_the_agent(tool: Tool, arguments: Json, fields: Json) -> Json:
     if tool.name == LOOKUP_TRANSACTION.name:
         wanted = {"transaction_id", "note", *(arguments.get("fields") or DEFAULT_FIELDS)}
         fields = {name: value for name, value in fields.items() if name in wanted}

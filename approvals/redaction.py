@@ -5,12 +5,13 @@ contact details, for whatever leaves Secondkey: results, errors, logs and notifi
 """
 
 import re
+import string
 from collections.abc import Callable, Collection, Iterator, Mapping
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import phonenumbers
-from stdnum import iban, luhn
+from stdnum import iban
 
 MOST_EXACT_INTEGER = 2**53 - 1
 MOST_DEPTH = 32
@@ -35,7 +36,15 @@ _UUID_OR_DIGIT_GROUPS = re.compile(
     r"|(?<![a-z\d_])\d+(?:[\s.+\-\u2010-\u2015\u200b]{1,6}\d+)*(?![a-z\d_])",
     re.IGNORECASE,
 )
-_DIGITS = re.compile(r"\d+")
+_DIGITS = re.compile(r"[0-9]+")
+_NOT_DIGITS = re.compile(r"\D+")
+_OTHER_DIGIT = re.compile(r"[^\D0-9]")
+# From the start of a group, the next five at most, as far as they are grouped as cards are.
+_CARD_GROUPS = re.compile(
+    r"(?<![0-9])(?=[2-6])(?=((?:(?:[0-9]{4}|[0-9]{6}|[0-9]{8}|[0-9]{12})[^0-9]+){0,4}[0-9]+))"
+)
+_DOUBLED = bytes.maketrans(b"0123456789", b"0246813579")
+_LETTER_VALUES = {ord(letter): str(int(letter, 36)) for letter in string.ascii_letters}
 _ESCAPE = re.compile(r"\\[nrt]|\\u[0-9A-Fa-f]{4}|%[0-9A-Fa-f]{2}")
 _SECRET = re.compile(
     r"\b(?:[sr]k_(?:live|test)_|whsec_|sk2[kt]_)[A-Za-z0-9+/=_-]{8,}"
@@ -68,8 +77,13 @@ def mask(text: str) -> str:
 
 
 def redact_text(text: str) -> str:
-    text = _IBAN.sub(_redact_iban, _EMAIL.sub("[email]", mask(text)))
-    return _PHONE.sub(_redact_phone, text)
+    return _without_contacts(mask(text))
+
+
+def _without_contacts(text: str) -> str:
+    if "@" in text:
+        text = _EMAIL.sub("[email]", text)
+    return _PHONE.sub(_redact_phone, _IBAN.sub(_redact_iban, text))
 
 
 def is_storable(text: str) -> bool:
@@ -83,7 +97,11 @@ def storable_text(text: str) -> str:
 
 
 def _storable_text(text: str) -> str:
-    return _UNSTORABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", mask(text))
+    return _escaped(mask(text))
+
+
+def _escaped(text: str) -> str:
+    return _UNSTORABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 # The same field names and ids come by in every event.
@@ -104,7 +122,18 @@ def storable(value: Any) -> Any:
 
 def redact(value: Any, sensitive: Collection[str] = ()) -> Any:
     """Hide the `sensitive` fields at any depth, then whatever matches a pattern."""
-    return _rewrite(value, lambda text: storable_text(redact_text(text)), sensitive, 0)
+    return _rewrite(value, lambda text: _escaped(_redact_stored(mask(text))), sensitive, 0)
+
+
+def redact_stored(value: Any) -> Any:
+    """`redact` for what was searched for cards and secrets before it was stored."""
+    return _rewrite(value, _redact_stored, (), 0)
+
+
+def _redact_stored(text: str) -> str:
+    redacted = _without_contacts(text)
+    # A replacement can set free a number that was joined to its neighbour.
+    return text if redacted == text else mask(redacted)
 
 
 def _rewrite(value: Any, clean: Callable[[str], str], hidden: Collection[str], depth: int) -> Any:
@@ -126,10 +155,11 @@ def _rewrite(value: Any, clean: Callable[[str], str], hidden: Collection[str], d
 
 
 def _is_card(digits: str) -> bool:
-    if not 13 <= len(digits) <= 19 or not digits.isdecimal():
+    if not 13 <= len(digits) <= 19 or not _CARD.fullmatch(digits):
         return False
-    plain = "".join(str(int(digit)) for digit in digits)
-    return bool(_CARD.fullmatch(plain) and luhn.is_valid(plain))
+    # Luhn's check, on bytes: a text can hold tens of thousands of candidates.
+    raw = digits.encode()
+    return (sum(raw[::-2] + raw[-2::-2].translate(_DOUBLED)) - len(raw) * ord("0")) % 10 == 0
 
 
 def _secrets(text: str) -> Iterator[Hidden]:
@@ -141,17 +171,16 @@ def _cards(text: str) -> Iterator[Hidden]:
     for run in _UUID_OR_DIGIT_GROUPS.finditer(text):
         if run["uuid"] or len(run[0]) < 13:
             continue
-        groups, start = list(_DIGITS.finditer(text, *run.span())), 0
-        while start < len(groups):
-            digits = [group[0] for group in groups[start : start + 5]]
-            if count := _groups_in_card(digits):
-                ending = "".join(digits[:count])[-4:]
+        plain, masked_to = _OTHER_DIGIT.sub(lambda digit: str(int(digit[0])), run[0]), 0
+        for found in _CARD_GROUPS.finditer(plain):
+            if found.start() >= masked_to and (card := _leading_card(found[1])):
+                length, digits = card
+                masked_to = found.start() + length
                 yield (
-                    groups[start].start(),
-                    groups[start + count - 1].end(),
-                    f"[card ending {ending}]",
+                    run.start() + found.start(),
+                    run.start() + masked_to,
+                    f"[card ending {digits[-4:]}]",
                 )
-            start += count or 1
 
 
 def _replaced(text: str, spans: Iterator[Hidden]) -> str:
@@ -162,23 +191,29 @@ def _replaced(text: str, spans: Iterator[Hidden]) -> str:
     return "".join(pieces) + text[written:]
 
 
-def _groups_in_card(groups: list[str]) -> int:
-    """How many leading groups spell a card, in a grouping that people use."""
-    for count in range(1, len(groups) + 1):
-        if _is_card("".join(groups[:count])):
-            return count
-        if len(groups[count - 1]) not in (4, 6, 8, 12):
-            break
-    return 0
+def _leading_card(groups: str) -> tuple[int, str] | None:
+    """How much of the text spells a card, and that card's digits."""
+    digits = ""
+    for group in _DIGITS.finditer(groups):
+        digits += group[0]
+        if len(digits) >= 13 and _is_card(digits):
+            return group.end(), digits
+    return None
 
 
 def _redact_iban(found: re.Match[str]) -> str:
     # The pattern cannot tell where the IBAN stops and the next word starts.
     words = found[0].split(" ")
     for count in range(len(words), 0, -1):
-        if iban.is_valid("".join(words[:count]), check_country=False):
+        if _is_iban("".join(words[:count])):
             return " ".join(["[iban]", *words[count:]])
     return found[0]
+
+
+def _is_iban(code: str) -> bool:
+    # The checksum alone turns away nearly every candidate, and far sooner than the library.
+    number = (code[4:] + code[:4]).translate(_LETTER_VALUES)
+    return number.isdecimal() and int(number) % 97 == 1 and iban.is_valid(code, check_country=False)
 
 
 def _redact_phone(found: re.Match[str]) -> str:
@@ -187,6 +222,27 @@ def _redact_phone(found: re.Match[str]) -> str:
     # The pattern may have taken in the start of the next number.
     words = found[0].split(" ")
     for count in range(len(words), 0, -1):
-        if phonenumbers.is_possible_number_string(" ".join(words[:count]), "ZZ"):
+        if _is_phone(_NOT_DIGITS.sub("", "".join(words[:count]))):
             return " ".join(["[phone]", *words[count:]])
     return found[0]
+
+
+def _is_phone(digits: str) -> bool:
+    """By its length for its country. To parse each candidate would cost far more."""
+    for size in (1, 2, 3):
+        if lengths := _national_lengths(int(digits[:size])):
+            national = digits[size:]
+            # People write in the digit that is dialled only at home, as in +44 (0)20.
+            return len(national) in lengths or (
+                national.startswith(("0", "8")) and len(national) - 1 in lengths
+            )
+    return False
+
+
+@cache
+def _national_lengths(country: int) -> frozenset[int]:
+    region = phonenumbers.region_code_for_country_code(country)
+    metadata = phonenumbers.PhoneMetadata.metadata_for_region_or_calling_code(country, region)
+    if not metadata or not (numbers := metadata.general_desc):
+        return frozenset()
+    return frozenset([*numbers.possible_length, *numbers.possible_length_local_only])

@@ -9,11 +9,12 @@ from agents_api import operations, schemas
 from agents_api.inlining import Schema, reply_schema, request_schema
 from approvals.agent_view import ActionView
 from approvals.policy.menu import Caller
-from approvals.reads import offered_arguments
 from approvals.states import Effect
 from approvals.tools.case import Case
 from approvals.tools.definition import Tool
+from approvals.tools.offering import offered_arguments
 from approvals.tools.results import published
+from approvals.tools.schemas import closed
 
 Json = dict[str, Any]
 
@@ -21,14 +22,31 @@ Json = dict[str, Any]
 PAGE = 5
 
 ACTION = reply_schema(ActionView)
-CASE = request_schema(Case) | {"description": "What the reviewer reads before deciding."}
-IDEMPOTENCY_KEY: Schema = {
-    "type": "string",
-    "minLength": 1,
-    "maxLength": 255,
+
+# What follows is repeated for every write on the menu, so it says only what a model needs.
+# get_action lists all of an action's fields, and an error names any limit that a case breaks.
+_TEXT = {"type": "string"}
+BRIEF_ACTION: Schema = {
+    "type": "object",
+    "properties": {"id": _TEXT, "state": _TEXT, "done": {"type": "boolean"}, "next": _TEXT},
+    "additionalProperties": True,
+}
+CASE: Schema = {
+    "type": "object",
+    "properties": {
+        "summary": _TEXT | {"description": Case.model_fields["summary"].description},
+        "evidence": {"type": "array", "items": closed({"label": _TEXT, "url": _TEXT})},
+        "claims": {"type": "object", "description": Case.model_fields["claims"].description},
+    },
+    "required": ["summary"],
+    "additionalProperties": False,
+}
+IDEMPOTENCY_KEY: Schema = _TEXT | {
     "description": "Names this one request, such as ticket-881-refund. "
     "Keep it when you retry; a new key makes a second action.",
 }
+# These would take the key and the case for arguments.
+_ABOUT_EVERY_FIELD = ("maxProperties", "propertyNames")
 
 
 def hints(*, reads: bool, destroys: bool = False, outside: bool = False) -> types.ToolAnnotations:
@@ -46,7 +64,7 @@ def described(tool: Tool) -> types.Tool:
     if tool.is_write:
         added = {"idempotency_key": IDEMPOTENCY_KEY, "case": CASE}
         required = list(added) if destroys else ["idempotency_key"]
-        schema = schema | {
+        schema = {key: held for key, held in schema.items() if key not in _ABOUT_EVERY_FIELD} | {
             "properties": schema["properties"] | added,
             "required": [*schema.get("required", []), *required],
         }
@@ -55,7 +73,7 @@ def described(tool: Tool) -> types.Tool:
         title=tool.label,
         description=tool.description,
         input_schema=schema,
-        output_schema=ACTION if tool.is_write else published(tool),
+        output_schema=BRIEF_ACTION if tool.is_write else published(tool),
         annotations=hints(reads=not tool.is_write, destroys=destroys, outside=True),
     )
 
@@ -74,7 +92,7 @@ def _own(
     description: str,
     arguments: Schema,
     run: Callable[[Caller, Json], Any],
-    result: Schema = ACTION,
+    result: Schema = BRIEF_ACTION,
 ) -> tuple[str, Own]:
     tool = types.Tool(
         name=name,
@@ -93,6 +111,8 @@ def _list_actions(caller: Caller, raw: Json) -> schemas.ActionPage:
 
 _LISTING = request_schema(schemas.Listing)
 _LISTING["properties"]["limit"]["default"] = PAGE
+_PAGE_OF_ACTIONS = reply_schema(schemas.ActionPage)
+_PAGE_OF_ACTIONS["properties"]["items"]["items"] = BRIEF_ACTION
 
 OWN = dict(
     [
@@ -103,6 +123,7 @@ OWN = dict(
             "rejection. Not for finding an action whose id you lack: use list_actions.",
             request_schema(schemas.Status),
             operations.get_action,
+            ACTION,
         ),
         _own(
             "list_actions",
@@ -111,7 +132,7 @@ OWN = dict(
             "Not for following one action: use get_action.",
             _LISTING,
             _list_actions,
-            reply_schema(schemas.ActionPage),
+            _PAGE_OF_ACTIONS,
         ),
         _own(
             "cancel_action",

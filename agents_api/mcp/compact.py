@@ -92,5 +92,5 @@ def _run_own(caller: Caller, called: str, asked: Read) -> Outcome:
             raise Invalid(f"not_a_{called}", f"{asked.tool} is a {right}: call it with {right}.")
         sent: Any = asked.arguments
         text = sent if isinstance(sent, str) else json.dumps(sent)
-        arguments = bodies.parse(text.encode())
+        arguments = bodies.parse_arguments(text.encode())
     return run_own(caller, asked.tool, arguments)

@@ -9,8 +9,8 @@ from typing import Any
 from agents_api import operations
 from agents_api.mcp.catalogue import OWN
 from approvals.policy.menu import Caller
-from approvals.reads import offered_arguments
 from approvals.states import Effect
+from approvals.tools.offering import offered_arguments
 
 MOST_OPERATIONS = 5
 MOST_OTHERS = 40

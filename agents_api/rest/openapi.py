@@ -11,10 +11,10 @@ from agents_api.schemas import Request
 from approvals import strict_json
 
 DESCRIPTION = f"""\
-Stage a write, let a person decide, and hear the outcome. Amounts are whole numbers of ISO 4217
-minor units. States and error codes are open sets. A body may have {bodies.MOST_BYTES:,} bytes,
-{strict_json.MOST_VALUES:,} values and {strict_json.MOST_NESTING} levels. The same operations are
-served over MCP at `/mcp` and `/mcp/compact`.
+Stage a write, let a person decide, and hear the outcome. `GET /tools` gives each tool's schema,
+with the unit of its amounts. States and error codes are open sets. A body may have
+{bodies.MOST_BYTES:,} bytes, {strict_json.MOST_VALUES:,} values and {strict_json.MOST_NESTING}
+levels. The same operations are served over MCP at `/mcp` and `/mcp/compact`.
 """
 
 IDEMPOTENCY_KEY = {
@@ -41,7 +41,7 @@ REFUND_EXAMPLE = {
 }
 
 _REFUSALS = {
-    400: "The body is not JSON, or the idempotency key is missing",
+    400: "The body is not JSON, or the idempotency key is missing or repeated",
     401: "No valid key or token",
     403: "Not granted, not listed, denied by policy or over budget",
     404: "No such action among yours",

@@ -12,7 +12,9 @@ from agents_api.problems import problem_of
 from agents_api.rest.openapi import DESCRIPTION, IDEMPOTENCY_KEY, REFUND_EXAMPLE, Api, described
 from approvals.agent_view import ActionView
 from approvals.calls import refusals_recorded
+from approvals.errors import Invalid, Refusal
 from approvals.policy.menu import Caller
+from approvals.redaction import excerpt
 from approvals.tools.results import encoded
 
 
@@ -76,7 +78,7 @@ def stage(request: AgentRequest) -> HttpResponse:
     openapi_extra=described(422, query=schemas.Listing),
 )
 def list_actions(request: AgentRequest) -> HttpResponse:
-    return _reply(operations.list_actions(request.auth, _query(request)))
+    return _reply(operations.list_actions(request.auth, _query(request, "list_actions")))
 
 
 @api.post(
@@ -99,7 +101,8 @@ def preview(request: AgentRequest) -> HttpResponse:
 )
 def get_action(request: AgentRequest, action_id: str) -> HttpResponse:
     """A wait that runs out returns the action as it stands. That is not a rejection."""
-    return _reply(operations.get_action(request.auth, _query(request) | {"action_id": action_id}))
+    asked = _query(request, "get_action") | {"action_id": action_id}
+    return _reply(operations.get_action(request.auth, asked))
 
 
 @api.post(
@@ -145,7 +148,9 @@ def list_tools(request: AgentRequest) -> HttpResponse:
 )
 def read(request: AgentRequest, tool: str) -> HttpResponse:
     """The body is the tool's arguments. The result is redacted, and under 4 KB."""
-    return _reply(operations.read(request.auth, tool, _body(request, "read", if_empty=b"{}")))
+    with refusals_recorded(request.auth, "read"):
+        arguments = bodies.parse_arguments(request.read(bodies.MOST_BYTES + 1))
+    return _reply(operations.read(request.auth, tool, arguments))
 
 
 @api.post(
@@ -160,12 +165,18 @@ def mint_token(request: AgentRequest) -> HttpResponse:
     return _reply(operations.mint_token(request.auth, _body(request, "mint_token")), 201)
 
 
-def _body(request: AgentRequest, operation: str, if_empty: bytes = b"") -> dict[str, Any]:
+def _body(request: AgentRequest, operation: str) -> dict[str, Any]:
     with refusals_recorded(request.auth, operation):
-        return bodies.parse(request.read(bodies.MOST_BYTES + 1) or if_empty)
+        return bodies.parse(request.read(bodies.MOST_BYTES + 1))
 
 
-def _query(request: AgentRequest) -> dict[str, Any]:
+def _query(request: AgentRequest, operation: str) -> dict[str, Any]:
+    with refusals_recorded(request.auth, operation):
+        for name, values in request.GET.lists():
+            if len(set(values)) > 1:
+                field, message = excerpt(name, 200), "is given twice: send it once"
+                errors = [{"field": field, "message": message}]
+                raise Invalid("invalid_arguments", f"{field}: {message}.", errors=errors)
     return {name: value or None for name, value in request.GET.items()}
 
 
@@ -173,10 +184,22 @@ def _idempotency_key(request: AgentRequest) -> str | None:
     header: str | None = request.META.get("HTTP_IDEMPOTENCY_KEY")
     if header is None:
         return None
+    with refusals_recorded(request.auth, "stage"):
+        if _is_repeated(request, header):
+            advice = "The Idempotency-Key header is given twice. Send it once."
+            raise Refusal("idempotency_key_required", advice)
     # As UTF-8, so that a key names the same action over MCP.
     key = header.encode("latin-1").decode(errors="surrogateescape").strip()
     quoted = re.fullmatch(r'"((?:[^"\\]|\\["\\])*)"', key)
     return re.sub(r"\\(.)", r"\1", quoted[1]) if quoted else key
+
+
+def _is_repeated(request: AgentRequest, key: str) -> bool:
+    """Repeated lines arrive joined by commas, which would make another key of them."""
+    lines = [name for name, _ in request.META.get("asgi.scope", {}).get("headers", ())]
+    # A key may hold a comma. A client or a proxy that joins lines itself adds a space after it.
+    joined = key.strip().split(", ")
+    return lines.count(b"idempotency-key") > 1 or (len(joined) > 1 and len(set(joined)) == 1)
 
 
 def _reply(value: BaseModel | dict[str, Any], status: int = 200) -> HttpResponse:

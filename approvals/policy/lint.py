@@ -4,16 +4,10 @@ import os
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from itertools import combinations
-from typing import Any
 
 from approvals.policy.config import Config
+from approvals.policy.schema_lint import schema_doubts
 from approvals.tools.catalogue import BUILT_IN
-
-_BOUNDS = {
-    "string": {"maxLength", "enum", "const", "pattern", "format"},
-    "array": {"maxItems"},
-    "object": {"properties"},
-}
 
 
 def lint(config: Config) -> list[str]:
@@ -26,25 +20,10 @@ def _own_tools(config: Config) -> Iterator[str]:
             continue
         if not tool.description:
             yield f"tools.{name}: no description. Say what it does, and when not to use it."
-        for looseness in _loose(tool.arguments, "arguments"):
-            yield f"tools.{name}.{looseness}"
+        for doubt in schema_doubts(tool):
+            yield f"tools.{name}.{doubt}"
         if not tool.is_write and tool.result is None:
             yield f"tools.{name}: no result schema, so agents get every field. Declare result."
-
-
-def _loose(schema: Any, at: str) -> Iterator[str]:
-    if not isinstance(schema, dict) or not {"type", "enum", "const"} & set(schema):
-        yield f"{at}: loose schema, with no type. Add one."
-        return
-    kind = schema.get("type")
-    if isinstance(kind, str) and kind in _BOUNDS and not _BOUNDS[kind] & set(schema):
-        yield f"{at}: loose schema. Bound it with {' or '.join(sorted(_BOUNDS[kind]))}."
-    if kind == "object" and schema.get("additionalProperties") is not False:
-        yield f"{at}: loose schema, which takes any field. Set additionalProperties = false."
-    for name, field in schema.get("properties", {}).items():
-        yield from _loose(field, f"{at}.{name}")
-    if "items" in schema:
-        yield from _loose(schema["items"], f"{at}.items")
 
 
 def _alike_names(config: Config) -> Iterator[str]:

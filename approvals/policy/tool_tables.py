@@ -1,17 +1,16 @@
 """From a `[tools.NAME]` table to a tool."""
 
-import json
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
-
-from jsonschema import Draft202012Validator, SchemaError
 
 from approvals.connectors.settings import ConnectorSettings
 from approvals.policy.schema import ToolTable
 from approvals.states import Effect
 from approvals.tools.catalogue import BUILT_IN, RESERVED_ARGUMENTS, RESERVED_TOOLS
 from approvals.tools.definition import PLACEHOLDER, MoneyFields, Tool
+from approvals.tools.json_schema.finishing import as_arguments, finished
+from approvals.tools.json_schema.references import Unusable
 
 # The key that is wrong, below the tool's table, and the fix.
 Problem = tuple[str, str]
@@ -26,9 +25,8 @@ def build_tool(name: str, table: ToolTable) -> Tool:
         name=name,
         effect=table.effect,
         description=table.description,
-        # Closed unless it says otherwise, so that a model cannot slip in an argument.
-        arguments={"additionalProperties": False, "properties": {}, **_plain(table.arguments)},
-        result=_plain(table.result),
+        arguments=as_arguments(finished(table.arguments)),
+        result=None if table.result is None else finished(table.result),
         target=table.target,
         money=MoneyFields(table.money.amount, table.money.currency) if table.money else None,
         sensitive=frozenset(table.sensitive),
@@ -66,29 +64,14 @@ def tool_problems(
             for key, schema in (("arguments", table.arguments), ("result", table.result))
             if schema is not None and (problem := _schema_problem(schema))
         ]
-        yield from malformed or _field_problems(table, table.arguments)
-
-
-def _plain(schema: Any) -> Any:
-    """TOML's decimals and dates as JSON has them."""
-    return json.loads(json.dumps(schema, default=_json_value))
-
-
-def _json_value(value: Any) -> float | str:
-    return value.isoformat() if hasattr(value, "isoformat") else float(value)
+        yield from malformed or _field_problems(table, as_arguments(finished(table.arguments)))
 
 
 def _schema_problem(schema: dict[str, Any]) -> str | None:
-    schema = _plain(schema)
     try:
-        Draft202012Validator.check_schema(schema)
-    except SchemaError as error:
-        return f"not a JSON Schema at {error.json_path}: {error.message}"
-    text = json.dumps(schema)
-    if '"$ref":' in text or '"$dynamicRef":' in text:
-        return "MCP clients drop tools with $ref: write the schema out in place"
-    if schema.get("type") != "object" or {"oneOf", "anyOf", "allOf"} & set(schema):
-        return 'it must have type = "object" and no oneOf, anyOf or allOf at the top'
+        finished(schema)
+    except Unusable as error:
+        return str(error)
     return None
 
 

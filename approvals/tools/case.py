@@ -48,5 +48,5 @@ class Case(_Strict):
 
     @field_validator("evidence", "claims", mode="before")
     @classmethod
-    def _null_means_none(cls, value: Any, info: Any) -> Any:
-        return cls.model_fields[info.field_name].default if value is None else value
+    def _blank_means_none(cls, value: Any, info: Any) -> Any:
+        return cls.model_fields[info.field_name].default if value in (None, "", []) else value

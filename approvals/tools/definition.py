@@ -4,11 +4,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
-from jsonschema import Draft202012Validator
-
 from approvals.money import Money
 from approvals.states import Effect
 from approvals.tools.formats import Format
+from approvals.tools.json_schema.validation import Validator
 
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
@@ -29,7 +28,7 @@ class Tool:
     name: str
     effect: Effect
     description: str
-    # JSON Schemas. A read returns only the properties that `result` declares.
+    # JSON Schemas of draft 2020-12, with no `$ref`. A read returns only what `result` declares.
     arguments: dict[str, Any]
     result: dict[str, Any] | None = None
     # The argument that names what is touched. Its prefix picks the connector.
@@ -63,10 +62,8 @@ class Tool:
         return bool(self.money and self.money.amount in self.arguments.get("properties", {}))
 
     @cached_property
-    def validator(self) -> Draft202012Validator:
-        return Draft202012Validator(
-            self.arguments, format_checker=Draft202012Validator.FORMAT_CHECKER
-        )
+    def validator(self) -> Validator:
+        return Validator(self.arguments)
 
     def connector_for(self, target: str) -> str | None:
         prefixes = [prefix for prefix in self.routes if target.startswith(prefix)]

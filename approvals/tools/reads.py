@@ -36,6 +36,8 @@ def _day(description: str) -> Schema:
     return {"type": "string", "format": "date", "description": f"{description}: YYYY-MM-DD, UTC."}
 
 
+# Many clients never show a model the schema of a result.
+_IN_MINOR_UNITS = "Its amounts are in minor units."
 _TEXT = _of("string")
 _MINOR = _of("integer", "In ISO 4217 minor units.")
 _TIME = _of("string", "ISO 8601.")
@@ -71,7 +73,8 @@ LOOKUP_TRANSACTION = Tool(
     description=(
         "Read one payment by its id: amount, status, refunds so far and any chargeback. "
         "Not for finding a payment whose id you lack: use get_my_orders or "
-        "search_ledger_entries. Not for what can be refunded: use check_refund_eligibility."
+        "search_ledger_entries. Not for what can be refunded: use check_refund_eligibility. "
+        f"{_IN_MINOR_UNITS}"
     ),
     arguments=closed(
         {"transaction_id": TRANSACTION_ID},
@@ -104,7 +107,8 @@ GET_SETTLEMENT_STATUS = Tool(
     description=(
         "Say whether the money of one payment has reached the merchant, with its fee and payout. "
         "Not for whether a refund has reached the customer: use get_action or "
-        "lookup_transaction. Not for many payments: use search_ledger_entries."
+        "lookup_transaction. Not for many payments: use search_ledger_entries. "
+        f"{_IN_MINOR_UNITS}"
     ),
     arguments=closed({"transaction_id": TRANSACTION_ID}),
     result=_result(
@@ -140,7 +144,8 @@ SEARCH_LEDGER_ENTRIES = Tool(
         "Count and total ledger entries, and return a few of them, newest first. Give a "
         f"transaction_id, a payout_id, or from_date and to_date spanning at most "
         f"{MOST_DAYS_SEARCHED} days. Not for the details of one payment: use lookup_transaction. "
-        "Not for a customer's orders: use get_my_orders."
+        "Not for a customer's orders: use get_my_orders. "
+        f"{_IN_MINOR_UNITS}"
     ),
     arguments=closed(
         {},
@@ -176,7 +181,8 @@ SUMMARIZE_CHARGEBACK = Tool(
     description=(
         "Read one chargeback: its reason, amount and deadline, and which evidence is on file. "
         "Not for answering it: use submit_chargeback_evidence or accept_chargeback. Not for "
-        "finding its id: use lookup_transaction."
+        "finding its id: use lookup_transaction. "
+        f"{_IN_MINOR_UNITS}"
     ),
     arguments=closed({"chargeback_id": CHARGEBACK_ID}),
     result=_result(
@@ -208,7 +214,8 @@ CHECK_REFUND_ELIGIBILITY = Tool(
     description=(
         "Say how much of one payment can still be refunded, and what policy would do with such a "
         "refund. It changes nothing and promises nothing. Not for making the refund: use "
-        "refund_payment. Not for the payment's details: use lookup_transaction."
+        "refund_payment. Not for the payment's details: use lookup_transaction. "
+        f"{_IN_MINOR_UNITS}"
     ),
     arguments=closed(
         {"transaction_id": TRANSACTION_ID},
@@ -239,7 +246,8 @@ GET_MY_ORDERS = Tool(
     effect=Effect.READ,
     description=(
         "List the payments of the customer in this conversation, newest first. It cannot list "
-        "anyone else's. Not for the details of one payment: use lookup_transaction."
+        "anyone else's. Not for the details of one payment: use lookup_transaction. "
+        f"{_IN_MINOR_UNITS}"
     ),
     arguments=closed({}, _PAGING),
     result=_result(

@@ -1,11 +1,13 @@
 """What of a connector's reply an agent gets: the declared fields, in under 4 KB."""
 
 import json
-from collections.abc import Collection
 from typing import Any
 
 from approvals.tools.catalogue import BUILT_IN
 from approvals.tools.definition import Tool
+from approvals.tools.json_schema.outlining import outline
+from approvals.tools.json_schema.trimming import trimmed
+from approvals.tools.json_schema.validation import TooCostly, Validator, time_limit
 from approvals.tools.schemas import Schema
 
 MOST_BYTES = 4000
@@ -23,19 +25,26 @@ _CUTS = [
 ]
 
 
-def declared(value: Any, schema: Any) -> Any:
-    """Without what `schema` does not declare, or the nulls that it does not require."""
-    if not isinstance(schema, dict):
-        return value
-    if isinstance(value, list):
-        return [declared(item, schema.get("items")) for item in value]
-    if isinstance(value, dict) and "properties" in schema:
-        return {
-            name: declared(value[name], field)
-            for name, field in schema["properties"].items()
-            if name in value and (value[name] is not None or name in schema.get("required", []))
-        }
-    return value
+class Misfit(Exception):
+    """A reply that breaks its tool's `result`. Its text quotes no value."""
+
+
+def declared(reply: dict[str, Any], tool: Tool) -> dict[str, Any]:
+    """The fields of a reply that the tool declares. Raises Misfit."""
+    if tool.result is None:
+        return reply
+    # A time with no zone is still worth reading, so a result is not held to its formats.
+    validator = Validator(tool.result, formats=False)
+    try:
+        with time_limit():
+            fields: dict[str, Any] = trimmed(validator, reply, [tool.result])
+            error = next(validator.errors(fields, tool.result), None)
+    except TooCostly as costly:
+        raise Misfit(f"its result {costly}") from None
+    if error:
+        # The library's message would quote the value, which may be a sensitive one.
+        raise Misfit(f"its result breaks the rule `{error.validator}` at {error.json_path}")
+    return fields
 
 
 def bounded(result: dict[str, Any], tool: Tool) -> dict[str, Any]:
@@ -62,7 +71,7 @@ def bounded(result: dict[str, Any], tool: Tool) -> dict[str, Any]:
 def published(tool: Tool) -> Schema:
     """The schema of a read's result once it is redacted and cut."""
     # A user's system may give an id as a number too long for JSON, which then arrives as text.
-    shape = _shape(tool.result or {}, tool.sensitive, numbers_as_text=tool.name not in BUILT_IN)
+    shape = outline([tool.result or {}], tool.sensitive, numbers_as_text=tool.name not in BUILT_IN)
     note = {"type": "string", "description": "Only if it was cut: how to get the rest."}
     return shape | {"type": "object", "properties": shape.get("properties", {}) | {TRUNCATED: note}}
 
@@ -104,22 +113,3 @@ def _advice(tool: Tool, rows: int) -> str:
     if filters := [name for name in arguments if name != tool.target]:
         return f"Narrow it with {', '.join(filters[:8])}."
     return "This tool cannot be narrowed: a person can see the rest in its own system."
-
-
-def _shape(schema: Any, sensitive: Collection[str], *, numbers_as_text: bool) -> Schema:
-    if not isinstance(schema, dict):
-        return {}
-    shape = {key: schema[key] for key in ("type", "description") if key in schema}
-    kinds = shape["type"] if isinstance(shape.get("type"), list) else [shape.get("type")]
-    if numbers_as_text and {"integer", "number"} & set(kinds) and "string" not in kinds:
-        shape["type"] = [*kinds, "string"]
-    if "items" in schema:
-        shape["items"] = _shape(schema["items"], sensitive, numbers_as_text=numbers_as_text)
-    if "properties" in schema:
-        shape["properties"] = {
-            name: {"type": "string", "description": "Always redacted."}
-            if name in sensitive
-            else _shape(field, sensitive, numbers_as_text=numbers_as_text)
-            for name, field in schema["properties"].items()
-        }
-    return shape

@@ -1,0 +1,1 @@
+"""JSON Schema as users write it. Nothing here knows of tools."""
