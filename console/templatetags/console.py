@@ -86,6 +86,14 @@ def lasting(span: timedelta) -> str:
     return f"{seconds} s"
 
 
+def _until(span: timedelta) -> str:
+    """Days and hours go to the nearest, so that a new three-day deadline does not read as two."""
+    for unit, size, least in _UNITS[:2]:
+        if span.total_seconds() >= size * least:
+            return f"{int(span.total_seconds() / size + 0.5)} {unit}"
+    return lasting(span)
+
+
 @register.filter
 def ago(moment: datetime | None) -> str:
     """ "5 min ago" or "in 3 h". The browser keeps it current."""
@@ -93,7 +101,7 @@ def ago(moment: datetime | None) -> str:
         return ""
     span = timezone.now() - moment
     if span < timedelta(seconds=-1):
-        return _time(moment, f"in {lasting(span)}", relative=True)
+        return _time(moment, f"in {_until(-span)}", relative=True)
     shown = "just now" if span < timedelta(minutes=1) else f"{lasting(span)} ago"
     return _time(moment, shown, relative=True)
 

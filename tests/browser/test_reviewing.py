@@ -121,6 +121,27 @@ def test_a_sentence_typed_outside_the_reason_decides_nothing(world, analyst_page
     assert page.evaluate("pressed") == ["reject", "approve"]
 
 
+def test_a_reason_that_begins_with_a_digit_arrives_as_typed(world, analyst_page):
+    page, action = analyst_page, world.refund()
+    page.goto(url(action))
+    for typed, text, codes in [
+        ("3Should be $10", "Should be $10", ["wrong_amount"]),
+        *((text, text, []) for text in ("1 of 3 came", "12", "2nd try", "3D Secure", "90 days")),
+    ]:
+        page.keyboard.type(f"r{typed}")
+        expect(page.locator("#reason")).to_have_value(text)
+        assert [each.input_value() for each in page.locator("#presets :checked").all()] == codes
+        page.fill("#reason", "")
+        page.get_by_text("Preset reasons").click()
+        expect(page.locator("#presets :checked")).to_have_count(0)
+        press(page, "Escape")
+    page.keyboard.type("r30 days have passed")
+    press(page, "Control+Enter")
+    expect(page.locator("#state")).to_have_text("Rejected")
+    assert action.remarks.get().text == "30 days have passed"
+    assert world.fresh(action).reason_code == "other"
+
+
 def test_a_reason_keeps_its_text_focus_and_selection_through_refreshes(world, analyst_page):
     page, action = analyst_page, world.refund()
     page.goto(url(action))
@@ -152,6 +173,7 @@ def test_typing_on_while_a_colleague_decides_reaches_no_other_case(world, analys
     page.wait_for_url(f"**{url(other)}")
     press(page, "a")
     assert page.evaluate("document.activeElement === document.body")
+    expect(page.locator("#toasts")).to_contain_text("“a” came too soon")
 
 
 def test_a_new_warning_disarms_the_approve_button(world, analyst_page):
@@ -167,17 +189,20 @@ def test_a_new_warning_disarms_the_approve_button(world, analyst_page):
     expect(page.locator(".approve")).not_to_be_focused()
 
 
-def test_a_lapsed_sign_in_takes_the_whole_page_and_the_reason_is_kept(world, analyst_page):
+def test_a_reason_outlives_a_lapsed_sign_in_but_is_not_left_to_a_colleague(world, analyst_page):
     page, action = analyst_page, world.refund()
     page.goto(url(action))
     page.fill("#reason", "Half written")
-    Session.objects.all().delete()
-    page.wait_for_url(f"**/accounts/login/?next={url(action)}")
-    expect(page.locator("#case")).to_have_count(0)
-    page.fill("[name=login]", "analyst")
-    page.fill("[name=password]", PASSWORD)
-    press(page, "Enter")
-    expect(page.locator("#reason")).to_have_value("Half written")
+    for person, kept in (("analyst", "Half written"), ("analyst2", "")):
+        Session.objects.all().delete()
+        page.wait_for_url(f"**/accounts/login/?next={url(action)}")
+        expect(page.locator("#case")).to_have_count(0)
+        page.fill("[name=login]", person)
+        page.fill("[name=password]", PASSWORD)
+        press(page, "Enter")
+        page.wait_for_url(lambda address: "/accounts/" not in address)
+        expect(page.locator("#reason")).to_have_value(kept)
+    assert "Half written" not in page.evaluate("JSON.stringify(sessionStorage)")
 
 
 def test_colleagues_see_each_other_their_claims_and_notes(world, analyst_page, senior_page):
@@ -268,6 +293,9 @@ def test_a_senior_settles_an_unknown_outcome(world, senior_page):
     page.get_by_role("button", name="Look it up again").click()
     expect(page.locator("#timeline")).to_contain_text("senior looked it up")
     assert_accessible(page)
+    page.set_viewport_size({"width": 320, "height": 700})
+    assert page.locator("#attempts .table-wrap").evaluate("it => it.scrollWidth === it.clientWidth")
+    assert page.locator("#skip").bounding_box()["height"] >= 44
     page.get_by_role("button", name="Record the outcome").click()
     expect(page.locator("#state")).to_have_text("Failed")
 

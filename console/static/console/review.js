@@ -82,23 +82,55 @@ function arm(control) {
   armed = control;
 }
 
-function pickPreset(key) {
-  const preset = $("#presets").querySelectorAll("[name=code]")[key - 1];
+// A digit picks a preset, but may turn out to be how the reason begins, as in "30 days".
+let picked = null;
+// The pick that was last taken for text, and where in the reason its digit is.
+let unpicked = null;
+
+function pickPreset(digit) {
+  const preset = $("#presets").querySelectorAll("[name=code]")[digit - 1];
   if (!preset) return false;
+  const before = $("[name=code]:checked");
   intent = "reject";
   $("#presets").open = preset.checked = true;
   arm(preset);
+  picked = { digit, preset, before };
   return true;
 }
 
+function unpick(field) {
+  picked.preset.checked = false;
+  if (picked.before) picked.before.checked = true;
+  unpicked = { ...picked, at: field.value.length };
+  field.value += picked.digit;
+}
+
+document.addEventListener("focusout", () => (picked = null));
+
+// A capitalised word straight after the digit is a sentence of its own, so the preset was meant.
+document.addEventListener("input", ({ target }) => {
+  if (!unpicked || target.id !== "reason") return;
+  const typed = target.value.slice(unpicked.at);
+  if (/^\d\p{Lu}\p{Ll}$/u.test(typed)) {
+    target.setRangeText("", unpicked.at, unpicked.at + 1);
+    unpicked.preset.checked = true;
+  }
+  if (typed.length !== 2) unpicked = null;
+});
+
 function explain(event) {
   event.stopPropagation();
-  if (event.target.name === "code") intent = "reject";
-  if (intent === "reject" && pickPreset(event.key)) return event.preventDefault();
-  // The browser puts the character wherever the focus is once this event is over.
   const field = $("#reason");
+  if (event.target.name === "code") intent = "reject";
+  if (picked) unpick(field);
+  else if (intent === "reject" && pickPreset(event.key)) return event.preventDefault();
+  // The browser puts the character wherever the focus is once this event is over.
   field.focus();
   field.setSelectionRange(field.value.length, field.value.length);
+}
+
+function tooSoon(what) {
+  toast(`${what} came too soon to be meant for this case, and did nothing. Try again.`, "neutral");
 }
 
 function ignoreWriting(event) {
@@ -132,6 +164,8 @@ document.addEventListener("keydown", vet, { capture: true });
 
 document.addEventListener("pointerdown", ({ target }) => {
   writing = false;
+  // A click passes through a button that has not settled, and lands on what holds it.
+  if (target.matches(".just-arrived .verbs") && performance.now() < settledAt) tooSoon("That click");
   if (intent === "approve" && !target.matches("#reason, #typed-amount")) intent = null;
 });
 
@@ -146,6 +180,7 @@ document.addEventListener("keydown", (event) => {
 
   const name = { a: "approve", r: "reject", q: "ask" }[event.key];
   const settled = performance.now() >= settledAt;
+  if (name && !settled) tooSoon(`“${event.key}”`);
   if (settled && name && verb(name)) {
     event.preventDefault();
     if (name !== "reject") $("#presets").open = false;
@@ -196,10 +231,15 @@ document.addEventListener("htmx:afterSwap", () => {
   typingIn = null;
 });
 
-// A reason survives a lapsed sign-in, a second factor, or a look at another page.
+// A reason survives a lapsed sign-in, a second factor, or a look at another page. It is its
+// writer's alone: the next person to sign in in this tab does not get it.
+const mine = `reason:${$("#case").dataset.person}:`;
+for (const key of Object.keys(sessionStorage)) {
+  if (key.startsWith("reason:") && !key.startsWith(mine)) sessionStorage.removeItem(key);
+}
 const decided = $("[data-decided]")?.dataset.decided;
-if (decided) sessionStorage.removeItem(`reason:${decided}`);
-const draft = `reason:${$("#decide")?.dataset.action}`;
+if (decided) sessionStorage.removeItem(mine + decided);
+const draft = mine + $("#decide")?.dataset.action;
 if ($("#reason")) $("#reason").value ||= sessionStorage.getItem(draft) ?? "";
 document.addEventListener("input", ({ target }) => {
   if (target.id === "reason") sessionStorage.setItem(draft, target.value);

@@ -23,7 +23,7 @@ from approvals.policy.duplicates import request_of
 from approvals.policy.warnings import needs_reason
 from approvals.states import WAITING, State
 from approvals.tools.definition import Tool
-from console.views.review.flags import preset_reason
+from console.views.review.flags import preset_reason, who_cannot
 
 MOST_EARLIER = 5
 MOST_EVENTS = 300
@@ -89,6 +89,10 @@ class Standing:
     def approvals(self) -> list[Approval]:
         standing = self.action.approvals.filter(voided_at=None)
         return list(standing.select_related("person").order_by("given_at"))
+
+    @cached_property
+    def who_cannot(self) -> dict[User, str]:
+        return who_cannot(self.action, self.config)
 
     @property
     def approvals_left(self) -> int:

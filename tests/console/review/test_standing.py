@@ -93,3 +93,8 @@ def test_a_reversible_write_with_no_undo_says_why(world, analyst):
     page = page_with(undo={"tool": "untag", "arguments": {}, "expect": {}})
     assert "takes the write untag, which the configuration lacks" in page
     assert "Undo this change" not in page
+
+
+def test_a_new_deadline_is_not_a_day_short(world, analyst):
+    world.configure('[[rules]]\nname = "Soon"\nexpires_after = "3d"')
+    assert "Expires in 3 days" in text_of(analyst.get(url(world.refund())))
