@@ -115,6 +115,7 @@ SUBMIT_CHARGEBACK_EVIDENCE = Tool(
     sensitive=frozenset(
         {"explanation", "customer_name", "customer_email_address", "shipping_tracking_number"}
     ),
+    erasable=frozenset({"product_description", "shipping_carrier", "shipping_date"}),
     title="Submit evidence against chargeback {chargeback_id}",
     consequence="Send this evidence to the bank",
     formats=_CHARGEBACK_FORMATS,
