@@ -1,24 +1,12 @@
 """The Celery app. A message is only a nudge: the scheduler sends again whatever is still due."""
 
 from typing import Any
-from urllib.parse import parse_qs, urlsplit
 
 from celery import Celery, signals
 from django.conf import settings
 from django.db import connections
 
-
-def broker_url(redis_url: str) -> str:
-    """The same server as kombu spells it."""
-    url = urlsplit(redis_url)
-    query = parse_qs(url.query)
-    if url.scheme == "unix":
-        return f"redis+socket://{url.netloc}{url.path}?virtual_host={query.get('db', ['0'])[0]}"
-    if url.scheme == "rediss" and "ssl_cert_reqs" not in query:
-        # Unlike redis-py, kombu does not check the server's certificate unless asked to.
-        return f"{redis_url}{'&' if query else '?'}ssl_cert_reqs=required"
-    return redis_url
-
+from console.site.redis_address import broker_options, broker_url
 
 # Celery's Django fixup would put the working folder first on the import path.
 app = Celery("secondkey", fixups=[])
@@ -30,7 +18,12 @@ app.conf.update(
     # Staging and deciding go on while Redis is down, so publishing must give up at once.
     task_publish_retry=False,
     broker_connection_timeout=1,
-    broker_transport_options={"socket_connect_timeout": 1, "socket_timeout": 1, "max_retries": 0},
+    broker_transport_options={
+        "socket_connect_timeout": 1,
+        "socket_timeout": 1,
+        "max_retries": 0,
+        **broker_options(settings.REDIS_URL),
+    },
     broker_pool_limit=64,
     # A worker, though, waits for Redis as long as it takes.
     broker_connection_retry_on_startup=True,

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 import dj_database_url
 from django.core.exceptions import ImproperlyConfigured
 
+from console.site import redis_address
 from console.stack.folder import DataFolder
 
 DEFAULT_PORT = 8000
@@ -95,7 +96,7 @@ def database(folder: DataFolder) -> dict[str, Any]:
 
 
 def redis_url(folder: DataFolder) -> str:
-    url = text("REDIS_URL", folder.redis_url)
-    if not url.startswith(("redis://", "rediss://", "unix://")):
-        raise ImproperlyConfigured("REDIS_URL must start with redis://, rediss:// or unix://.")
-    return url
+    try:
+        return redis_address.checked(text("REDIS_URL", folder.redis_url))
+    except ValueError as problem:
+        raise ImproperlyConfigured(f"REDIS_URL must {problem}.") from None

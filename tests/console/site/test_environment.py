@@ -5,8 +5,8 @@ from django.core.exceptions import ImproperlyConfigured
 from kombu import Connection
 
 from console.site import environment
-from console.site.celery import broker_url
 from console.site.checks import nodes_share_their_keys
+from console.site.redis_address import broker_url
 from console.stack.binaries import program
 from console.stack.errors import StackError
 from console.stack.folder import DataFolder

@@ -1,0 +1,94 @@
+import ssl
+import subprocess
+
+import pytest
+import redis
+from django.core.exceptions import ImproperlyConfigured
+from kombu import Connection
+from redis.backoff import ConstantBackoff
+from redis.retry import Retry
+
+from console.site import environment
+from console.site.redis_address import broker_options, broker_url
+from console.stack import ports
+from console.stack.binaries import program
+
+
+@pytest.fixture
+def read(monkeypatch, data_folder):
+    def read(url):
+        monkeypatch.setenv("REDIS_URL", url)
+        return environment.redis_url(data_folder)
+
+    return read
+
+
+def send_through_kombu(url):
+    with Connection(broker_url(url), transport_options=broker_options(url)) as broker:
+        broker.ensure_connection(max_retries=0)
+        with broker.SimpleQueue("actions") as queue:
+            queue.put("wake")
+
+
+@pytest.fixture
+def guarded_redis(tmp_path):
+    """A server on loopback, with a password that has to be percent-encoded."""
+    port = ports.reserve()
+    options = ["--bind", "127.0.0.1", "--port", str(port), "--save", "", "--requirepass", "p@s;/+"]
+    with subprocess.Popen([program("valkey-server"), *options], cwd=tmp_path) as server:
+        try:
+            redis.Redis(
+                "127.0.0.1", port, password="p@s;/+", retry=Retry(ConstantBackoff(0.05), 600)
+            ).ping()
+            yield f"redis://:p%40s;%2F+@127.0.0.1:{port}"
+        finally:
+            server.kill()
+
+
+def test_kombu_and_redis_py_meet_in_one_database(read, guarded_redis, data_folder):
+    for address, database in [
+        (f"{guarded_redis}?db=2", 2),
+        (f"{guarded_redis}/3?socket_timeout=5&health_check_interval=10&protocol=3", 3),
+        (f"{guarded_redis}/1?db=4", 4),
+        (f"{data_folder.redis_url}?db=5&socket_timeout=5", 5),
+    ]:
+        url = read(address)
+        send_through_kombu(url)
+        with redis.Redis.from_url(url) as client:
+            assert (client.get_connection_kwargs()["db"], client.llen("actions")) == (database, 1)
+
+
+@pytest.mark.parametrize(
+    ("spelling", "meant"),
+    [
+        ("CERT_REQUIRED", ssl.CERT_REQUIRED),
+        ("required", ssl.CERT_REQUIRED),
+        ("CERT_OPTIONAL", ssl.CERT_OPTIONAL),
+        ("CERT_NONE", ssl.CERT_NONE),
+    ],
+)
+def test_both_check_the_certificate_alike(read, spelling, meant):
+    url = read(f"rediss://127.0.0.1/1?ssl_cert_reqs={spelling}&ssl_ca_certs=/etc/ca.pem")
+    assert redis.ConnectionPool.from_url(url).make_connection().cert_reqs == meant
+    assert Connection(broker_url(url)).ssl == {
+        "ssl_cert_reqs": meant,
+        "ssl_ca_certs": "/etc/ca.pem",
+    }
+
+
+@pytest.mark.parametrize(
+    ("url", "cause"),
+    [
+        ("redis://127.0.0.1?ssl_cert_reqs=CERT_REQUIRED", "rediss://"),
+        ("rediss://127.0.0.1?ssl_cert_reqs=maybe", "maybe"),
+        ("rediss://127.0.0.1?ssl_colour=red", "ssl_colour"),
+        ("redis://127.0.0.1?socket_timeout=soon", "socket_timeout"),
+        ("redis://127.0.0.1?colour=red", "colour"),
+        ("redis://127.0.0.1/cache", "number"),
+        ("redis://me:hunter2#@127.0.0.1", "percent-encoded"),
+    ],
+)
+def test_an_address_that_cannot_work_is_refused_with_its_cause(read, url, cause):
+    with pytest.raises(ImproperlyConfigured, match=f"^REDIS_URL must .*{cause}") as refused:
+        read(url)
+    assert "hunter2" not in str(refused.value)
