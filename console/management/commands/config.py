@@ -3,8 +3,10 @@
 from pathlib import Path
 from typing import Annotated
 
+import psycopg
 import typer
 from django.core.management import CommandError
+from django.db import connection
 from django.utils import timezone
 from django_typer.management import command
 
@@ -16,6 +18,7 @@ from approvals.money import Money
 from approvals.policy.backtest import Tally, backtest
 from approvals.policy.config import Config
 from approvals.policy.lint import lint
+from approvals.policy.named_agents import agent_warnings, named_agents
 from console.management.base import CommandWithoutPages
 
 File = Annotated[Path, typer.Argument(help="A TOML configuration file.")]
@@ -26,7 +29,7 @@ class Command(CommandWithoutPages):
 
     @command(name="check")
     def check_file(self, file: File) -> None:
-        """Say what is wrong or doubtful in a file. It needs no database."""
+        """Say what is wrong or doubtful in a file. Only agents' names need the database."""
         config = self._loaded(file, configuration.read_file(file))
         self.stdout.write(
             f"{file} is valid. Tools: {len(config.tools)}, connectors: {len(config.connectors)}, "
@@ -86,7 +89,7 @@ class Command(CommandWithoutPages):
 
     def _loaded(self, file: Path, text: str) -> Config:
         config = configuration.check(text, str(file))
-        for doubt in lint(config):
+        for doubt in [*lint(config), *_doubts_about_agents(config)]:
             self._note(f"Warning: {file}: {doubt}")
         return config
 
@@ -100,3 +103,16 @@ class Command(CommandWithoutPages):
             self.stdout.write(f"  {count}: {cause}")
         if examples and tally.examples:
             self.stdout.write(f"  such as {', '.join(tally.examples)}")
+
+
+def _doubts_about_agents(config: Config) -> list[str]:
+    names = sorted({name for _, name in named_agents(config)})
+    if not names:
+        return []
+    try:
+        # Not from the pool, which would wait out its timeout where `check` has no database.
+        with psycopg.connect(**connection.get_connection_params()) as database:
+            agents = database.execute("SELECT name, revoked_at FROM approvals_agent").fetchall()
+    except psycopg.Error:
+        return [f"with no database to ask, these agents may not exist: {', '.join(names)}."]
+    return agent_warnings(config, agents=agents)

@@ -14,6 +14,7 @@ from approvals.money import Money
 from approvals.policy.active import active
 from approvals.policy.authority import Panel, deciders
 from approvals.policy.budgets import BudgetUse, usage
+from approvals.policy.named_agents import agent_warnings
 from approvals.policy.schema import RoleLimits
 from console.access import EVERY_ROLE, person, roles
 
@@ -65,7 +66,8 @@ def budgets(request: HttpRequest) -> HttpResponse:
         }
         for budget in config.budgets
     ]
-    return render(request, "controls/budgets.html", {"budgets": shown})
+    context = {"budgets": shown, "advice": agent_warnings(config, ["budgets"])}
+    return render(request, "controls/budgets.html", context)
 
 
 @roles(*EVERY_ROLE)

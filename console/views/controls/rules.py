@@ -11,6 +11,7 @@ from approvals.durations import in_words
 from approvals.money import Money
 from approvals.policy.active import active
 from approvals.policy.config import Rule
+from approvals.policy.named_agents import agent_warnings
 from approvals.policy.rules import DEFAULT_EXPIRY
 from console.access import EVERY_ROLE, roles
 
@@ -27,6 +28,7 @@ def rules(request: HttpRequest) -> HttpResponse:
     config = active()
     writes = [tool for tool in config.tools.values() if tool.is_write]
     context = {
+        "advice": agent_warnings(config, ["rules"]),
         "version": config.number,
         "rules": [(rule, matches(rule), list(effects(rule))) for rule in config.rules],
         "irreversible": [tool.name for tool in writes if tool.effect == "irreversible"],

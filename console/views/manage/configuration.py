@@ -13,6 +13,7 @@ from approvals.models import ConfigVersion, Role
 from approvals.policy.active import active
 from approvals.policy.config import Rule
 from approvals.policy.lint import lint
+from approvals.policy.named_agents import agent_warnings
 from console.access import roles
 from console.paging import page_of
 
@@ -33,7 +34,7 @@ def index(request: HttpRequest) -> HttpResponse:
     config = active()
     context = {
         "config": config,
-        "advice": lint(config),
+        "advice": [*agent_warnings(config), *lint(config)],
         "rules": [(rule, _conditions(rule), _demands(rule)) for rule in config.rules],
         "budgets": [
             (budget, budget.max and amounts_in_words(budget.max), in_words(budget.window))
