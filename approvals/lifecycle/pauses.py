@@ -17,7 +17,7 @@ from approvals.states import IN_FLIGHT, OPEN, State
 
 
 def pause(scope: str, name: str = "", *, by: Actor, reason: str) -> Pause:
-    """Pausing what is already paused gives the pause in force."""
+    """Pausing what is already paused adds the reason to the pause in force."""
     reason = typed_text(reason, "reason", missing="Say why, so that others know when to resume.")
     name = "" if scope == Pause.Scope.ALL else storable_text(name).strip().lower()
     with transaction.atomic():
@@ -30,13 +30,14 @@ def pause(scope: str, name: str = "", *, by: Actor, reason: str) -> Pause:
         if scope == Pause.Scope.TOOL and not (tool and tool.is_write):
             raise Invalid("unknown_tool", f"The configuration has no write named {name[:80]!r}.")
         if in_force := Pause.objects.in_force().filter(scope=scope, name=name).first():
+            _add_reason(in_force, reason, by)
             return in_force
         started = Pause.objects.create(
             scope=scope, name=name, reason=reason, started_by=by.name, started_at=controls.now
         )
         covered = Action.objects.filter(_covered_by(started), state__in=OPEN, paused_at=None)
         covered.update(paused_at=controls.now)
-        _record("pause.started", started, by)
+        _record("pause.started", started, by, reason)
     return started
 
 
@@ -64,7 +65,7 @@ def resume(pause_id: int, *, by: Actor) -> Pause:
             run_after=run_after,
             due_at=Case(When(state=State.APPROVED, then=run_after), default=F("due_at")),
         )
-        _record("pause.ended", ended, by)
+        _record("pause.ended", ended, by, ended.reason)
     return ended
 
 
@@ -81,12 +82,22 @@ def _covered_by(pause: Pause) -> Q:
     return Q(tool=pause.name)
 
 
-def _record(type: str, pause: Pause, by: Actor) -> None:
+def _add_reason(pause: Pause, reason: str, by: Actor) -> None:
+    """Whoever resumes must see every reason, or they would end the pause for only the first."""
+    line = f"{by.name} added: {reason}"
+    if f"{pause.reason}\n".startswith(f"{reason}\n") or f"\n{line}\n" in f"{pause.reason}\n":
+        return
+    pause.reason += f"\n{line}"
+    pause.save(update_fields=["reason"])
+    _record("pause.reason_added", pause, by, reason)
+
+
+def _record(type: str, pause: Pause, by: Actor, reason: str) -> None:
     record(
         type,
         actor=by,
         agent=pause.name if pause.scope == Pause.Scope.AGENT else "",
         tool=pause.name if pause.scope == Pause.Scope.TOOL else "",
         detail={"scope": pause.scope, "name": pause.name},
-        personal={"reason": pause.reason},
+        personal={"reason": reason},
     )

@@ -23,13 +23,6 @@ class PauseQuerySet(models.QuerySet["Pause"]):
     def in_force(self) -> "PauseQuerySet":
         return self.filter(ended_at=None)
 
-    def covering(self, agent: str, tool: str) -> "PauseQuerySet":
-        return self.in_force().filter(
-            Q(scope=Pause.Scope.ALL)
-            | Q(scope=Pause.Scope.AGENT, name=agent)
-            | Q(scope=Pause.Scope.TOOL, name=tool)
-        )
-
 
 class Pause(models.Model):
     class Scope(models.TextChoices):

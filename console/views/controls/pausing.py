@@ -5,6 +5,7 @@ from django.contrib import messages
 from django.db.models import F
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.utils.text import capfirst
 from django.views.decorators.http import require_POST, require_safe
 
@@ -35,7 +36,9 @@ def pause(request: HttpRequest) -> HttpResponse:
     except Refusal as refusal:
         return _page(request, what, reason, refusal)
     messages.success(request, f"{capfirst(started.subject)} is paused.")
-    return redirect("controls:index")
+    # The form keeps its choice, or the next pause would stop everything by mistake.
+    chosen = {"what": f"{started.scope}:{started.name}"} if started.name else None
+    return redirect(reverse("controls:index", query=chosen))
 
 
 @roles("senior", "admin")

@@ -99,6 +99,19 @@ def test_a_refused_pause_says_why_and_keeps_what_was_typed(world, client, what, 
     assert not Pause.objects.exists()
 
 
+def test_pausing_what_is_paused_keeps_each_reason_once_and_the_form_its_choice(world, client):
+    client.force_login(world.analyst)
+    pause(client, "agent:support-bot", "It is looping.")
+    client.force_login(world.senior)
+    for reason in ("Its key has leaked.", "Its key has leaked.", "It is looping."):
+        page = pause(client, "agent:support-bot", reason)
+
+    assert Pause.objects.get().reason == "It is looping.\nsenior added: Its key has leaked."
+    assert Event.objects.get(type="pause.reason_added").actor == "senior"
+    assert '<option value="agent:support-bot" selected>' in page.text
+    assert "Its key has leaked." in client.get("/").text
+
+
 def test_resuming_twice_or_what_never_was_is_no_error_page(world, client):
     client.force_login(world.senior)
     pause(client, "all", "<b>Bold</b>")
