@@ -4,9 +4,9 @@ import logging
 from http import HTTPStatus
 
 from django.core.exceptions import TooManyFieldsSent
-from django.db import InterfaceError, OperationalError
 from pydantic import BaseModel, ConfigDict, Field
 
+from approvals.database_trouble import trouble_behind
 from approvals.errors import Busy, Invalid, Refusal
 from approvals.redaction import redact
 
@@ -76,8 +76,8 @@ def _as_refusal(error: Exception) -> Refusal:
         return Invalid("invalid_arguments", "The address has too many parameters.")
     # Either may have struck after the commit, so neither claims that nothing happened.
     again = "Send the same request again, with the same idempotency key if it has one."
-    if isinstance(error, OperationalError | InterfaceError):
-        logger.warning("The database did not answer: %s", error)
-        return Busy("unavailable", f"Secondkey cannot reach its database. {again}", retry_after=2)
+    if trouble := trouble_behind(error):
+        logger.warning("The database %s: %s", trouble, error)
+        return Busy("unavailable", f"Secondkey's database {trouble}. {again}", retry_after=2)
     logger.error("An agent's call failed", exc_info=error)
     return Broken("internal_error", f"Secondkey failed, and has logged why. {again}")

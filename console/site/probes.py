@@ -3,11 +3,12 @@
 from collections.abc import Callable
 
 from django.conf import settings
-from django.db import Error, connection
+from django.db import Error
 from django.http import HttpRequest, HttpResponse
 from django.utils.crypto import constant_time_compare
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
+from approvals import database_trouble
 from console.site.metrics import DatabaseCollector
 
 
@@ -17,13 +18,9 @@ def liveness(request: HttpRequest) -> HttpResponse:
 
 def readiness(request: HttpRequest) -> HttpResponse:
     """Staging and deciding need PostgreSQL alone, so a node without Redis stays in service."""
-    try:
-        with connection.cursor() as cursor:
-            cursor.execute("SHOW transaction_read_only")
-            read_only = cursor.fetchone() == ("on",)
-    except Error:
-        return _plain("PostgreSQL does not answer", status=503)
-    return _plain("PostgreSQL is read-only", status=503) if read_only else _plain("ready")
+    if trouble := database_trouble.probe():
+        return _plain(f"PostgreSQL {trouble}", status=503)
+    return _plain("ready")
 
 
 def metrics(request: HttpRequest) -> HttpResponse:
@@ -36,8 +33,9 @@ def metrics(request: HttpRequest) -> HttpResponse:
         return refusal
     try:
         report = generate_latest(DatabaseCollector())
-    except Error:
-        return _plain("PostgreSQL does not answer", status=503)
+    except Error as error:
+        trouble = database_trouble.trouble_behind(error) or database_trouble.SILENT
+        return _plain(f"PostgreSQL {trouble}", status=503)
     return HttpResponse(report, content_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 

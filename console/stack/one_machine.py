@@ -62,20 +62,24 @@ def start_workers(supervisor: Supervisor, *options: str) -> None:
 
 
 def start_all(supervisor: Supervisor, host: str, port: int) -> None:
-    """Return when the web server is ready."""
+    """Return when the web server answers."""
     progress("Starting the web server, the workers and the scheduler...")
     connection.close()
     supervisor.start("web server", secondkey("web", "--host", host, "--port", str(port)))
     start_workers(supervisor)
     supervisor.start("scheduler", secondkey("scheduler"))
-    supervisor.wait_until(lambda: _is_ready(ports.local_address(host, port)))
+    supervisor.wait_until(lambda: _answers(ports.local_address(host, port)))
 
 
-def _is_ready(address: str) -> bool:
+def _answers(address: str) -> bool:
     server = HTTPConnection(address.removeprefix("http://"), timeout=5)
     try:
         server.request("GET", "/readyz")
-        return server.getresponse().status == 200
+        reply = server.getresponse()
+        if reply.status != 200:
+            # Waiting would not empty a disk, and the console can still be read.
+            progress(f"Not ready: {reply.read().decode().strip()}.")
+        return True
     except (OSError, HTTPException):
         return False
     finally:
