@@ -1,4 +1,4 @@
-"""Whether workers and schedulers are alive, as seen from any machine."""
+"""Whether workers, schedulers and Redis are alive, as seen from any machine."""
 
 import os
 import socket
@@ -9,8 +9,10 @@ from django.db.models.functions import Now
 
 from approvals.clock import database_now
 from approvals.models.processes import Heartbeat
+from approvals.wake import Queue, is_backed_up, redis_takes_writes, wake
 
 SCHEDULER = "scheduler"
+PULSE_SECONDS = 5
 SILENT_AFTER = timedelta(seconds=45)
 
 
@@ -33,6 +35,23 @@ class Health:
     def scheduler_down(self) -> bool:
         return not self.schedulers
 
+    @property
+    def processes(self) -> list[Heartbeat]:
+        return self.workers + self.schedulers
+
+    @property
+    def redis_down(self) -> bool:
+        return not all(process.reaches_redis for process in self.processes)
+
+    @property
+    def deliveries_wait(self) -> bool:
+        """The scheduler finds a message, and wakes a background worker through Redis."""
+        return self.scheduler_down or self.redis_down or self.background_down
+
+    @property
+    def anything_down(self) -> bool:
+        return self.workers_down or self.deliveries_wait
+
 
 def status() -> Health:
     alive = list(
@@ -44,16 +63,29 @@ def status() -> Health:
     )
 
 
+def take_pulse(queue: Queue) -> None:
+    """A worker's beat goes through its queue, which shows that it takes work.
+
+    Without Redis the worker says so itself, or it would seem to be the part that is down.
+    """
+    if not redis_takes_writes():
+        beat(queue)
+    elif not is_backed_up(queue):
+        wake("secondkey.beat", queue, queue=queue)
+
+
 def beat(kind: str) -> None:
+    heartbeat = Heartbeat(
+        kind=kind,
+        name=f"{socket.gethostname()}:{os.getpid()}",
+        reaches_redis=redis_takes_writes(),
+        seen_at=database_now(),
+    )
     Heartbeat.objects.bulk_create(
-        [
-            Heartbeat(
-                kind=kind, name=f"{socket.gethostname()}:{os.getpid()}", seen_at=database_now()
-            )
-        ],
+        [heartbeat],
         update_conflicts=True,
         unique_fields=["kind", "name"],
-        update_fields=["seen_at"],
+        update_fields=["seen_at", "reaches_redis"],
     )
 
 

@@ -14,6 +14,7 @@ from django.db import close_old_connections
 from django.db.models.functions import Now
 
 from approvals import health
+from approvals.access.sent_forms import forget_old_forms
 from approvals.access.tokens import forget_expired_tokens
 from approvals.audit.sealing import seal
 from approvals.clock import database_now
@@ -37,32 +38,32 @@ BACKGROUND_JOBS = {
 
 
 def run(stop: threading.Event) -> None:
-    seconds_between: dict[Callable[[], object], int] = {
-        sweep: 1,
-        seal: 1,
-        wake_due: 1,
-        take_pulses: 5,
-        start_background_jobs: 5,
-        forget_expired_tokens: 3600,
-        health.forget_the_silent: 3600,
-        forget_old_failures: 3600,
-    }
-    next_at = dict.fromkeys(seconds_between, 0.0)
-    while not stop.is_set():
-        for step, seconds in seconds_between.items():
-            if next_at[step] <= time.monotonic():
-                next_at[step] = time.monotonic() + seconds
-                _survive(step)
-        stop.wait(max(0.0, min(next_at.values()) - time.monotonic()))
+    def beat() -> None:
+        health.beat(health.SCHEDULER)
+
+    _repeat(
+        {
+            sweep: 1,
+            seal: 1,
+            wake_due: 1,
+            beat: health.PULSE_SECONDS,
+            start_background_jobs: 5,
+            forget_old_forms: 60,
+            forget_expired_tokens: 3600,
+            health.forget_the_silent: 3600,
+            forget_old_failures: 3600,
+        },
+        stop,
+    )
 
 
-def take_pulses() -> None:
-    """A worker's beat goes through Redis, so it shows that the whole way to it works."""
-    health.beat(health.SCHEDULER)
-    queues: tuple[Queue, ...] = ("actions", "background")
-    for queue in queues:
-        if not is_backed_up(queue):
-            wake("secondkey.beat", queue, queue=queue)
+def run_pulse(queue: Queue, stop: threading.Event) -> None:
+    """Each worker takes its own pulse, so that it is heard from while no scheduler runs."""
+
+    def pulse() -> None:
+        health.take_pulse(queue)
+
+    _repeat({pulse: health.PULSE_SECONDS}, stop)
 
 
 def start_background_jobs() -> None:
@@ -78,10 +79,20 @@ def start_background_jobs() -> None:
             wake(name, queue="background")
 
 
+def _repeat(seconds_between: dict[Callable[[], object], int], stop: threading.Event) -> None:
+    next_at = dict.fromkeys(seconds_between, 0.0)
+    while not stop.is_set():
+        for step, seconds in seconds_between.items():
+            if next_at[step] <= time.monotonic():
+                next_at[step] = time.monotonic() + seconds
+                _survive(step)
+        stop.wait(max(0.0, min(next_at.values()) - time.monotonic()))
+
+
 def _survive(step: Callable[[], object]) -> None:
     try:
         step()
     except Exception:
-        logger.exception("The scheduler's step %s failed, and will be tried again", step.__name__)
+        logger.exception("The step %s failed, and will be tried again", step.__name__)
     finally:
         close_old_connections()

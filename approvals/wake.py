@@ -34,6 +34,14 @@ def is_backed_up(queue: Queue) -> bool:
         return True
 
 
+def redis_takes_writes() -> bool:
+    """A Redis that is full or read-only still answers a ping."""
+    try:
+        return bool(redis_client().set("secondkey:probe", 1, ex=1))
+    except RedisError:
+        return False
+
+
 @cache
 def redis_client() -> Redis:
     """For counts that may be lost. It gives up quickly."""

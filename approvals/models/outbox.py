@@ -3,6 +3,7 @@
 from datetime import timedelta
 from uuid import uuid4
 
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
 
@@ -25,6 +26,8 @@ class Receiver(models.Model):
     woken_at = models.DateTimeField(null=True)
     delivered_at = models.DateTimeField(null=True)
     failures_in_a_row = models.IntegerField(default=0)
+    # The address that answered 410 Gone, until a retry or a test that arrives.
+    gone_url = models.TextField(db_default="", default="")
     # What decides when notifications turn into a digest.
     window_ends_at = models.DateTimeField(null=True)
     sent_in_window = models.IntegerField(default=0)
@@ -69,6 +72,8 @@ class Delivery(models.Model):
     attempts = models.IntegerField(default=0)
     # Why it has not arrived. The body of a webhook's reply is never kept.
     problem = models.TextField(default="")
+    # Digests of the channel's recipients who have it already. A retry leaves them out.
+    reached = ArrayField(models.TextField(), db_default=[], default=list)
     finished_at = models.DateTimeField(null=True)
 
     class Meta:

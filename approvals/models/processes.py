@@ -8,6 +8,7 @@ class Heartbeat(models.Model):
     kind = models.TextField()
     name = models.TextField()
     seen_at = models.DateTimeField()
+    reaches_redis = models.BooleanField(db_default=True, default=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["kind", "name"], name="one_heartbeat")]

@@ -1,5 +1,6 @@
 """Getting due messages to workers. Redis only nudges: the rows say what is to be done."""
 
+import logging
 import time
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from datetime import timedelta
@@ -10,15 +11,20 @@ from django.db.models.functions import Now
 
 from approvals.models.outbox import Receiver
 from approvals.outbox import receivers
+from approvals.outbox.receivers import MAX_RECEIVERS_AT_ONCE
 from approvals.outbox.sending import serve
 from approvals.policy.active import active
 from approvals.wake import wake
 
 WAKE_AGAIN_AFTER = timedelta(seconds=5)
-# A task takes no new work after this long, so that a worker can shut down.
+# A turn takes no new work after this long, so that a worker can shut down.
 TURN_SECONDS = 10
 POLL_SECONDS = 0.25
-MOST_RECEIVERS_AT_ONCE = 64
+
+logger = logging.getLogger(__name__)
+
+# A turn lasts only while it serves a receiver, so there are never many more turns than those.
+_turns = ThreadPoolExecutor(MAX_RECEIVERS_AT_ONCE, "outbox-turn")
 
 
 def wake_due() -> None:
@@ -29,14 +35,24 @@ def wake_due() -> None:
         wake("secondkey.deliver", queue="background")
 
 
+def start_turn() -> None:
+    """Deliver off the worker's own few threads, which receivers that hang would otherwise fill."""
+    _turns.submit(_turn)
+
+
+def finish_turns() -> None:
+    """Wait for the messages that are on their way, before the process ends."""
+    _turns.shutdown()
+
+
 def deliver_due() -> None:
-    """Each receiver gets a thread, so slow ones hold up no other and share one worker slot."""
+    """One turn. Each receiver gets a thread, so slow ones hold up no other."""
     _enrol()
     ends = time.monotonic() + TURN_SECONDS
     running: set[Future[None]] = set()
-    with ThreadPoolExecutor(MOST_RECEIVERS_AT_ONCE, "outbox") as threads:
+    with ThreadPoolExecutor(MAX_RECEIVERS_AT_ONCE, "outbox") as threads:
         while time.monotonic() < ends:
-            room = MOST_RECEIVERS_AT_ONCE - len(running)
+            room = MAX_RECEIVERS_AT_ONCE - len(running)
             for key in receivers.ready().values_list("key", flat=True)[:room]:
                 if receiver := receivers.claim(key):
                     running.add(threads.submit(_serve_in_thread, receiver, ends))
@@ -48,6 +64,15 @@ def deliver_due() -> None:
                 future.result()
         for future in running:
             future.result()
+
+
+def _turn() -> None:
+    try:
+        deliver_due()
+    except Exception:
+        logger.exception("Could not deliver what is due. The scheduler will ask again.")
+    finally:
+        connection.close()
 
 
 def _serve_in_thread(receiver: Receiver, ends: float) -> None:

@@ -1,6 +1,6 @@
 """Under a flood, a channel gets one digest in place of many messages."""
 
-from django.db.models import F
+from django.db.models import F, Q
 
 from approvals.clock import database_now
 from approvals.models.outbox import Delivery, Receiver
@@ -13,8 +13,10 @@ MOST_IN_A_DIGEST = 1000
 def next_message(
     receiver: Receiver, settings: NotificationSettings, due: list[Delivery]
 ) -> list[Delivery]:
-    """What goes out next as one message. Nothing, if all of `due` was put off for a digest."""
-    if due[0].is_test:
+    """What goes out next as one message. Nothing, if it was put off for a digest."""
+    # Only what the same recipients still lack can go out together.
+    due = [each for each in due if each.reached == due[0].reached]
+    if not _counts(due):
         return due
     now = database_now()
     row = receivers.held(receiver)
@@ -32,6 +34,13 @@ def next_message(
 
 def count_sent(receiver: Receiver, settings: NotificationSettings, message: list[Delivery]) -> None:
     """A digest means that the flood is on, so it uses up the window. A full one has a sequel."""
-    if not message[0].is_test and len(message) < MOST_IN_A_DIGEST:
+    arrived = Q(state=Delivery.State.DELIVERED) | Q(reached__len__gt=0)
+    reached_anyone = Delivery.objects.filter(arrived, id=message[0].id)
+    if _counts(message) and len(message) < MOST_IN_A_DIGEST and reached_anyone.exists():
         used = 1 if len(message) == 1 else settings.digest_after
         receivers.held(receiver).update(sent_in_window=F("sent_in_window") + used)
+
+
+def _counts(message: list[Delivery]) -> bool:
+    """Towards the window. A message counts once: when it first reaches anyone."""
+    return not (message[0].is_test or message[0].reached)

@@ -8,8 +8,10 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
+import apprise.apprise
 from apprise import Apprise, AppriseAsset, NotifyFormat, NotifyType
 from django.conf import settings as site
 from django.db import connection
@@ -17,7 +19,8 @@ from django.db import connection
 from approvals.models import Action
 from approvals.models.outbox import Delivery
 from approvals.models.reconciliation import UNEXPLAINED, Finding
-from approvals.outbox.receivers import Undelivered, secret
+from approvals.outbox.receivers import MAX_RECEIVERS_AT_ONCE, Undelivered, secret
+from approvals.outbox.recipients import Recipients
 from approvals.policy.delivery import NotificationSettings
 from approvals.redaction import REDACTED, excerpt, redact_text
 from approvals.states import OPEN, WAITING, State
@@ -26,6 +29,10 @@ LISTED_IN_A_DIGEST = 10
 
 # Apprise logs a URL that it cannot read, credentials and all. Failures are logged by the outbox.
 logging.getLogger("apprise").propagate = False
+# A mail server's reply is told only at this level.
+logging.getLogger("apprise").setLevel(logging.DEBUG)
+# It sends from one pool, with a few threads and no setting. Channels that hang would fill them.
+apprise.apprise._shared_executor = ThreadPoolExecutor(MAX_RECEIVERS_AT_ONCE, "apprise")
 
 
 class News(NamedTuple):
@@ -78,17 +85,21 @@ def send(settings: NotificationSettings, deliveries: Sequence[Delivery]) -> None
         raise Undelivered(f"{settings.url_env} does not hold an Apprise URL.", down=True)
     timeout = settings.timeout.total_seconds()
     service.socket_connect_timeout = service.socket_read_timeout = timeout
+    recipients = Recipients(service, deliveries[0].reached)
     title, body = compose(deliveries)
     urgent = any(NEWS[each.event].urgent for each in deliveries if not each.is_test)
     tone = NotifyType.WARNING if urgent else NotifyType.INFO
     # A slow receiver must not hold one of the pool's connections.
     connection.close()
     with Apprise([service], asset=asset).notify(
-        body, title, tone, NotifyFormat.TEXT, timeout=timeout
+        body, title, tone, NotifyFormat.TEXT, timeout=timeout, log_level=logging.DEBUG
     ) as result:
         if not result:
-            said = next((entry.message for entry in result.logs()), "It was not accepted.")
-            raise Undelivered(_without_secrets(said, url), down=True)
+            log = list(result.logs())
+            warnings = (it.message for it in log if it.level in ("WARNING", "ERROR", "CRITICAL"))
+            said = _without_secrets(next(warnings, "It was not accepted."), url)
+            problem = recipients.mail_problem(it.message for it in log) or said
+            raise Undelivered(problem, down=not recipients.reached, reached=recipients.reached)
 
 
 def compose(deliveries: Sequence[Delivery]) -> tuple[str, str]:

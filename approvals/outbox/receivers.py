@@ -1,6 +1,7 @@
 """Which receivers have messages due, and the lease that lets one worker send to each."""
 
 import os
+from collections.abc import Collection
 from datetime import timedelta
 from uuid import uuid4
 
@@ -14,6 +15,7 @@ from approvals.policy.delivery import NotificationSettings, WebhookSettings
 
 Settings = WebhookSettings | NotificationSettings
 
+MAX_RECEIVERS_AT_ONCE = 256
 CLAIM_LEASE = timedelta(seconds=20)
 NO_LONGER_WANTED = "The configuration no longer asks for it."
 
@@ -21,12 +23,31 @@ NO_LONGER_WANTED = "The configuration no longer asks for it."
 class Undelivered(Exception):
     """A message did not arrive. `problem` is shown to people and holds no secret."""
 
-    def __init__(self, problem: str, *, down: bool, retry_after: timedelta = timedelta()) -> None:
+    def __init__(
+        self,
+        problem: str,
+        *,
+        down: bool,
+        retry_after: timedelta = timedelta(),
+        reached: Collection[str] = (),
+    ) -> None:
         super().__init__(problem)
         self.problem = problem
         # The receiver as a whole is in trouble, so other messages would fare no better.
         self.down = down
         self.retry_after = retry_after
+        # For `Delivery.reached`.
+        self.reached = sorted(reached)
+
+
+class Gone(Undelivered):
+    """The address asks to be sent nothing more."""
+
+    PROBLEM = "It answered 410 Gone, so nothing more is sent to this address."
+
+    def __init__(self, url: str) -> None:
+        super().__init__(self.PROBLEM, down=True)
+        self.url = url
 
 
 def secret(name: str) -> str:
@@ -48,6 +69,10 @@ def configured(config: Config) -> dict[str, Settings]:
 def follows(settings: Settings, action: Action) -> bool:
     queues = settings.queues if isinstance(settings, NotificationSettings) else None
     return settings.covers(action.agent_id, action.tool) and (not queues or action.queue in queues)
+
+
+def is_gone(receiver: Receiver, settings: Settings | None) -> bool:
+    return isinstance(settings, WebhookSettings) and settings.url == receiver.gone_url
 
 
 def due_for(key: str | OuterRef) -> QuerySet[Delivery]:

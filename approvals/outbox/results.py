@@ -11,7 +11,8 @@ from django.db.models.functions import Least, Now
 from approvals.actors import WORKER, Actor
 from approvals.audit.record import record
 from approvals.models.outbox import Delivery, Receiver
-from approvals.outbox.receivers import Undelivered
+from approvals.outbox.receivers import Gone, Undelivered
+from approvals.redaction import redact_text
 
 BACK_OFF = [timedelta(seconds=seconds) for seconds in (5, 30, 120, 600, 1800, 3600)]
 LONGEST_REST = timedelta(minutes=1)
@@ -20,7 +21,9 @@ LONGEST_REST = timedelta(minutes=1)
 def delivered(receiver: Receiver, deliveries: Sequence[Delivery]) -> None:
     """Recorded even by a worker whose lease has lapsed: the message did arrive."""
     with transaction.atomic():
-        Receiver.objects.filter(key=receiver.key).update(delivered_at=Now(), failures_in_a_row=0)
+        Receiver.objects.filter(key=receiver.key).update(
+            delivered_at=Now(), failures_in_a_row=0, gone_url=""
+        )
         _rows(deliveries).update(
             state=Delivery.State.DELIVERED,
             attempts=F("attempts") + 1,
@@ -28,7 +31,7 @@ def delivered(receiver: Receiver, deliveries: Sequence[Delivery]) -> None:
             finished_at=Now(),
         )
         record_about("delivery.delivered", deliveries, by=WORKER)
-    receiver.failures_in_a_row = 0
+    receiver.failures_in_a_row, receiver.gone_url = 0, ""
 
 
 def failed(receiver: Receiver, deliveries: Sequence[Delivery], failure: Undelivered) -> timedelta:
@@ -43,6 +46,7 @@ def failed(receiver: Receiver, deliveries: Sequence[Delivery], failure: Undelive
         waiting.update(
             attempts=F("attempts") + 1,
             problem=failure.problem,
+            reached=failure.reached or F("reached"),
             due_at=Least(Now() + max(delay, failure.retry_after), F("give_up_at")),
         )
         give_up(waiting.filter(give_up_at__lte=Now()))
@@ -51,8 +55,17 @@ def failed(receiver: Receiver, deliveries: Sequence[Delivery], failure: Undelive
     return max(rest, failure.retry_after) if failure.down else timedelta()
 
 
-def give_up(waiting: QuerySet[Delivery]) -> int:
-    return _end(waiting, Delivery.State.GIVEN_UP, "delivery.given_up", by=WORKER)
+def gone(receiver: Receiver, deliveries: Sequence[Delivery], failure: Gone) -> None:
+    with transaction.atomic():
+        Receiver.objects.filter(key=receiver.key).update(gone_url=failure.url)
+        waiting = _rows(deliveries).filter(state=Delivery.State.WAITING)
+        waiting.update(attempts=F("attempts") + 1)
+        give_up(waiting, failure.problem)
+    receiver.gone_url = failure.url
+
+
+def give_up(waiting: QuerySet[Delivery], problem: str = "") -> int:
+    return _end(waiting, Delivery.State.GIVEN_UP, "delivery.given_up", by=WORKER, problem=problem)
 
 
 def drop(deliveries: QuerySet[Delivery], problem: str, *, by: Actor = WORKER) -> int:
@@ -83,7 +96,8 @@ def _end(rows: QuerySet[Delivery], state: str, event: str, *, by: Actor, problem
         ended = list(rows.select_related("action").select_for_update(of=["self"]).order_by("id"))
         _rows(ended).update(state=state, problem=problem or F("problem"), finished_at=Now())
         for delivery in ended:
-            record_about(event, [delivery], by=by, problem=problem or delivery.problem)
+            # A problem may name a mail address, which the log could never lose again.
+            record_about(event, [delivery], by=by, problem=redact_text(problem or delivery.problem))
     return len(ended)
 
 

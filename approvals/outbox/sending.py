@@ -8,7 +8,7 @@ from functools import partial
 
 from approvals.models.outbox import Delivery, Receiver
 from approvals.outbox import digests, notifications, receivers, results, webhooks
-from approvals.outbox.receivers import Settings, Undelivered, follows
+from approvals.outbox.receivers import Gone, Settings, Undelivered, follows
 from approvals.policy.active import active
 from approvals.policy.delivery import WebhookSettings
 
@@ -30,14 +30,15 @@ def serve(receiver: Receiver, ends: float) -> None:
         unwanted = [each.id for each in due if not _wanted(settings, each)]
         if unwanted or not settings:
             results.drop(Delivery.objects.filter(id__in=unwanted), receivers.NO_LONGER_WANTED)
+        elif receivers.is_gone(receiver, settings) and not due[0].is_test:
+            results.give_up(receivers.due_for(receiver.key).filter(id=due[0].id), Gone.PROBLEM)
         elif isinstance(settings, WebhookSettings):
             rest = _attempt(receiver, due, partial(webhooks.send, settings, due[0]))
         elif stale := [each for each in due if not notifications.still_true(each)]:
             results.skip(stale)
         elif message := digests.next_message(receiver, settings, due):
             rest = _attempt(receiver, message, partial(notifications.send, settings, message))
-            if not receiver.failures_in_a_row:
-                digests.count_sent(receiver, settings, message)
+            digests.count_sent(receiver, settings, message)
     receivers.release(receiver, rest)
 
 
@@ -50,6 +51,10 @@ def _attempt(
 ) -> timedelta:
     try:
         send()
+    except Gone as failure:
+        logger.warning("Not delivered to %s: %s", receiver.key, failure.problem)
+        results.gone(receiver, deliveries, failure)
+        return timedelta()
     except Undelivered as failure:
         logger.warning("Not delivered to %s: %s", receiver.key, failure.problem)
         return results.failed(receiver, deliveries, failure)

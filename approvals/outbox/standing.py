@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from django.db.models import Count, Q
 
 from approvals.models.outbox import TROUBLED, Delivery, Receiver
-from approvals.outbox.receivers import Settings, configured
+from approvals.outbox.receivers import Settings, configured, is_gone
 from approvals.policy.config import Config
 from approvals.policy.delivery import WebhookSettings
 
@@ -19,6 +19,8 @@ class Standing:
     waiting: int
     troubled: int
     last_test: Delivery | None
+    # Why the oldest message that was tried and still waits has not arrived.
+    problem: str
 
     @property
     def kind(self) -> str:
@@ -29,6 +31,10 @@ class Standing:
         return self.receiver.key.partition(":")[2]
 
     @property
+    def is_gone(self) -> bool:
+        return is_gone(self.receiver, self.settings)
+
+    @property
     def host(self) -> str:
         """The rest of the address is for those who may read the configuration."""
         if isinstance(self.settings, WebhookSettings):
@@ -37,7 +43,7 @@ class Standing:
 
 
 def standings(config: Config) -> list[Standing]:
-    """In four queries, none of which reads a delivered message other than a test."""
+    """In five queries, none of which reads a delivered message other than a test."""
     settings = configured(config)
     waiting, troubled = (
         dict(Delivery.objects.filter(which).values_list("receiver").annotate(Count("id")))
@@ -45,6 +51,9 @@ def standings(config: Config) -> list[Standing]:
     )
     tests = Delivery.objects.filter(event=Delivery.TEST).order_by("receiver", "-id")
     last_tests = {test.receiver: test for test in tests.distinct("receiver")}
+    failing = Delivery.objects.filter(state=Delivery.State.WAITING).exclude(problem="")
+    oldest = failing.order_by("receiver", "id").distinct("receiver")
+    problems = dict(oldest.values_list("receiver", "problem"))
     rows = Receiver.objects.in_bulk()
     return [
         Standing(
@@ -53,6 +62,7 @@ def standings(config: Config) -> list[Standing]:
             waiting.get(key, 0),
             troubled.get(key, 0),
             last_tests.get(key),
+            problems.get(key, ""),
         )
         for key in {**settings, **troubled}
     ]

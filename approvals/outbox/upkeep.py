@@ -45,6 +45,7 @@ def retry(key: str, *, by: Actor, delivery_id: int | None = None) -> int:
             attempts=Greatest("attempts", FAILURES_BEFORE_NOTICE),
         )
         if count:
+            Receiver.objects.filter(key=key).update(gone_url="")
             record("delivery.retried", actor=by, detail={"receiver": key, "count": count})
     return count
 

@@ -14,7 +14,7 @@ from approvals.agent_view import view_of
 from approvals.connectors.deadline import within
 from approvals.connectors.transport import NoConnection, NoReply, Reply, Transport, retry_after
 from approvals.models.outbox import Delivery
-from approvals.outbox.receivers import Undelivered, secret
+from approvals.outbox.receivers import Gone, Undelivered, secret
 from approvals.policy.delivery import WebhookSettings
 
 MOST_REPLY_BYTES = 1_000_000
@@ -40,6 +40,8 @@ def send(settings: WebhookSettings, delivery: Delivery) -> None:
             reply = _transport(settings.url).request("POST", settings.url, headers, body.encode())
     except (NoConnection, NoReply) as error:
         raise Undelivered(f"{capfirst(str(error))}.", down=True) from None
+    if reply.status == httpx.codes.GONE:
+        raise Gone(settings.url)
     if not httpx.codes.is_success(reply.status):
         raise _refusal(reply)
 

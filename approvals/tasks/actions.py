@@ -9,12 +9,6 @@ def run(action_id: str, connector: str = "") -> None:
     execution.work(action_id, connector)
 
 
-@shared_task(name="secondkey.look_up")
-def look_up(action_id: str) -> None:
-    if connector := execution.look_soon(action_id):
-        execution.work(action_id, connector)
-
-
 @shared_task(name="secondkey.beat")
 def beat(queue: str) -> None:
     health.beat(queue)

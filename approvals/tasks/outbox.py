@@ -5,7 +5,7 @@ from approvals.outbox import delivery, upkeep
 
 @shared_task(name="secondkey.deliver")
 def deliver() -> None:
-    delivery.deliver_due()
+    delivery.start_turn()
 
 
 @shared_task(name="secondkey.tidy_outbox")

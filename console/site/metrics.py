@@ -81,12 +81,17 @@ class DatabaseCollector(Collector):
             LogCheck.objects.filter(passed=False).count(),
         )
         alive = health.status()
-        kinds = Counter(process.kind for process in alive.workers + alive.schedulers)
+        kinds = Counter(process.kind for process in alive.processes)
         yield _labelled(
             "processes",
             "Workers and schedulers that were heard from lately.",
             ["kind"],
             {(kind,): kinds[kind] for kind in ("actions", "background", health.SCHEDULER)},
+        )
+        yield _gauge(
+            "processes_without_redis",
+            "Of those, how many cannot use Redis.",
+            sum(not process.reaches_redis for process in alive.processes),
         )
         yield from _attempts(since=now - RECENT)
         failures = ProviderFailure.objects.filter(at__gte=now - RECENT).values_list("connector")

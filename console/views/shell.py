@@ -8,7 +8,7 @@ from django.shortcuts import render
 from django.urls import resolve, reverse
 from django.views.decorators.http import require_safe
 
-from approvals import health
+from approvals import database_trouble, health
 from approvals.models import Pause, User
 from approvals.models.audit import LogCheck
 from approvals.models.outbox import TROUBLED, Delivery
@@ -77,11 +77,14 @@ def standing_notices(person: User) -> dict[str, Any]:
         return {}
     answers_for_log = person.has_role("compliance", "admin")
     findings_url = url_for(person, "reconciliation:index")
+    status = health.status()
     return {
         "unexplained": findings_url and Finding.objects.filter(UNEXPLAINED).exists(),
         "findings_url": findings_url,
         "pauses": Pause.objects.in_force().order_by("started_at"),
-        "health": health.status(),
+        "health": status,
+        # Processes also fall silent when the database refuses their heartbeats.
+        "database_trouble": status.anything_down and database_trouble.probe(),
         "undelivered": Delivery.objects.filter(TROUBLED).exists(),
         "deliveries_url": url_for(person, "deliveries:index"),
         "log_failed": answers_for_log and LogCheck.objects.filter(passed=False).exists(),

@@ -1,6 +1,7 @@
 import logging
 import os
 import socket
+import threading
 import warnings
 from enum import StrEnum
 from typing import Annotated
@@ -9,6 +10,8 @@ from celery.exceptions import CPendingDeprecationWarning
 from django.conf import settings
 from typer import Option
 
+from approvals import schedule
+from approvals.outbox import delivery
 from console.management.base import CommandWithoutPages
 from console.site.celery import app
 from console.stack.one_machine import start_workers
@@ -56,5 +59,9 @@ class Command(CommandWithoutPages):
             without_mingle=True,
         )
         logger.info("Serving the %s queue", queue)
+        stop = threading.Event()
+        threading.Thread(target=schedule.run_pulse, args=(queue.value, stop), daemon=True).start()
         worker.start()
+        stop.set()
+        delivery.finish_turns()
         raise SystemExit(worker.exitcode)

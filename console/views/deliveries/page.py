@@ -8,11 +8,13 @@ from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
 from django.views.decorators.http import require_POST, require_safe
 
+from approvals import health
 from approvals.errors import Refusal
 from approvals.models.outbox import TROUBLED, Delivery
 from approvals.outbox import upkeep
 from approvals.outbox.standing import standings
 from approvals.policy.active import active
+from approvals.policy.named_agents import agent_warnings
 from console.access import EVERY_ROLE, person, roles
 from console.paging import page_of
 
@@ -30,9 +32,12 @@ class WhichForm(forms.Form):
 def index(request: HttpRequest) -> HttpResponse:
     deliveries = Delivery.objects.select_related("action")
     finished = deliveries.filter(finished_at__isnull=False).order_by("-finished_at")
-    receivers = standings(active())
+    config = active()
+    receivers = standings(config)
     context = {
+        "advice": agent_warnings(config, ["webhooks", "notifications"]),
         "standings": receivers,
+        "held_up": health.status().deliveries_wait,
         "testing": any(it.last_test and not it.last_test.finished_at for it in receivers),
         "page": page_of(deliveries.filter(TROUBLED), request, ["-id"], size=25),
         "recent": finished[:RECENT],

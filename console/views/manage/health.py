@@ -10,7 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from approvals import health
+from approvals import database_trouble, health
 from approvals.connectors.protocol import Unavailable
 from approvals.connectors.registry import secret
 from approvals.connectors.settings import ConnectorSettings
@@ -65,6 +65,7 @@ def index(request: HttpRequest) -> HttpResponse:
     unsealed = Unsealed.objects.order_by("event_id").values_list("event__at", flat=True)
     context = {
         "status": health.status(),
+        "database_trouble": database_trouble.probe(),
         "overdue_since": overdue.aggregate(since=Min("due_at"))["since"],
         "unsealed_since": unsealed.filter(event__at__lt=Now() - LATE).first(),
         "connectors": _connectors(),

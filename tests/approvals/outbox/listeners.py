@@ -71,8 +71,9 @@ def listening():
 
 
 class Mailbox(Controller):
-    def __init__(self):
-        super().__init__(self, hostname="127.0.0.1", port=0, ready_timeout=60)
+    def __init__(self, **options):
+        super().__init__(self, hostname="127.0.0.1", port=0, ready_timeout=60, **options)
+        self.unknown_addresses = set()
         self.messages = []
         self.recipients = []
         self.status = "250 OK"
@@ -80,6 +81,12 @@ class Mailbox(Controller):
     def _trigger_server(self):
         self.port = self.server.sockets[0].getsockname()[1]
         super()._trigger_server()
+
+    async def handle_RCPT(self, server, session, envelope, address, options):
+        if address in self.unknown_addresses:
+            return f"550 5.1.1 <{address}>: no such user"
+        envelope.rcpt_tos.append(address)
+        return "250 OK"
 
     async def handle_DATA(self, server, session, envelope):
         if self.status.startswith("2"):

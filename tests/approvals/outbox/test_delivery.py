@@ -16,6 +16,7 @@ from approvals.outbox import receivers, sending, upkeep, webhooks
 from approvals.outbox.announce import announce
 from approvals.outbox.delivery import deliver_due, wake_due
 from approvals.policy.active import active
+from approvals.tasks.outbox import deliver
 from tests.approvals.outbox.listeners import SECRET, listening, pass_time, wait_until, webhook
 
 LEDGER = "webhook:ledger"
@@ -163,6 +164,75 @@ def test_slow_receivers_hold_up_no_other_even_in_one_worker(world, listener):
         finally:
             let_go.set()
         worker.result()
+
+
+def test_receivers_that_hang_fill_no_thread_of_the_worker_or_of_apprise(
+    world, listener, monkeypatch
+):
+    let_go = threading.Event()
+    with listening() as slow, ThreadPoolExecutor(1) as worker:
+        slow.answer = lambda handler, post: let_go.wait(60) and handler.reply(200)
+        monkeypatch.setenv("SLOW_URL", slow.url.replace("http", "json"))
+        monkeypatch.setenv("QUICK_URL", listener.url.replace("http", "json"))
+        # More than Apprise's own pool has threads on any machine.
+        channels = [f"slow{number}" for number in range(33)]
+        world.configure(
+            webhook("slow", slow, 'timeout = "60s"')
+            + webhook("quick", listener)
+            + '[notifications.quick]\nurl_env = "QUICK_URL"\n'
+            + "".join(
+                f'[notifications.{name}]\nurl_env = "SLOW_URL"\ntimeout = "60s"\n'
+                for name in channels
+            )
+        )
+
+        def send_tests(*keys):
+            for key in keys:
+                upkeep.send_test(key, by=world.admin.actor)
+            worker.submit(deliver).result(30)
+
+        delivered = Delivery.objects.filter(state="delivered")
+        try:
+            send_tests("webhook:slow", *(f"notification:{name}" for name in channels))
+            wait_until(lambda: len(slow.posts) == 34)
+            send_tests("webhook:quick", "notification:quick")
+            wait_until(lambda: delivered.count() >= 2)
+            assert {each.name for each in delivered.all()} == {"quick"}
+        finally:
+            let_go.set()
+        wait_until(lambda: not Receiver.objects.exclude(lease=None).exists())
+
+
+def test_a_410_stops_an_address_until_a_person_retries_or_changes_it(world, ledger):
+    ledger.answer_with(410)
+    rejected(world), rejected(world)
+    deliver_due()
+    rejected(world)
+    pass_time(timedelta(hours=2))
+    deliver_due()
+    assert len(ledger.posts) == 1
+    assert Delivery.objects.filter(state="given_up", problem__contains="410 Gone").count() == 3
+
+    upkeep.retry(LEDGER, by=world.admin.actor)
+    deliver_due()
+    assert len(ledger.posts) == 2
+
+    ledger.answer_with(200)
+    world.configure(webhook("ledger", ledger).replace("/ledger", "/moved"))
+    action = rejected(world)
+    deliver_due()
+    assert told_of(ledger)[2:] == [action.id]
+
+
+def test_a_test_that_arrives_starts_a_stopped_address_again(world, ledger):
+    ledger.answer_with(410)
+    rejected(world)
+    deliver_due()
+    ledger.answer_with(200)
+    upkeep.send_test(LEDGER, by=world.admin.actor)
+    rejected(world)
+    deliver_due()
+    assert ledger.types[1:] == ["webhook.test", "action.rejected"]
 
 
 def test_workers_that_race_send_each_message_once_and_in_order(world, ledger):

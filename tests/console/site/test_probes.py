@@ -1,15 +1,19 @@
+import os
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from threading import Barrier
 
 import pytest
-from django.db import connection
+from django.db import Error, connection
 from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
+from agents_api.problems import problem_of
 from approvals.actors import SHELL
 from approvals.audit.sealing import seal
 from approvals.models.audit import LogCheck
 from approvals.reconciliation.runs import reconcile
+from console.stack.schema import disconnect
 
 
 @pytest.fixture
@@ -51,6 +55,69 @@ def test_a_node_without_postgresql_is_alive_but_not_ready(
     finally:
         postgres_server.start()
     assert client.get("/readyz").status_code == 200
+
+
+@pytest.fixture
+def new_session(transactional_db, monkeypatch):
+    """Requests keep one database session, which no later test gets."""
+    disconnect()
+    with monkeypatch.context() as patch:
+        patch.setattr(connection, "close", lambda: None)
+        yield connection.cursor()
+    disconnect()
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="It needs a device that is always full.")
+def test_a_full_disk_is_not_ready_and_is_named(new_session, client, data_folder):
+    # The session's next temporary files get the system's own "no space left on device".
+    [folder] = data_folder.path.glob("postgres/**/base")
+    (folder / "pgsql_tmp").mkdir(exist_ok=True)
+    os.chown(folder / "pgsql_tmp", folder.stat().st_uid, folder.stat().st_gid)
+    pid = connection.connection.info.backend_pid
+    (folder / f"pgsql_tmp/pgsql_tmp{pid}.0").symlink_to("/dev/full")
+
+    reply = client.get("/readyz")
+    assert (reply.status_code, reply.text) == (503, "PostgreSQL is out of disk space\n")
+    assert client.get("/readyz").status_code == 200
+
+
+def test_a_limit_on_temporary_files_is_no_full_disk(new_session, client):
+    new_session.execute("SET temp_file_limit = 0")
+    assert client.get("/readyz").status_code == 200
+
+
+def test_a_read_only_database_is_named_to_probes_people_and_agents(world, new_session, client):
+    client.force_login(world.admin)
+    new_session.execute("SET default_transaction_read_only = on")
+
+    assert client.get("/readyz").text == "PostgreSQL is read-only\n"
+    page = client.get("/manage/health/").text
+    assert "The database is read-only" in page
+    assert "No worker is running" not in page
+    with pytest.raises(Error) as refused:
+        world.refund()
+    problem = problem_of(refused.value)
+    assert (problem.status, problem.code) == (503, "unavailable")
+    assert "database is read-only" in problem.detail
+
+
+@pytest.mark.parametrize(
+    ("condition", "status", "words"),
+    [
+        ("disk_full", 503, "is out of disk space"),
+        ("out_of_memory", 503, "is out of memory"),
+        ("io_error", 503, "cannot read or write its files"),
+        ("deadlock_detected", 503, "is too busy"),
+        ("admin_shutdown", 503, "is not answering"),
+        ("division_by_zero", 500, "has logged why"),
+    ],
+)
+def test_agents_are_told_why_the_database_refused(db, condition, status, words):
+    with pytest.raises(Error) as refused, connection.cursor() as cursor:
+        cursor.execute(f"DO $$ BEGIN RAISE {condition}; END $$")
+    problem = problem_of(refused.value)
+    assert problem.status == status
+    assert words in problem.detail
 
 
 def test_a_pool_full_of_dead_connections_fails_no_request(
