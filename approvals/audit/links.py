@@ -13,6 +13,8 @@ from approvals.tools.definition import Tool
 # The facts and result fields in which any provider can name a payment, and a part of one.
 PAYMENT_FIELD = "transaction_id"
 PART_FIELD = "chargeback_id"
+# The fact that is true of what any customer may have, such as a brochure.
+PUBLIC_FIELD = "public"
 MAX_LINKS_PER_EVENT = 50
 MAX_ID_CHARACTERS = 255
 
@@ -31,7 +33,9 @@ class NewLink(NamedTuple):
 
 def links_of_action(action: Action) -> list[NewLink]:
     payment = _id(action.facts.get(PAYMENT_FIELD))
-    return [NewLink(action.target, action.alias, payment, action.customer_id or "")]
+    is_nobodys = action.facts.get(PUBLIC_FIELD) is True
+    customer = "" if is_nobodys else action.customer_id or ""
+    return [NewLink(action.target, action.alias, payment, customer)]
 
 
 def links_of_call(

@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -13,10 +14,11 @@ from django.utils.text import get_text_list
 from approvals.audit.record import STAGED
 from approvals.audit.snapshot import batches
 from approvals.audit.subjects import ABOUT_ERASURE, ABOUT_STAFF, Subject, customers_of, payment_of
-from approvals.errors import Invalid, NotFound
+from approvals.errors import Busy, Invalid, NotFound
 from approvals.models import Action, ActionPersonal, CustomerToken, Event, Remark
 from approvals.models.links import Link
-from approvals.policy.active import version
+from approvals.ownership import ask_whose
+from approvals.policy.active import active, version
 from approvals.redaction import is_storable
 from approvals.states import OPEN
 
@@ -38,21 +40,31 @@ def find_customer(typed: str) -> str:
     if id and is_storable(id):
         if _is_customer(id):
             return id
+        payment = Holdings(payment_of(id))
+        is_held = payment.events().exists() and not Action.objects.filter(id=id).exists()
+        if is_held and not customers_of(id) and not _provider_has_said(payment):
+            # A search or a refused call names a payment without showing whose it is.
+            with suppress(Busy):
+                ask_whose(active(), payment.customer)
         if owners := customers_of(id):
             raise Invalid(
                 "not_a_guest",
                 f"{id} belongs to the customer {get_text_list([*owners[:5]], 'and')}, so nothing "
                 "was erased. To erase that customer, give their id.",
             )
-        guest = payment_of(id)
-        if Holdings(guest).events().exists() and not Action.objects.filter(id=id).exists():
-            return guest
+        if is_held:
+            return payment.customer
     raise NotFound(
         "no_such_customer",
         f"Secondkey holds nothing on a customer {id[:100]!r}. "
         "Give the id exactly as it stands on one of their actions. For a guest, who has none, "
         "give the payment's.",
     )
+
+
+def _provider_has_said(payment: "Holdings") -> bool:
+    asked = Link.objects.filter(target=payment.customer, event=None)
+    return payment.actions().exists() or asked.exists()
 
 
 def _is_customer(id: str) -> bool:

@@ -28,7 +28,8 @@ FILL = r"""
         WHERE event.type IN ('call.read', 'call.refused', 'call.previewed')
     ), links (event_id, tool, target, alias, payment, customer) AS (
         SELECT event.id, action.tool, action.target, action.alias,
-            action.staged_facts ->> 'transaction_id', action.customer_id
+            action.staged_facts ->> 'transaction_id',
+            CASE WHEN action.staged_facts -> 'public' = 'true' THEN '' ELSE action.customer_id END
         FROM approvals_action action
         JOIN approvals_event event ON event.action_id = action.id AND event.type = 'action.staged'
     UNION

@@ -11,7 +11,7 @@ class Link(models.Model):
     unique constraint would make one writer wait for another.
     """
 
-    # Null for what reconciliation learnt from the provider.
+    # Null for what a provider said in its list, or when it was asked whose a payment is.
     event = models.ForeignKey(
         Event, models.DO_NOTHING, null=True, related_name="+", db_constraint=False, db_index=False
     )

@@ -1,10 +1,12 @@
 """Whose payment a finding is on, so that filters and erasure find it under its customer."""
 
-from approvals import providers
+from contextlib import suppress
+
 from approvals.audit.subjects import among
-from approvals.errors import Busy, Invalid
+from approvals.errors import Busy
 from approvals.models.links import Link
 from approvals.models.reconciliation import Finding
+from approvals.ownership import ask_whose
 from approvals.policy.config import Config
 from approvals.reconciliation.comparison import Comparison
 
@@ -26,16 +28,9 @@ def learn_customers(config: Config, comparison: Comparison, *, may_ask: bool) ->
         if target and target not in owned
     )
     tool = config.tools[comparison.tool]
-    # Only a tool that reserves is sure to have a `check` that takes the id alone.
-    if not (may_ask and tool.reserves and tool.target):
-        return
-    unknown = targets - owned - asked - comparison.customers.keys() - {""}
-    here = [target for target in unknown if tool.connector_for(target) == comparison.connector]
-    for target in sorted(here)[:MAX_CHECKS_PER_RUN]:
-        try:
-            customer = providers.checked(config, tool, {tool.target: target})[1].customer
-        except Invalid:
-            customer = None
-        except Busy:
-            return
-        Link.objects.create(target=target, customer=customer or "")
+    if may_ask and tool.reserves:
+        unknown = targets - owned - asked - comparison.customers.keys() - {""}
+        here = [each for each in unknown if tool.connector_for(each) == comparison.connector]
+        with suppress(Busy):
+            for target in sorted(here)[:MAX_CHECKS_PER_RUN]:
+                ask_whose(config, target)

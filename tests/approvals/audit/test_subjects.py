@@ -135,3 +135,17 @@ def test_a_list_that_names_no_customer_costs_one_check_a_payment(world):
 
     assert types(customer="cus_zoe") == {"reconciliation.found"}
     assert Link.objects.count() == 3
+
+
+@pytest.mark.parametrize(
+    ("facts", "takers"), [({"public": True}, ["cus_zoe"]), ({}, ["cus_zoe", "cus_other"])]
+)
+def test_what_is_public_or_shared_is_no_one_customers(world, linked, facts, takers):
+    for customer in takers:
+        offer = {"target": "txn_offer", "customer": customer, "facts": facts}
+        world.office.always_reply("check", offer)
+        world.stage("tag_transaction", transaction_id="txn_offer", tag="taken")
+    ask(world.caller, "search_ledger_entries", transaction_id="txn_offer")
+    linked()
+
+    assert types(customer="cus_zoe") == {"action.staged"}
