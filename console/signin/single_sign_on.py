@@ -13,6 +13,7 @@ from django.contrib.auth.decorators import login_required
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.views.decorators.http import require_GET
+from requests.exceptions import SSLError
 
 from approvals.access.people import uses_single_sign_on
 from approvals.access.single_sign_on import admit
@@ -25,6 +26,11 @@ logger = logging.getLogger(__name__)
 
 # A network failure, or a discovery document that is not one.
 PROVIDER_FAULTS = (OSError, KeyError)
+SILENT = "The single sign-on provider did not answer. Try again."
+UNTRUSTED = (
+    "No secure connection could be made to the single sign-on provider. An admin should check "
+    "that this server trusts its certificate."
+)
 CONFIRMING = "confirming_by_provider"
 
 
@@ -125,7 +131,7 @@ def _through(view: Any, request: HttpRequest, provider_id: str) -> HttpResponse:
         response: HttpResponse = view(request, provider_id)
     except PROVIDER_FAULTS as error:
         logger.warning("The single sign-on provider gave no usable answer: %r", error)
-        return _refused(request, "The single sign-on provider did not answer. Try again.", 502)
+        return _refused(request, UNTRUSTED if isinstance(error, SSLError) else SILENT, 502)
     return response
 
 

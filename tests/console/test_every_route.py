@@ -1,12 +1,25 @@
 """Every route of the console, with every role, with none, and signed out."""
 
 import re
-from uuid import uuid4
 
+import httpx
+import pytest
+from allauth.mfa.models import Authenticator
 from django.test import Client
 from django.urls import get_resolver
+from django.utils import timezone
 
+from approvals.access import second_admin
+from approvals.access.tokens import authenticate, mint
+from approvals.audit.exports.stored import queue_export
+from approvals.audit.exports.writing import ExportRequest
+from approvals.audit.sealing import seal
+from approvals.compliance.erasure import request_erasure
+from approvals.lifecycle.pauses import pause
+from approvals.models import ConfigVersion
+from approvals.models.reconciliation import Finding
 from tests.console.review.reading import signed_in
+from tests.console.signin.steps import give_app, load_settings, running_provider
 
 ROLES = ("analyst", "senior", "compliance", "admin")
 SIGNED_IN = (*ROLES, "no-role")
@@ -65,8 +78,11 @@ WHO_MAY_OPEN = {
     """,
 }
 TABLE = {route: who for who, routes in WHO_MAY_OPEN.items() for route in routes.split()}
-# allauth sends anyone who is not halfway through signing in back to the start.
-HALFWAY = {"accounts/2fa/authenticate/"}
+
+
+def leads_to_sign_in(route, visitor):
+    """The pages whose own answer is the sign-in page."""
+    return route in ("accounts/logout/", "accounts/2fa/authenticate/")
 
 
 def routes_in(patterns, prefix=""):
@@ -83,39 +99,90 @@ def test_the_table_lists_exactly_the_routes_that_exist():
 
 
 def treatment(reply):
-    if reply.status_code >= 500:
-        return f"error {reply.status_code}"
     if reply.status_code == 302 and reply.url.startswith("/accounts/login/"):
         return "sent to sign in"
-    return "refused" if reply.status_code == 403 else "let in"
+    # The view itself has read the empty form, and says what is wrong with it.
+    answered = reply.request["REQUEST_METHOD"] == "POST" and reply.status_code in (400, 409, 422)
+    if reply.status_code < 400 or answered:
+        return "let in"
+    return {403: "refused", 405: "other method"}.get(reply.status_code, f"{reply.status_code}")
 
 
-def test_every_route_treats_every_visitor_as_the_table_says(world):
-    action, (spare_agent, _, _) = world.refund(), world.add_agent("spare-bot")
-    values = {
+@pytest.fixture
+def provider(settings, monkeypatch):
+    with running_provider() as provider:
+        load_settings(provider.environment, settings, monkeypatch)
+        provider.knows("visitor", groups=["ops"])
+        yield provider
+
+
+@pytest.fixture
+def values(world, tmp_path, monkeypatch):
+    """Something real for each part of an address, so that a 404 never passes for being let in."""
+    monkeypatch.setenv("SMTP_URL", "smtp://127.0.0.1:2525")
+    (tmp_path / "public").mkdir()
+    (tmp_path / "public" / "terms.txt").write_text("Terms")
+    world.configure(
+        f'[connectors.files]\nkind = "documents"\nfolder = "{tmp_path}"\n'
+        'smtp_url_env = "SMTP_URL"\nsender = "help@example.com"\n'
+        '[tools.send_document]\nconnector = "files"'
+    )
+    _, _, host = world.add_agent("chat-bot", ["send_document"], per_customer=True)
+    caller = authenticate(mint(host, customer="cus_1", email="sample@example.com")[0])
+    action = world.stage("send_document", caller=caller, path="public/terms.txt")
+    spare_agent, spare = world.add_agent("spare-bot")[0], world.person("spare", "analyst")
+    asker = world.person("asker", "admin")
+    seal()
+    return {
         "action_id": action.id,
         "event_id": world.events(action)[0].id,
-        "export_id": uuid4(),
+        "export_id": queue_export(ExportRequest(format="csv"), by=world.compliance).id,
+        "erasure_id": request_erasure("cus_1", by=world.compliance.actor, reference="T-1").id,
+        "finding_id": Finding.objects.create(kind="unapproved", found_at=timezone.now()).id,
+        "pause_id": pause("agent", "spare-bot", by=world.senior.actor, reason="Looping.").id,
         "name": spare_agent.name,
         "key_id": spare_agent.keys.get().id,
-        "person_id": world.person("spare", "analyst").id,
+        "number": ConfigVersion.objects.latest("number").number,
+        "person_id": spare.id,
+        "request_id": second_admin.change("analyst2", roles=["senior"], by=asker).request.id,
+        "provider_id": "sso",
+        "link": second_admin.invite("invited", roles=["compliance"], by=asker).key,
     }
+
+
+def test_every_route_treats_every_visitor_as_the_table_says(world, values, provider):
     people = {role: getattr(world, role) for role in ROLES} | {"no-role": world.person("no-role")}
     clients = {name: signed_in(person) for name, person in people.items()}
     clients["signed out"] = Client()
+    for person in people.values():
+        give_app(person)
+
+    def visit(route, visitor):
+        client, own = clients[visitor], {"pk": 0}
+        if "<pk>" in route and visitor in people:
+            passkey = {"user": people[visitor], "type": "webauthn", "data": {"name": "Laptop"}}
+            own["pk"] = Authenticator.objects.create(**passkey).pk
+        address = "/" + re.sub(r"<(\w+)>", lambda m: str((values | own)[m[1]]), route).lstrip("/")
+        if route == "accounts/link/":
+            address += f"?key={values['link']}"
+        elif route.endswith("callback/"):
+            client = signed_in(people[visitor]) if visitor in people else Client()
+            asked = client.get(address.removesuffix("callback/")).url
+            address = httpx.post(asked, data={"sub": "visitor"}).headers["Location"]
+        found = {treatment(send(address)) for send in (client.get, client.post)}
+        Authenticator.objects.filter(pk=own["pk"]).delete()
+        return found
 
     wrong = []
     # Signing out comes last.
     for route in sorted(TABLE, key=lambda route: route == "accounts/logout/"):
-        address = "/" + re.sub(r"<(\w+)>", lambda m: str(values.get(m[1], 1)), route).lstrip("/")
-        for visitor, client in clients.items():
-            if visitor in TABLE[route]:
-                expected = {"let in"}
+        for visitor in clients:
+            found = visit(route, visitor)
+            if visitor not in TABLE[route]:
+                expected = "sent to sign in" if visitor == "signed out" else "refused"
             else:
-                expected = {"sent to sign in" if visitor == "signed out" else "refused"}
-            if route in HALFWAY or TABLE[route] == ANYONE:
-                expected.add("sent to sign in")
-            for send in (client.get, client.post):
-                if (found := treatment(send(address))) not in expected:
-                    wrong.append(f"{send.__name__} {route} as {visitor}: {found}")
+                expected = "sent to sign in" if leads_to_sign_in(route, visitor) else "let in"
+                found.discard("other method")
+            if found != {expected}:
+                wrong.append(f"{route} as {visitor}: {found}, not {expected}")
     assert not wrong, "\n".join(wrong)

@@ -1,5 +1,6 @@
 """What a person does on the sign-in pages, and a real OpenID provider on loopback."""
 
+import runpy
 from contextlib import contextmanager
 
 import httpx
@@ -10,6 +11,7 @@ from allauth.mfa.recovery_codes.internal.auth import RecoveryCodes
 from allauth.mfa.totp.internal.auth import TOTP
 
 from approvals.models import Event
+from console.site import signin
 from tests.factories import PASSWORD
 
 PROFILE = "/manage/profile/"
@@ -32,6 +34,15 @@ def give_app(person):
 
 def recorded(type):
     return [event.detail for event in Event.objects.filter(type=type).order_by("id")]
+
+
+def load_settings(environment, settings, monkeypatch):
+    for name, value in environment.items():
+        monkeypatch.setenv(name, value)
+    loaded = runpy.run_path(signin.__file__)
+    for name in loaded:
+        if name.startswith(("OIDC_", "SOCIALACCOUNT_", "REQUIRE_")):
+            setattr(settings, name, loaded[name])
 
 
 class Provider:

@@ -1,4 +1,3 @@
-import runpy
 from datetime import timedelta
 
 import httpx
@@ -10,11 +9,11 @@ from django.utils import timezone
 
 from approvals.access import people
 from approvals.models import Event, User
-from console.site import signin
 from tests.console.signin.steps import (
     PROFILE,
     give_app,
     is_signed_in,
+    load_settings,
     recorded,
     running_provider,
     sign_in,
@@ -36,12 +35,7 @@ def _provider():
 def configure(_provider, settings, monkeypatch):
     def configure(**more):
         extra = {f"SECONDKEY_{name}": value for name, value in more.items()}
-        for name, value in (_provider.environment | extra).items():
-            monkeypatch.setenv(name, value)
-        loaded = runpy.run_path(signin.__file__)
-        for name in loaded:
-            if name.startswith(("OIDC_", "SOCIALACCOUNT_", "REQUIRE_")):
-                setattr(settings, name, loaded[name])
+        load_settings(_provider.environment | extra, settings, monkeypatch)
 
     return configure
 
