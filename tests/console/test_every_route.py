@@ -78,11 +78,8 @@ WHO_MAY_OPEN = {
     """,
 }
 TABLE = {route: who for who, routes in WHO_MAY_OPEN.items() for route in routes.split()}
-
-
-def leads_to_sign_in(route, visitor):
-    """The pages whose own answer is the sign-in page."""
-    return route in ("accounts/logout/", "accounts/2fa/authenticate/")
+# Their own answer, once they have signed someone out or refused a passkey, is the sign-in page.
+END_AT_SIGN_IN = {"accounts/logout/", "accounts/2fa/webauthn/login/"}
 
 
 def routes_in(patterns, prefix=""):
@@ -154,35 +151,36 @@ def test_every_route_treats_every_visitor_as_the_table_says(world, values, provi
     people = {role: getattr(world, role) for role in ROLES} | {"no-role": world.person("no-role")}
     clients = {name: signed_in(person) for name, person in people.items()}
     clients["signed out"] = Client()
-    for person in people.values():
-        give_app(person)
 
-    def visit(route, visitor):
+    def visit(route, visitor, method):
         client, own = clients[visitor], {"pk": 0}
+        if "2fa/" in route and visitor in people:
+            give_app(people[visitor])
         if "<pk>" in route and visitor in people:
             passkey = {"user": people[visitor], "type": "webauthn", "data": {"name": "Laptop"}}
             own["pk"] = Authenticator.objects.create(**passkey).pk
         address = "/" + re.sub(r"<(\w+)>", lambda m: str((values | own)[m[1]]), route).lstrip("/")
         if route == "accounts/link/":
             address += f"?key={values['link']}"
-        elif route.endswith("callback/"):
+        elif route.endswith("callback/") and method == "get":
             client = signed_in(people[visitor]) if visitor in people else Client()
             asked = client.get(address.removesuffix("callback/")).url
             address = httpx.post(asked, data={"sub": "visitor"}).headers["Location"]
-        found = {treatment(send(address)) for send in (client.get, client.post)}
-        Authenticator.objects.filter(pk=own["pk"]).delete()
+        found = treatment(getattr(client, method)(address))
+        Authenticator.objects.all().delete()
         return found
 
     wrong = []
     # Signing out comes last.
     for route in sorted(TABLE, key=lambda route: route == "accounts/logout/"):
         for visitor in clients:
-            found = visit(route, visitor)
+            found = {visit(route, visitor, method) for method in ("get", "post")}
             if visitor not in TABLE[route]:
                 expected = "sent to sign in" if visitor == "signed out" else "refused"
             else:
-                expected = "sent to sign in" if leads_to_sign_in(route, visitor) else "let in"
-                found.discard("other method")
+                expected, found = "let in", found - {"other method"}
+                if route in END_AT_SIGN_IN:
+                    found = {"let in" if each == "sent to sign in" else each for each in found}
             if found != {expected}:
                 wrong.append(f"{route} as {visitor}: {found}, not {expected}")
     assert not wrong, "\n".join(wrong)
