@@ -53,14 +53,17 @@ def record_refused_call(
         action=action,
         agent=caller.agent.name,
         tool=tool,
-        target=about.target if about else "",
-        customer=(about and about.customer_id) or caller.customer or "",
+        about=about,
+        customer=caller.customer or "",
         detail={"operation": operation, "code": refusal.code, "status": refusal.status},
         personal={"message": refusal.message, "arguments": worth_keeping(arguments)},
     )
 
 
 def worth_keeping(arguments: Any) -> Any:
+    if isinstance(arguments, dict):
+        # Short values first, so that a cut leaves the ids that say whom the call concerned.
+        arguments = dict(sorted(arguments.items(), key=lambda item: len(str(item[1]))))
     text = json.dumps(arguments, ensure_ascii=False, default=str)
     return storable(arguments) if len(text) <= MOST_KEPT else f"{excerpt(text, MOST_KEPT)}…"
 

@@ -196,7 +196,7 @@ def _leading_card(groups: str) -> tuple[int, str] | None:
     digits = ""
     for group in _DIGITS.finditer(groups):
         digits += group[0]
-        if len(digits) >= 13 and _is_card(digits):
+        if 13 <= len(digits) <= 19 and _is_card(digits):
             return group.end(), digits
     return None
 

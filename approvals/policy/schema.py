@@ -24,6 +24,8 @@ from approvals.policy.delivery import NotificationSettings, WebhookSettings
 from approvals.policy.expressions import condition
 from approvals.states import Effect
 from approvals.tools.definition import CustomerScope
+from approvals.tools.formats import Format
+from approvals.tools.json_schema.finishing import parsed
 
 
 def _word(value: Any) -> Any:
@@ -84,13 +86,14 @@ class ToolTable(_Table):
     ]
     effect: Annotated[Effect, BeforeValidator(_word)] | None = None
     description: Annotated[str, StringConstraints(max_length=1000)] = ""
-    arguments: dict[str, Any] | None = None
-    result: dict[str, Any] | None = None
+    arguments: Annotated[dict[str, Any], BeforeValidator(parsed)] | None = None
+    result: Annotated[dict[str, Any], BeforeValidator(parsed)] | None = None
     target: str | None = None
     money: MoneyTable | None = None
     sensitive: tuple[str, ...] = ()
     customer: Annotated[CustomerScope, BeforeValidator(_word)] = "none"
     title: Annotated[str, StringConstraints(max_length=200)] = ""
+    formats: dict[str, Format] = {}
 
 
 class Rule(_Table):

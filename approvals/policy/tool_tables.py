@@ -20,18 +20,18 @@ def build_tool(name: str, table: ToolTable) -> Tool:
     if name in BUILT_IN:
         return replace(BUILT_IN[name], routes=table.connector)
     assert table.effect is not None
-    assert table.arguments is not None
     return Tool(
         name=name,
         effect=table.effect,
         description=table.description,
-        arguments=as_arguments(finished(table.arguments)),
+        arguments=_arguments(table),
         result=None if table.result is None else finished(table.result),
         target=table.target,
         money=MoneyFields(table.money.amount, table.money.currency) if table.money else None,
         sensitive=frozenset(table.sensitive),
         customer=table.customer,
         title=table.title,
+        formats=table.formats,
         routes=table.connector,
     )
 
@@ -64,7 +64,18 @@ def tool_problems(
             for key, schema in (("arguments", table.arguments), ("result", table.result))
             if schema is not None and (problem := _schema_problem(schema))
         ]
-        yield from malformed or _field_problems(table, as_arguments(finished(table.arguments)))
+        yield from malformed or _field_problems(table, _arguments(table))
+
+
+def _arguments(table: ToolTable) -> dict[str, Any]:
+    assert table.arguments is not None
+    written = dict(table.arguments)
+    money = (table.money.amount, table.money.currency) if table.money else ()
+    # These are never null. The first release ignored `nullable`, and so let them carry it.
+    for name in (table.target, *money):
+        if isinstance(field := written.get("properties", {}).get(name), dict):
+            written["properties"] = written["properties"] | {name: field | {"nullable": False}}
+    return as_arguments(finished(written))
 
 
 def _schema_problem(schema: dict[str, Any]) -> str | None:

@@ -18,7 +18,7 @@ def stored_from(tool: Tool, raw: Any, stored: dict[str, Any], erased: Collection
     sent = from_json_text(raw)
     if not isinstance(sent, dict):
         return False
-    sent = {name: value for name, value in sent.items() if name not in erased}
+    sent, stored = ({k: v for k, v in each.items() if k not in erased} for each in (sent, stored))
     if tool.target and isinstance(sent.get(tool.target), str):
         sent[tool.target] = sent[tool.target].strip()
     if tool.money and tool.amount_is_argument and isinstance(sent.get(tool.money.currency), str):

@@ -33,7 +33,10 @@ _TOKEN = re.compile(
     rf"|{_ESCAPE}|\{{,\d+\}}|[.$]",
     re.DOTALL,
 )
-_MEMBER = re.compile(rf"\[:\w+:\]|(?:\\[dDwWsS]|\\[pP]\{{[^}}]*\}})-?|{_ESCAPE}|[\[\]]", re.DOTALL)
+_MEMBER = re.compile(
+    rf"\[:\w+:\]|(?P<before>-?)(?P<set>\\[dDwWsS]|\\[pP]\{{[^}}]*\}})(?P<after>-?)|{_ESCAPE}|[\[\]]",
+    re.DOTALL,
+)
 _FLAGS = re.compile(r"\(\?([a-zA-Z]+)[:)]")
 
 _QUIET = re2.Options()
@@ -92,10 +95,10 @@ def _translated(pattern: str, flags: str, *, for_re2: bool) -> str:
         token = found[0]
         if token in ("[", "]", r"\b"):
             return _literal(8 if token == r"\b" else ord(token))
-        if token.endswith("-") and len(token) > 2:
-            # After a class, as in `[\w-.]`, a hyphen is itself and starts no range.
-            return _escape(token[:-1]) + r"\-"
-        return _escape(token)
+        if found["set"]:
+            # Beside a class, as in `[\w-.]`, a hyphen is itself and makes no range.
+            return _escape(found["set"]) + (r"\-" if found["before"] or found["after"] else "")
+        return _escape(token) if token.startswith("\\") else token
 
     def token(found: re.Match[str]) -> str:
         text = found[0]
@@ -109,7 +112,9 @@ def _translated(pattern: str, flags: str, *, for_re2: bool) -> str:
             return "{0" + text[1:]
         if text.startswith(r"\k<"):
             return f"(?P={text[3:-1]})"
-        return f"[{_escape(text)}]" if _is_class(text) else _escape(text)
+        if _is_class(text):
+            return f"[{'^' if text[1].isupper() else ''}{_escape(text[:2].lower() + text[2:])}]"
+        return _escape(text)
 
     return _TOKEN.sub(token, pattern)
 

@@ -117,8 +117,7 @@ def _merged(outer: dict[str, Any], inner: Any) -> dict[str, Any]:
         inner = {} if inner else {"not": {}}
     if isinstance(inner, dict):
         clash = any(outer[key] != inner[key] for key in (outer.keys() & inner.keys()) - NOTES)
-        if not clash and not any(
-            keys & set(outer) and keys & set(inner) for keys in _READ_TOGETHER
-        ):
+        overlap = any(keys & set(outer) and keys & set(inner) for keys in _READ_TOGETHER)
+        if not clash and not overlap:
             return inner | outer
     return outer | {"allOf": [*outer.get("allOf", ()), inner]}
