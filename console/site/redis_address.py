@@ -70,4 +70,4 @@ def broker_options(redis_url: str) -> dict[str, Any]:
 
 
 def _parts(redis_url: str) -> dict[str, Any]:
-    return dict(parse_url(redis_url))
+    return dict(parse_url(redis_url))  # type: ignore[no-untyped-call]

@@ -80,7 +80,9 @@ def _recent_attempts() -> QuerySet[Any]:
 
 
 def _connectors() -> list[ConnectorHealth]:
-    attempts, unanswered = _recent_attempts(), Q(outcome__in=NO_ANSWER)
+    # One that stopped before its call, to wait its turn for example, says nothing of the provider.
+    attempts = _recent_attempts().exclude(sent_at=None)
+    unanswered = Q(outcome__in=NO_ANSWER)
     totals = attempts.values("connector").annotate(
         attempts=Count("id"),
         unanswered=Count("id", filter=unanswered),

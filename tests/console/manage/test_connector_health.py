@@ -5,8 +5,10 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from approvals import provider_health, reads
+from approvals.actors import SHELL
 from approvals.connectors.protocol import Unavailable
 from approvals.errors import Busy, Invalid
+from approvals.lifecycle.pauses import pause
 from approvals.models.processes import ProviderFailure
 from approvals.policy.active import active
 
@@ -58,6 +60,14 @@ def test_failed_reads_count_until_the_provider_answers_again(admin, world, answe
     shown = office(admin)
     assert "Answering" in shown
     assert "2 reads or checks failed" in shown
+
+
+def test_an_action_that_is_held_back_is_not_the_providers_fault(admin, world):
+    world.paid_refund()
+    action = world.approve(world.refund())
+    world.office.before("check", lambda: world.in_thread(pause, "all", by=SHELL, reason="Wait."))
+    assert world.run(action).attempts.get().outcome == "not_sent"
+    assert "Answering" in office(admin)
 
 
 def test_a_write_that_goes_well_writes_nothing_about_its_provider(world):

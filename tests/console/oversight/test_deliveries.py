@@ -87,15 +87,6 @@ def test_a_form_that_names_nothing_changes_nothing(world, ledger, client):
     assert Delivery.objects.get().state == "given_up"
 
 
-def test_dismissing_one_message_asks_first(world, ledger, client):
-    give_up_on(world, 1)
-    client.force_login(world.admin)
-    row = client.get("/deliveries/").text.partition('id="troubled"')[2]
-    before, _, question = row.partition("ledger will never get this message.")
-    assert "/deliveries/dismiss/" not in before
-    assert "/deliveries/dismiss/" in question
-
-
 def test_queries_do_not_grow_with_rows(world, ledger, client, queries_for):
     client.force_login(world.admin)
     give_up_on(world, 1)

@@ -12,6 +12,7 @@ from console.site import environment
 from console.site.redis_address import broker_options, broker_url
 from console.stack import ports
 from console.stack.binaries import program
+from tests.approvals.connectors.test_tls import tls  # noqa: F401
 
 
 @pytest.fixture
@@ -31,25 +32,28 @@ def send_through_kombu(url):
 
 
 @pytest.fixture
-def guarded_redis(tmp_path):
-    """A server on loopback, with a password that has to be percent-encoded."""
-    port = ports.reserve()
-    options = ["--bind", "127.0.0.1", "--port", str(port), "--save", "", "--requirepass", "p@s;/+"]
+def guarded_redis(tmp_path, tls):  # noqa: F811
+    """A server on loopback, plain and over TLS, whose password has to be percent-encoded."""
+    plain, secure, pem = ports.reserve(), ports.reserve(), tmp_path / "server.pem"
+    options = f"--bind 127.0.0.1 --port {plain} --tls-port {secure} --tls-auth-clients no".split()
+    options += ["--tls-cert-file", pem, "--tls-key-file", pem, "--requirepass", "p@s;/+"]
     with subprocess.Popen([program("valkey-server"), *options], cwd=tmp_path) as server:
         try:
-            redis.Redis(
-                "127.0.0.1", port, password="p@s;/+", retry=Retry(ConstantBackoff(0.05), 600)
-            ).ping()
-            yield f"redis://:p%40s;%2F+@127.0.0.1:{port}"
+            patiently = Retry(ConstantBackoff(0.05), 600)
+            redis.Redis("127.0.0.1", plain, password="p@s;/+", retry=patiently).ping()
+            host = ":p%40s;%2F+@127.0.0.1"
+            yield f"redis://{host}:{plain}", f"rediss://{host}:{secure}"
         finally:
             server.kill()
 
 
 def test_kombu_and_redis_py_meet_in_one_database(read, guarded_redis, data_folder):
+    plain, secure = guarded_redis
     for address, database in [
-        (f"{guarded_redis}?db=2", 2),
-        (f"{guarded_redis}/3?socket_timeout=5&health_check_interval=10&protocol=3", 3),
-        (f"{guarded_redis}/1?db=4", 4),
+        (f"{secure}?ssl_cert_reqs=CERT_REQUIRED&db=6", 6),
+        (f"{plain}?db=2", 2),
+        (f"{plain}/3?socket_timeout=5&health_check_interval=10&protocol=3", 3),
+        (f"{plain}/1?db=4", 4),
         (f"{data_folder.redis_url}?db=5&socket_timeout=5", 5),
     ]:
         url = read(address)
