@@ -17,6 +17,7 @@ def row(page, action):
 def test_rows_stay_put_under_the_pointer_while_the_queue_changes(world, analyst_page):
     page = analyst_page
     first, second = world.refund(), world.refund()
+    Action.objects.filter(pk=first.pk).update(warnings=[{"code": "a_" * 20, "message": ""}] * 4)
     page.goto("/")
     row(page, second).get_by_role("checkbox").check()
     place = row(page, second).bounding_box()
@@ -87,7 +88,7 @@ def test_an_empty_queue_that_fills_can_be_started_and_selected_whole(world, open
     first = past.action(timezone.now(), "pending", 125000, title=title)
     Action.objects.bulk_create([first])
     link = row(page, first).get_by_role("link")
-    assert link.evaluate("link => link.scrollWidth <= link.clientWidth")
+    assert link.evaluate("link => link.scrollWidth <= link.clientWidth && link.offsetHeight < 30")
     page.keyboard.press("n")
     page.wait_for_url("**/actions/**")
 

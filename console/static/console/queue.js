@@ -51,6 +51,8 @@ function mergeLatest() {
   const byId = new Map(fresh.map((row) => [row.id, row]));
   const shown = rowsOf(queue);
   const lastKnown = fresh.findLastIndex((row) => rendered.has(row.id));
+  // New text may wrap otherwise, and would push the rows below.
+  const heights = shown.map((row) => `${row.getBoundingClientRect().height}px`);
   for (const row of shown) {
     const now = byId.get(row.id);
     row.classList.toggle("gone", !now);
@@ -63,6 +65,7 @@ function mergeLatest() {
       row.replaceWith(now.cloneNode(true));
     }
   }
+  rowsOf(queue).forEach((row, index) => (row.style.height = heights[index]));
   // A pager below the rows would be pushed down.
   for (const row of queue.querySelector(".pager") ? [] : fresh.slice(lastKnown + 1)) {
     rendered.set(row.id, row.innerHTML);

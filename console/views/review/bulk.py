@@ -12,14 +12,17 @@ from django.views.decorators.http import require_POST
 
 from approvals.errors import Refusal
 from approvals.lifecycle import decisions
+from approvals.lifecycle.bulk_approval import why_not_in_bulk
 from approvals.lifecycle.refusals import MOST_TEXT, typed_text
 from approvals.models import Action, User
 from approvals.models.people import DECIDING_ROLES
 from approvals.policy.approvable import approvable_by
 from approvals.policy.authority import Panel
+from approvals.policy.config import Config
 from approvals.states import WAITING, State
 from console.access import person, roles
 from console.views.review.flags import warning_flag
+from console.views.review.masking import tell_of_masking
 from console.views.review.page import selection_of
 from console.views.review.queue import totals_of
 from console.views.review.selection import OLDEST_FIRST, Selection
@@ -62,9 +65,12 @@ def bulk(request: HttpRequest) -> HttpResponse:
     if finished:
         items = [_decide(action, decision, by, form) for action in actions]
     else:
-        panel = Panel([by], actions, selection.config)
-        items = [Item(action, _obstacle(action, decision, by, panel)) for action in actions]
+        config = selection.config
+        panel = Panel([by], actions, config)
+        items = [Item(action, _obstacle(action, decision, by, panel, config)) for action in actions]
     included = [item for item in items if not item.problem]
+    if finished and included and decision == "reject":
+        tell_of_masking(request, form.get("reason", ""))
     context = {
         "selection": selection,
         "decision": decision,
@@ -116,7 +122,7 @@ def _reason_problem(form: QueryDict) -> str:
     return ""
 
 
-def _obstacle(action: Action, decision: str, by: User, panel: Panel) -> str:
+def _obstacle(action: Action, decision: str, by: User, panel: Panel, config: Config) -> str:
     """Only a forecast. The domain checks each action again when it is decided."""
     if action.state not in WAITING:
         return "It is no longer waiting."
@@ -127,8 +133,8 @@ def _obstacle(action: Action, decision: str, by: User, panel: Panel) -> str:
     if action.warnings:
         warning = warning_flag(action.warnings[0]).label.lower()
         return f"It has a warning ({warning}), so it needs its own review."
-    if not action.bulk:
-        return "No rule allows approving it in bulk."
+    if why := why_not_in_bulk(action, config):
+        return why
     refusal = panel.why_not(by, action)
     return refusal.message if refusal else ""
 

@@ -89,3 +89,15 @@ def test_confirming_the_whole_list_without_a_preview_decides_nothing(world, anal
     form = {"decision": "reject", "whole_list": "yes", "confirm": "yes", "code": "duplicate"}
     submit(analyst, analyst.get("/"), "queue", **form)
     assert Action.objects.get().state == "pending"
+
+
+def test_a_rule_that_came_after_staging_is_given_as_the_reason(world, analyst):
+    early = world.refund()
+    world.configure(SMALL)
+    assert "allowed only after this was staged" in text_of(choose(analyst, "approve", early))
+
+
+def test_whoever_rejects_many_is_told_what_was_masked(world, analyst):
+    preview = choose(analyst, "reject", world.refund())
+    result = submit(analyst, preview, "bulk/", confirm="yes", reason="Card 4242 4242 4242 4242")
+    assert "masked" in text_of(result)
