@@ -39,6 +39,9 @@ def declared(reply: dict[str, Any], tool: Tool) -> dict[str, Any]:
         with time_limit():
             fields: dict[str, Any] = trimmed(validator, reply, [tool.result])
             error = next(validator.errors(fields, tool.result), None)
+            # A rule may turn on a field that is not declared, and so has been dropped.
+            if error and validator.fits(reply, tool.result):
+                return fields
     except TooCostly as costly:
         raise Misfit(f"its result {costly}") from None
     if error:

@@ -49,6 +49,7 @@ def seen(schema, reply, more=""):
         ({"anyOf": [{"type": "array", "items": NAMED}, NULL]}, [SCORED], [ANN]),
         (fields(name=TEXT, internal_score=False), SCORED, ANN),
         (fields(name=TEXT, age={"type": "integer"}, id=TEXT), ANN | {"age": "", "id": None}, ANN),
+        (NAMED | {"required": ["internal_score"]}, SCORED, ANN),
         ({"type": "object"}, SCORED, SCORED),
     ],
 )
