@@ -24,8 +24,8 @@ EVERY_ROLE = tuple(Role)
 AGENT_PATHS = ("/api/", "/mcp")
 LOST_A_FORM = "lost_a_form"
 FORM_WAS_LOST = (
-    "What you last sent was not saved, and nothing was decided, because you had to sign in first. "
-    "Once you are in, send it again."
+    "What you last sent was not saved, and nothing was decided, because you had to show who you "
+    "are first. It needs to be sent again."
 )
 _SELF_GUARDED_MODULES = ("allauth.", "agents_api.", "console.signin.")
 _PUBLIC, _SIGNED_IN = "public", "signed in"

@@ -16,7 +16,7 @@ from django.utils import timezone
 from approvals.access import links, people
 from approvals.access.agents import update_agent
 from approvals.access.merging import left_of, merged
-from approvals.access.widening import Standing, gains_limit, gains_power, only_the_cuts
+from approvals.access.widening import Standing, as_person, gains_limit, gains_power, only_the_cuts
 from approvals.audit.record import record
 from approvals.errors import Conflict, Forbidden, NotFound, Refusal
 from approvals.lifecycle.locks import change_controls
@@ -72,7 +72,7 @@ def change(name: str, *, by: User, seen: Standing | None = None, **changes: Any)
                 "own_admin_role", "Ask another admin to end your own access as an admin."
             )
         empowers = gains_power(before, after)
-        if not empowers and not gains_limit(before, after, active()):
+        if not empowers and not _raises_limit(person, before, after):
             return Outcome(people.update_person(name, by=by, **after))
         # A password that one admin may know must not come to carry a guarded role.
         guarded = empowers and not links.GUARDED_ROLES.isdisjoint(after["roles"])
@@ -171,6 +171,16 @@ def why_not(request: AccessRequest, admin: User) -> Refusal | None:
 
 def other_admins(admin: User) -> QuerySet[User]:
     return User.objects.filter(is_active=True, roles__contains=[Role.ADMIN]).exclude(pk=admin.pk)
+
+
+def _raises_limit(person: User, before: Standing, after: Standing) -> bool:
+    """An invited approver's limit is measured by the roles that wait, so a cut is there first."""
+    if not as_person(before).decides and before["roles"] == after["roles"]:
+        for request in AccessRequest.objects.waiting().about(person):
+            if as_person(request.after).decides:
+                roles = {"roles": request.after["roles"]}
+                return gains_limit(before | roles, after | roles, active())
+    return gains_limit(before, after, active())
 
 
 def _ask(person: User, after: Standing, *, resets: bool, by: User, **ownership: Any) -> Outcome:

@@ -42,12 +42,11 @@ def answer_forms_once(respond: Handler) -> Handler:
         form, deadline = Submission(request), time.monotonic() + MAX_WAIT_SECONDS
         while not sent_forms.begin(form.digest, page=form.page):
             encrypted = sent_forms.reply_to(form.digest)
-            if encrypted:
-                first = form.decrypt(encrypted)
-                return _repeat(request, respond, first) if first else respond(request)
-            if encrypted is not None or time.monotonic() > deadline:
-                why = STILL_RUNNING if encrypted is None else NO_LONGER_KEPT
-                return _repeat(request, respond, error_page(request, 409, *why))
+            if encrypted is not None:
+                first = form.decrypt(encrypted) if encrypted else None
+                return _repeat(request, respond, first or error_page(request, 409, *NO_LONGER_KEPT))
+            if time.monotonic() > deadline:
+                return _repeat(request, respond, error_page(request, 409, *STILL_RUNNING))
             time.sleep(POLL_SECONDS)
         return _first(request, respond, form)
 

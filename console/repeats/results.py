@@ -11,10 +11,8 @@ _WRITE = re.compile(r'(?:INSERT INTO|UPDATE|DELETE FROM)\s+"?(\w+_\w+)')
 # A refusal or a preview writes to these too.
 _BOOKKEEPING = {
     "approvals_event",
-    "approvals_eventpersonal",
     "approvals_presence",
     "approvals_signincounter",
-    "approvals_unsealed",
     "django_session",
 }
 
@@ -25,7 +23,9 @@ class WriteWatch:
     changed = False
 
     def __call__(self, execute: Callable[..., Any], sql: str, *more: Any) -> Any:
-        self.changed = self.changed or not _BOOKKEEPING.issuperset(_WRITE.findall(sql))
+        # The first table tells: one statement inserts an event and all that hangs on it.
+        if (write := _WRITE.search(sql)) and write[1] not in _BOOKKEEPING:
+            self.changed = True
         return execute(sql, *more)
 
 

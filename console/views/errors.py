@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from django.core.exceptions import BadRequest, RequestDataTooBig, TooManyFieldsSent
-from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 from django.utils.http import escape_leading_slashes
 
+from approvals.database_trouble import trouble_behind
 from console.access import is_htmx
 
 
@@ -78,7 +78,8 @@ def server_error(request: HttpRequest) -> HttpResponse:
         "If you were deciding an action, open it again to see whether your decision counted. "
         "Trying twice never runs it twice."
     )
-    if isinstance(sys.exception(), OperationalError | InterfaceError):
-        return error_page(request, 503, "The database is not answering", f"Wait a moment. {advice}")
+    if trouble := trouble_behind(sys.exception()):
+        advice = f"Wait a moment, and tell an admin if it lasts. {advice}"
+        return error_page(request, 503, f"The database {trouble}", advice)
     advice = f"The fault is in the server's log. {advice}"
     return error_page(request, 500, "Something went wrong on our side", advice)

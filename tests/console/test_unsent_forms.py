@@ -37,6 +37,14 @@ def test_a_decision_sent_after_the_session_lapsed_is_said_to_be_lost(world):
     assert world.fresh(action).state == "pending"
 
 
+def test_a_form_that_had_gone_through_is_not_said_to_be_lost(world):
+    client, action = signed_in(world.analyst), world.refund()
+    page = client.get(url(action))
+    submit(client, page, "decide", decision="approve")
+    del client.cookies["sessionid"]
+    assert LOST not in text_of(client.get(submit(client, page, "decide", decision="approve").url))
+
+
 @pytest.mark.parametrize(("headers", "said"), [({}, True), ({"X-Background": "1"}, False)])
 def test_only_what_a_person_sent_is_said_to_be_lost(db, client, headers, said):
     client.post("/actions/any/refresh/", headers={"HX-Request": "true", **headers})

@@ -106,7 +106,8 @@ setInterval(() => {
   for (const time of document.querySelectorAll("time[data-relative]")) {
     const past = (Date.now() + clockError - Date.parse(time.dateTime)) / 1000;
     const [unit, size] = UNITS.find(([, size, least]) => Math.abs(past) >= size * least);
-    const span = `${Math.floor(Math.abs(past) / size)} ${unit}`;
+    const whole = past < 0 && size >= 3600 ? Math.round : Math.floor;
+    const span = `${whole(Math.abs(past) / size)} ${unit}`;
     const text = past < -2 ? `in ${span}` : past < 60 ? "just now" : `${span} ago`;
     if (time.textContent !== text) time.textContent = text;
   }

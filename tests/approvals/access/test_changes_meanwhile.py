@@ -36,13 +36,22 @@ def ana():
     return people.find_person("ana")
 
 
-@pytest.mark.parametrize("order", permutations(["invitation", "limit"]))
-def test_an_invitation_and_a_limit_both_hold(first, second, order):
+def test_an_invited_approver_has_a_lower_limit_from_the_start(first, second):
     invited = invite("ana", roles=["analyst"], by=first)
-    asked = {"invitation": invited, "limit": change("ana", limits=limits("$10"), by=first)}
+    assert not change("ana", limits=limits("$10"), by=first).request
+    _, code = agree(invited.request.pk, by=second)
+    person = links.accept(invited.key, code=code, password=CHOSEN)
+    assert (person.roles, person.limits) == (["analyst"], limits("$10"))
+
+
+@pytest.mark.parametrize("order", permutations(["invitation", "limit"]))
+def test_an_invitation_and_a_higher_limit_both_hold(first, second, order):
+    configuration.apply(ROLE_LIMITS, by=SHELL)
+    invited = invite("ana", roles=["analyst"], by=first)
+    asked = {"invitation": invited, "limit": change("ana", limits=limits("$900"), by=first)}
     codes = {name: agree(asked[name].request.pk, by=second)[1] for name in order}
     person = links.accept(invited.key, code=codes["invitation"], password=CHOSEN)
-    assert (person.roles, person.limits) == (["analyst"], limits("$10"))
+    assert (person.roles, person.limits) == (["analyst"], limits("$900"))
 
 
 def test_adding_to_an_invitation_does_not_let_the_links_holder_get_its_code(first, second):
