@@ -12,6 +12,7 @@ from django.views.decorators.http import require_POST, require_safe
 from approvals import teamwork
 from approvals.audit.record import record
 from approvals.connectors.documents import approved_file
+from approvals.connectors.documents.settings import DocumentsSettings
 from approvals.connectors.protocol import ConnectorError
 from approvals.errors import Conflict, Invalid, Refusal
 from approvals.lifecycle import decisions, recovery, refreshing, undoing
@@ -127,7 +128,7 @@ def document(request: HttpRequest, action_id: str) -> HttpResponseBase:
     """The very file that would be sent, as a download, so that nothing in it runs here."""
     action = page.find(action_id)
     settings = active().connectors.get(action.connector)
-    if not settings or settings.kind != "documents" or not action.personal_part:
+    if not isinstance(settings, DocumentsSettings) or not action.personal_part:
         raise Http404
     path = action.arguments["path"]
     try:

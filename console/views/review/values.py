@@ -22,10 +22,12 @@ MAX_SHOWN_DEPTH = 8
 
 # What Secondkey itself writes into events, and where it puts a tool's values.
 _EVENT_FORMATS = by_path(
-    dict.fromkeys(("amount", "new_amount"), "money")
-    | dict.fromkeys(("run_after", "facts_at", "minute", "since", "until"), "time")
-    | dict.fromkeys(("expires_at", "ends_at"), "time")
-    | dict.fromkeys(("reason_code", "status"), "words")
+    {
+        **dict.fromkeys(("amount", "new_amount"), "money"),
+        **dict.fromkeys(("run_after", "facts_at", "expires_at", "ends_at"), "time"),
+        **dict.fromkeys(("minute", "since", "until"), "time"),
+        **dict.fromkeys(("reason_code", "status"), "words"),
+    }
 )
 _TOOL_PARTS = [("arguments",), ("pinned",), ("facts",), ("result",), ("case", "claims")]
 
