@@ -18,7 +18,7 @@ from approvals.models.decisions import on_request
 from approvals.policy.active import version
 from approvals.policy.config import Config
 from approvals.policy.duplicates import request_of
-from approvals.redaction import REDACTED, redact
+from approvals.redaction import REDACTED, redact, redact_stored
 from approvals.states import IN_FLIGHT, State
 
 _SHARED_REMARKS = (Remark.Kind.REJECTION, Remark.Kind.QUESTION, Remark.Kind.ANSWER)
@@ -119,10 +119,10 @@ def _view(action: Action, remarks: list[Remark], config: Config | None) -> Actio
 
 
 def _public_arguments(action: Action) -> dict[str, Any]:
-    """An id stays whole, even if part of it looks like a phone number."""
+    """Staging has refused cards and secrets. An id stays whole, whatever it looks like."""
     given = action.public_arguments
     ids = {name: id for name, id in given.items() if name.endswith("_id") and isinstance(id, str)}
-    return {**redact(given), **ids}
+    return {**redact_stored(given), **ids}
 
 
 def _notice(entry: dict[str, Any]) -> Notice:
