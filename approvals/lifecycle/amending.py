@@ -85,7 +85,8 @@ def amend(action_id: str, *, by: User, digest: str, amount: int, reason: str = "
                     "action.asked",
                     controls,
                     actor=by.actor,
-                    detail={"carried_from": original.id},
+                    # Webhooks have told of this question once already.
+                    detail={"carried_from": original.id, "repeat": True},
                 )
     return action
 
