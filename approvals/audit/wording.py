@@ -157,6 +157,7 @@ SENTENCES: dict[str, str | Callable[[Detail], str]] = {
     "agent.revoked": "{who} revoked the agent {agent}.",
     "config.applied": "{who} applied configuration {version}.",
     "pause.started": _pause("paused"),
+    "pause.reason_added": _pause("gave another reason to pause"),
     "pause.ended": _pause("resumed"),
     "person.created": "{who} added {person} (roles: {roles}).",
     "person.updated": _with(

@@ -135,10 +135,12 @@ class Holdings:
         for event in events.filter(type=STAGED).order_by("id").iterator():
             for name, text in _free_text(event):
                 found.setdefault(text, Remnant(name, text, event.id))
-        # Such as a document's path, or a name that an agent gave as an id.
-        targets = events.exclude(target="").order_by("target", "id").distinct("target")
-        for text, id in targets.values_list("target", "id"):
-            found.setdefault(text, Remnant("target", text, id))
+        # Such as a document's path, or a name that an agent gave as an id or as a tool.
+        made_up = events.filter(type__startswith="call.").exclude(tool__in=list(active().tools))
+        for column, among in (("target", events), ("tool", made_up)):
+            firsts = among.exclude(**{column: ""}).order_by(column, "id").distinct(column)
+            for text, id in firsts.values_list(column, "id"):
+                found.setdefault(text, Remnant(column, text, id))
         return [each for each in found.values() if each.text not in self.subject.ids]
 
     def _with_personal_parts(self, actions: Collection[str]) -> Iterator[QuerySet[Event]]:

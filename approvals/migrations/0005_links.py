@@ -6,7 +6,9 @@ import tomllib
 import django.db.models.deletion
 import pgtrigger.compiler
 import pgtrigger.migrations
+from django.apps.registry import Apps
 from django.db import migrations, models
+from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 
 # What `record` links for a new event, for the events of format 1. It is spelled out here, with that
 # format's tools, so that later changes to the code cannot change what this migration does.
@@ -69,7 +71,7 @@ FILL = r"""
 """
 
 
-def link_earlier_events(apps, schema_editor):
+def link_earlier_events(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
     targets, sensitive = dict(BUILT_IN_TARGETS), []
     for version in apps.get_model("approvals", "ConfigVersion").objects.order_by("number"):
         tools = tomllib.loads(version.source).get("tools", {})

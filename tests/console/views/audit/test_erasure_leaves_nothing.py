@@ -24,7 +24,7 @@ from approvals.reconciliation.findings import explain
 from approvals.reconciliation.runs import reconcile
 from approvals.teamwork import add_note
 from tests.approvals.audit.logs import exported, verdict_on
-from tests.approvals.audit.test_subjects import ask, link_as_an_upgrade_does
+from tests.approvals.audit.test_subjects import ask, link_as_an_upgrade_does, token_of
 from tests.approvals.compliance.test_erasure import tables_holding
 
 NAME = "Quill"
@@ -84,6 +84,8 @@ def plant_on(world, payment):
     for wrong in ({"customer_id": NAME}, {"explanation": f"{NAME} " * 5000}):
         with suppress(Refusal):
             world.stage("submit_chargeback_evidence", **evidence | wrong)
+    with suppress(Refusal):  # Its id comes after more text than is kept.
+        world.stage("tag_transaction", tag=f"{NAME} " * 2000, transaction_id=payment)
     evidence["product_description"] = f"A mug for {NAME}"
     world.run(world.approve(world.stage("submit_chargeback_evidence", **evidence)))
     ask(world.caller, "summarize_chargeback", chargeback_id=chargeback)
@@ -213,6 +215,16 @@ def test_what_sealed_events_cannot_lose_is_listed_before_and_after(
     call_command("audit", "erase", "cus_zoe", "--yes")
     assert f"'tag': 'Ms {NAME}'" in capsys.readouterr().out
     assert verify_log().intact
+
+
+def test_a_name_that_an_agent_gave_as_an_id_or_a_tool_is_listed_as_remaining(client, world):
+    token = token_of(world, "cus_zoe")
+    ask(token, "lookup_transaction", transaction_id=f"txn_{NAME}")
+    ask(token, f"call_{NAME}")
+
+    remnants = erase(client, "cus_zoe").context["last_erased"].remnants
+
+    assert [it[:2] for it in remnants] == [("target", f"txn_{NAME}"), ("tool", f"call_{NAME}")]
 
 
 def test_a_preview_comes_first_and_changes_nothing(client, world, capsys):
