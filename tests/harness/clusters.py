@@ -10,9 +10,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from tests.harness.isolation import RUNS
+from tests.harness.isolation import CHECKOUT, RUNS
 
-CHECKOUT = Path(__file__).resolve().parents[2]
 KEPT_SECONDS = 24 * 60 * 60
 # All that decides what a new cluster holds. The lock file stands for the libraries' migrations.
 _INPUTS = (

@@ -12,6 +12,7 @@ from console.stack.locks import is_held, locked
 from console.stack.servers import Postgres, Redis
 from tests.factories import SECRETS
 
+CHECKOUT = Path(__file__).resolve().parents[2]
 RUNS = Path(tempfile.gettempdir()).resolve() / f"secondkey-tests-{os.geteuid()}"
 
 

@@ -13,7 +13,7 @@ import pytest
 from console.stack import ports
 from console.stack.folder import DataFolder
 from tests.factories import SECRETS
-from tests.harness import commands, isolation
+from tests.harness import commands, isolation, wheel
 from tests.harness.commands import Running
 
 
@@ -149,3 +149,12 @@ def new_install(new_folder):
         **isolation.without_secondkey(environment()),
         "SECONDKEY_DATA_DIR": str(new_folder.path),
     }
+
+
+@pytest.fixture
+def from_the_wheel(tmp_path_factory, monkeypatch):
+    """Commands run from a freshly built and installed wheel, in an empty folder."""
+    program = wheel.install(tmp_path_factory.mktemp("wheel"))
+    monkeypatch.setattr(commands, "secondkey", lambda *arguments: [program, *arguments])
+    monkeypatch.chdir(tmp_path_factory.mktemp("empty"))
+    return program
