@@ -11,6 +11,8 @@ from approvals.tools.json_schema.validation import TooCostly, Validator, time_li
 from approvals.tools.schemas import Schema
 
 MOST_BYTES = 4000
+# Longer than for arguments: a reply may hold far more values, and no agent chooses them.
+MAX_REPLY_CHECK_SECONDS = 15
 CURSOR = "next_cursor"
 TRUNCATED = "truncated"
 
@@ -36,7 +38,7 @@ def declared(reply: dict[str, Any], tool: Tool) -> dict[str, Any]:
     # A time with no zone is still worth reading, so a result is not held to its formats.
     validator = Validator(tool.result, formats=False)
     try:
-        with time_limit():
+        with time_limit(MAX_REPLY_CHECK_SECONDS):
             fields: dict[str, Any] = trimmed(validator, reply, [tool.result])
             error = next(validator.errors(fields, tool.result), None)
             # A rule may turn on a field that is not declared, and so has been dropped.

@@ -7,6 +7,7 @@ UNIONS = ("anyOf", "oneOf")
 COMBINATORS = ("allOf", *UNIONS)
 ALL_TYPES = ("object", "array", "string", "integer", "number", "boolean", "null")
 
+_TYPE_NAMES = {dict: "object", list: "array", str: "string", int: "integer", bool: "boolean"}
 _HOLD_ONE = frozenset(
     {
         *("items", "contains", "unevaluatedItems", "contentSchema"),
@@ -65,8 +66,7 @@ def parts(schema: Any) -> Iterator[dict[str, Any]]:
 def type_of(value: Any) -> str:
     if isinstance(value, float):
         return "integer" if value.is_integer() else "number"
-    names = {dict: "object", list: "array", str: "string", int: "integer", bool: "boolean"}
-    return names.get(type(value), "null")
+    return _TYPE_NAMES.get(type(value), "null")
 
 
 def types_of(schema: Any) -> set[str]:
@@ -82,7 +82,9 @@ def types_of(schema: Any) -> set[str]:
     if "const" in schema:
         types &= {type_of(schema["const"])}
     if "enum" in schema and "type" not in schema:
-        types &= set(map(type_of, schema["enum"]))
+        kinds = set(map(type, schema["enum"]))
+        numbers = {"integer", "number"} if float in kinds else set()
+        types &= numbers | {_TYPE_NAMES.get(kind, "null") for kind in kinds - {float}}
     for part in schema.get("allOf", ()):
         types &= types_of(part)
     for keyword in UNIONS:

@@ -51,9 +51,9 @@ class Validator:
 
 
 @contextmanager
-def time_limit() -> Iterator[None]:
+def time_limit(seconds: float | None = None) -> Iterator[None]:
     """Bounds the processor time of the checks inside, which then raise TooCostly."""
-    token = _deadline.set(_deadline.get() or time.thread_time() + MAX_CHECK_SECONDS)
+    token = _deadline.set(time.thread_time() + (seconds or MAX_CHECK_SECONDS))
     try:
         yield
     finally:
@@ -110,10 +110,9 @@ def _format(validator: Any, name: str, value: Any, schema: Schema) -> Errors:
 
 
 def _enum(validator: Any, choices: list[Any], value: Any, schema: Schema) -> Errors:
-    # Python's `in` is fast, but takes true for 1.
-    if value not in choices or not (
-        isinstance(value, str) or _identity(value) in map(_identity, choices)
-    ):
+    # Python's own search is fast, but takes true for 1, so look on from where it stops.
+    start = choices.index(value) if value in choices else len(choices)
+    if _identity(value) not in map(_identity, islice(choices, start, None)):
         yield ValidationError("is not among the choices")
 
 

@@ -117,6 +117,14 @@ def test_uniqueness_looks_at_each_value_once(compared):
     assert "same item twice" in refusal(tool, {"rows": [{"a": 1, "b": 2}, {"b": 2, "a": 1.0}]})
 
 
+def test_a_long_enum_is_not_compared_choice_by_choice(compared):
+    tool = own(fields(a={"enum": list(range(2000))}))
+
+    assert normalise(tool, {"a": 1999})
+    assert len(compared) == 2
+    assert "must be one of" in refusal(tool, {"a": True})
+
+
 def test_only_groups_that_could_start_a_card_are_checked(monkeypatch):
     checked = []
     monkeypatch.setattr(redaction, "_is_card", checked.append)
