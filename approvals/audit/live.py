@@ -1,7 +1,7 @@
 """Verifies the log where it lies, in the database, and the working rows against it."""
 
 from collections.abc import Generator
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import UTC
 from typing import Any, cast
 
@@ -16,7 +16,7 @@ from approvals.audit.keys import CannotSeal
 from approvals.audit.merkle import Tree, leaf_hash, split
 from approvals.audit.notes import TreeHead
 from approvals.audit.record import record
-from approvals.audit.sealing import last_checkpoints, latest_checkpoint
+from approvals.audit.sealing import last_checkpoints, latest_checkpoint, seal
 from approvals.audit.snapshot import CHUNK, snapshot
 from approvals.audit.working_rows import compare_actions
 from approvals.models.audit import LogCheck
@@ -35,6 +35,9 @@ _LEAVES = f"""
 
 def check_log(*, by: Actor = SCHEDULER) -> LogCheck:
     """Verify the log, and keep the result for the console and in the log itself."""
+    # Rows are compared with waiting events too, and only sealing tells a forged one of those.
+    with suppress(CannotSeal):
+        seal()
     verdict = verify_log()
     message = verdict.problem or " ".join([f"{verdict.events:,} events verified.", *verdict.notes])
     with transaction.atomic():

@@ -11,6 +11,12 @@ from approvals.compliance.erasure import request_erasure
 from tests.approvals.audit.logs import verdict_on, write_events
 from tests.browser.accessibility import assert_accessible
 
+LINES_OF_TEXT = """element => {
+    const range = document.createRange();
+    range.selectNodeContents(element);
+    return new Set([...range.getClientRects()].map(box => box.top)).size;
+}"""
+
 
 def downloaded(page, control):
     with page.expect_download() as download:
@@ -28,6 +34,9 @@ def pages(world):
     action = world.refund(payment, 7550, evidence=evidence, claims={"amount_paid": 20000})
     world.approve(action, reason="The photos show the damage.")
     world.run(world.approve(action, by=world.senior))
+    large = world.refund(amount=987_654_321_000, currency="IDR")
+    world.approve(large)
+    world.run(world.approve(large, by=world.senior))
     erased = world.reject(world.refund(amount=500, currency="JPY"))
     for customer in (erased.customer_id, world.refund().customer_id):
         request_erasure(customer, by=world.compliance.actor, reference="Ticket 902")
@@ -53,6 +62,8 @@ def test_every_page_is_accessible_and_fits(world, open_page, pages, width):
         assert page.goto(url).ok
         assert page.evaluate("document.documentElement.scrollWidth") <= width, url
         assert_accessible(page)
+    page.goto("/audit/controls/")
+    assert page.get_by_text("9,876,543,210").evaluate(LINES_OF_TEXT) == 1
 
 
 def test_compliance_filters_exports_and_follows_a_large_export(world, worker, compliance_page):

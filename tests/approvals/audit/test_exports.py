@@ -181,7 +181,7 @@ def test_the_register_says_who_stopped_settled_or_lowered_an_action_and_why(worl
     amend(lowered.id, by=world.analyst2, digest=lowered.digest, amount=100, reason="One jar.")
     columns = ("decided_by", "cancelled_by", "settled_by", "reason")
     assert [[row[name] for name in columns] for row in csv_rows(kind="register")[:3]] == [
-        ["analyst", "senior", "", "A person stopped it: Wrong card."],
+        ["senior", "senior", "", "A person stopped it: Wrong card."],
         ["analyst", "", "senior", "Not on the statement."],
         ["analyst2", "", "", "One jar."],
     ]

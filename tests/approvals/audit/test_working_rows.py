@@ -113,6 +113,15 @@ def test_the_result_says_what_was_compared_and_keeps_nothing_personal(world, pai
     assert "Lima" not in Event.objects.get(type="audit.verification_failed").canonical
 
 
+def test_changing_an_unsealed_event_to_match_is_caught_with_no_sealer_running(world):
+    world.refund()
+    as_superuser(
+        ACTION("title = replace(title, '25.50', '1.00')")
+        + "; UPDATE approvals_event SET canonical = replace(canonical, '25.50', '1.00')"
+    )
+    assert "changed before it was sealed" in check_log().message
+
+
 def test_no_way_that_an_action_goes_is_a_false_alarm_before_or_after_an_erasure(world):
     world.configure(window=None)
 
