@@ -24,6 +24,8 @@ def _own_tools(config: Config) -> Iterator[str]:
             yield f"tools.{name}.{doubt}"
         if not tool.is_write and tool.result is None:
             yield f"tools.{name}: no result schema, so agents get every field. Declare result."
+        if tool.is_write and tool.result is not None:
+            yield f"tools.{name}.result: not enforced for a write, so agents get every field."
 
 
 def _alike_names(config: Config) -> Iterator[str]:

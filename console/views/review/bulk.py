@@ -140,11 +140,13 @@ def _obstacle(action: Action, decision: str, by: User, panel: Panel, config: Con
 
 
 def _decide(action: Action, decision: str, by: User, form: QueryDict) -> Item:
-    shown = {name: form.get(f"{name}:{action.pk}", "") for name in ("digest", "seen")}
+    digest, seen = (form.get(f"{name}:{action.pk}", "") for name in ("digest", "seen"))
     try:
         if decision == "approve":
-            return Item(decisions.approve(action.pk, by=by, bulk=True, **shown))
+            return Item(decisions.approve(action.pk, by=by, digest=digest, seen=seen, bulk=True))
         reason, code = form.get("reason", ""), form.get("code", "")
-        return Item(decisions.reject(action.pk, by=by, reason=reason, code=code, **shown))
+        return Item(
+            decisions.reject(action.pk, by=by, digest=digest, seen=seen, reason=reason, code=code)
+        )
     except Refusal as refusal:
         return Item(action, refusal.message)

@@ -276,6 +276,7 @@ def test_config_check_says_what_is_not_enforced():
     assert "arguments.note: loose schema. Bound it" in said
     assert "arguments.who: only a whole argument can be sensitive" in said
     assert "result.at: the format date-time is not enforced" in said
+    assert "result: not enforced for a write" in said
     assert "tone" not in said
 
 
