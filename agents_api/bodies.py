@@ -4,16 +4,16 @@ from typing import Any
 
 from starlette.types import Message, Receive
 
-from approvals import strict_json
-from approvals.errors import Refusal, TooLarge
+from approvals.values import strict_json
+from approvals.values.errors import Refusal, TooLarge
 
-MOST_BYTES = 1024 * 1024
+MAX_BODY_BYTES = 1024 * 1024
 
 
 async def receive_body(receive: Receive) -> bytes | None:
     """The body, or enough of it to show that it is too large. None if the client has left."""
     body = bytearray()
-    while len(body) <= MOST_BYTES:
+    while len(body) <= MAX_BODY_BYTES:
         message = await receive()
         if message["type"] != "http.request":
             return None
@@ -45,8 +45,8 @@ def parse_arguments(body: bytes) -> dict[str, Any]:
 
 
 def parse_any(body: bytes) -> Any:
-    if len(body) > MOST_BYTES:
-        raise TooLarge("too_large", f"The body may have at most {MOST_BYTES} bytes. Send less.")
+    if len(body) > MAX_BODY_BYTES:
+        raise TooLarge("too_large", f"The body may have at most {MAX_BODY_BYTES} bytes. Send less.")
     try:
         return strict_json.loads(body)
     except ValueError as error:

@@ -3,19 +3,19 @@
 from dataclasses import replace
 from typing import Any
 
-from approvals import providers
-from approvals.errors import Invalid
+from approvals.config.resolved import Config
+from approvals.lifecycle.asking.previewing import Preview, foresee
 from approvals.lifecycle.context import at_one_provider
-from approvals.lifecycle.previewing import Preview, foresee
 from approvals.models import Action
-from approvals.money import MOST_MINOR_UNITS
-from approvals.policy.config import Config
 from approvals.policy.menu import Caller, menu
 from approvals.policy.reservations import left_of
+from approvals.providers import calling
 from approvals.tools.arguments import normalise
 from approvals.tools.definition import Tool
 from approvals.tools.refunds import RefundFacts, RefundHook
 from approvals.tools.writes import REFUND_PAYMENT
+from approvals.values.errors import Invalid
+from approvals.values.money import MAX_MINOR_UNITS
 
 Json = dict[str, Any]
 
@@ -24,7 +24,7 @@ def refund_eligibility(config: Config, caller: Caller, tool: Tool, arguments: Js
     refund = config.tools.get(REFUND_PAYMENT.name, REFUND_PAYMENT)
     payment = {"transaction_id": arguments["transaction_id"]}
     try:
-        connector, checked = providers.checked(
+        connector, checked = calling.checked(
             config, replace(refund, routes=tool.routes), payment, customer=caller.customer
         )
     except Invalid as refusal:
@@ -41,11 +41,11 @@ def refund_eligibility(config: Config, caller: Caller, tool: Tool, arguments: Js
     elif not left:
         verdict = Preview("refused", "Nothing is left after refunds that are paid or open.")
     else:
-        usual = {"amount": min(left, MOST_MINOR_UNITS), "reason": "requested_by_customer"}
+        usual = {"amount": min(left, MAX_MINOR_UNITS), "reason": "requested_by_customer"}
         asked = normalise(refund, usual | arguments | {"currency": facts.currency})
         try:
             if "amount" in arguments:  # the provider may object to this very amount
-                _, checked = providers.checked(config, refund, asked, customer=caller.customer)
+                _, checked = calling.checked(config, refund, asked, customer=caller.customer)
             verdict = foresee(caller, refund, asked, connector, checked)
         except Invalid as refusal:
             verdict = Preview("refused", refusal.message)

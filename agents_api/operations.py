@@ -7,21 +7,21 @@ from django.db.models import Q
 
 from agents_api import schemas
 from agents_api.eligibility import refund_eligibility
-from approvals import reads
 from approvals.access import tokens
-from approvals.agent_view import ActionView, view_of, views_of
-from approvals.calls import record_menu, record_status, refusals_recorded
-from approvals.errors import Invalid
-from approvals.lifecycle import previewing, requests, staging
+from approvals.agents import reads
+from approvals.agents.agent_view import ActionView, view_of, views_of
+from approvals.agents.calls import record_menu, record_status, refusals_recorded
+from approvals.config.active import active
+from approvals.lifecycle.asking import previewing, requests, staging
 from approvals.models.actions import on_target
-from approvals.policy.active import active
 from approvals.policy.menu import Caller, menu, visible_actions
-from approvals.redaction import redact
-from approvals.states import OPEN
 from approvals.tools.definition import Tool
 from approvals.tools.offering import offered_arguments
 from approvals.tools.reads import CHECK_REFUND_ELIGIBILITY
 from approvals.tools.results import published
+from approvals.values.errors import Invalid
+from approvals.values.redaction import redact
+from approvals.values.states import OPEN
 
 Json = dict[str, Any]
 R = TypeVar("R", bound=schemas.Request)

@@ -6,9 +6,9 @@ from http import HTTPStatus
 from django.core.exceptions import TooManyFieldsSent
 from pydantic import BaseModel, ConfigDict, Field
 
-from approvals.database_trouble import trouble_behind
-from approvals.errors import Busy, Invalid, Refusal
-from approvals.redaction import redact
+from approvals.runtime.database_trouble import trouble_behind
+from approvals.values.errors import Busy, Invalid, Refusal
+from approvals.values.redaction import redact
 
 logger = logging.getLogger(__name__)
 

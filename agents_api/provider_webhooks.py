@@ -5,17 +5,17 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.urls import path
 from django.views.decorators.csrf import csrf_exempt
 
-from agents_api.bodies import MOST_BYTES
+from agents_api.bodies import MAX_BODY_BYTES
 from agents_api.problems import WrongMethod
 from agents_api.rest.routes import refuse
-from approvals.calls import count_refused
+from approvals.agents.calls import count_refused
+from approvals.config.active import active
 from approvals.connectors.protocol import Hint, NoEvents, Refused, Unavailable
-from approvals.errors import Busy, NotFound, Refusal, TooLarge
-from approvals.lifecycle.execution import look_soon
+from approvals.lifecycle.sending.execution import look_soon
 from approvals.models import Action
-from approvals.policy.active import active
-from approvals.redaction import storable_text
-from approvals.wake import wake
+from approvals.runtime.wake import wake
+from approvals.values.errors import Busy, NotFound, Refusal, TooLarge
+from approvals.values.redaction import storable_text
 
 
 @csrf_exempt
@@ -33,8 +33,8 @@ def provider_event(request: HttpRequest, connector: str) -> HttpResponse:
 def _follow(request: HttpRequest, connector: str) -> None:
     if request.method != "POST":
         raise WrongMethod("method_not_allowed", "Use POST here.")
-    if len(request.body) > MOST_BYTES:
-        raise TooLarge("too_large", f"The body may have at most {MOST_BYTES} bytes.")
+    if len(request.body) > MAX_BODY_BYTES:
+        raise TooLarge("too_large", f"The body may have at most {MAX_BODY_BYTES} bytes.")
     for hint in _hints(request, connector):
         named = Q(id=storable_text(hint.action_id))
         cited = Q(reference=storable_text(hint.reference)) & ~Q(reference="")

@@ -6,15 +6,15 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, SkipValidation, ValidationError, field_validator
 
-from approvals.agent_view import ActionView, Notice
-from approvals.errors import Invalid
-from approvals.redaction import excerpt, is_storable
-from approvals.states import State
+from approvals.agents.agent_view import ActionView, Notice
 from approvals.tools.case import Case
+from approvals.values.errors import Invalid
+from approvals.values.redaction import excerpt, is_storable
+from approvals.values.states import State
 
-MOST_WAIT = 60
-MOST_PAGE = 100
-MOST_ERRORS = 10
+MAX_WAIT_SECONDS = 60
+MAX_PAGE_SIZE = 100
+MAX_ERRORS_LISTED = 10
 
 StateFilter = StrEnum("StateFilter", ["open", *State])  # type: ignore[misc]
 
@@ -45,7 +45,7 @@ class Request(BaseModel):
                         ".".join(map(str, found["loc"])),
                         unknown if found["type"] == "extra_forbidden" else found["msg"],
                     )
-                    for found in error.errors()[:MOST_ERRORS]
+                    for found in error.errors()[:MAX_ERRORS_LISTED]
                 ]
             ) from None
 
@@ -75,7 +75,7 @@ class Status(ActionId):
         default=0,
         ge=0,
         description="Seconds to wait until it is done or needs your answer, such as 25. "
-        f"More than {MOST_WAIT} counts as {MOST_WAIT}.",
+        f"More than {MAX_WAIT_SECONDS} counts as {MAX_WAIT_SECONDS}.",
     )
 
 
@@ -90,7 +90,7 @@ class Listing(Request):
     target: str | None = Field(
         default=None, max_length=255, description="Only actions on this payment or record id."
     )
-    limit: int = Field(default=50, ge=1, le=MOST_PAGE)
+    limit: int = Field(default=50, ge=1, le=MAX_PAGE_SIZE)
     cursor: str | None = Field(
         default=None, max_length=200, description="The last page's next_cursor."
     )

@@ -9,7 +9,7 @@ from django.views.decorators.csrf import csrf_exempt
 from agents_api import provider_webhooks
 from agents_api.problems import WrongMethod
 from agents_api.rest.routes import api, refuse
-from approvals.errors import NotFound
+from approvals.values.errors import NotFound
 
 View = Callable[..., HttpResponse]
 

@@ -14,11 +14,11 @@ from django.db import connection
 from starlette.types import Receive
 
 from agents_api import operations
-from agents_api.admission import identify
-from agents_api.schemas import MOST_WAIT
-from agents_api.threads import in_thread
-from approvals.agent_view import ActionView
-from approvals.states import DONE, State
+from agents_api.callers import identify
+from agents_api.executor import in_thread
+from agents_api.schemas import MAX_WAIT_SECONDS
+from approvals.agents.agent_view import ActionView
+from approvals.values.states import DONE, State
 
 logger = logging.getLogger(__name__)
 
@@ -44,7 +44,9 @@ class Waits:
         departed = asyncio.create_task(_departure(receive))
         try:
             ended, _ = await asyncio.wait(
-                [woken, departed], timeout=min(seconds, MOST_WAIT), return_when="FIRST_COMPLETED"
+                [woken, departed],
+                timeout=min(seconds, MAX_WAIT_SECONDS),
+                return_when="FIRST_COMPLETED",
             )
         finally:
             departed.cancel()

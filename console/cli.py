@@ -14,7 +14,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line, get_commands
 from django.db import connections
 
-from approvals.errors import Refusal
+from approvals.values.errors import Refusal
 from console.stack import demo_folder, schema
 from console.stack.errors import StackError
 from console.stack.folder import DataFolder

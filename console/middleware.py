@@ -9,7 +9,7 @@ from django.http import HttpRequest
 from django.http.response import HttpResponseBase
 from django.utils import timezone
 
-from approvals.redaction import excerpt, is_storable
+from approvals.values.redaction import excerpt, is_storable
 from console.access import AGENT_PATHS
 from console.views.errors import Resent, error_page
 

@@ -15,10 +15,10 @@ from dateutil.relativedelta import relativedelta
 from django.db.models import Q
 from django.utils import timezone
 
-from approvals.durations import parse_duration
-from approvals.money import Money, TwoReadings
+from approvals.values.durations import parse_duration
+from approvals.values.money import Money, TwoReadings
 
-MOST_TYPED = 100
+MAX_TYPED_LENGTH = 100
 _COMPARISONS = {
     **{">=": "gte", "≥": "gte", "at least": "gte", ">": "gt", "over": "gt"},
     **{"<=": "lte", "≤": "lte", "at most": "lte", "<": "lt", "under": "lt", "=": "exact"},
@@ -42,8 +42,8 @@ class Period(NamedTuple):
 
 
 def _tidy(text: str) -> str:
-    if len(text) > MOST_TYPED:
-        raise ValueError(f"That is too long: use at most {MOST_TYPED} characters")
+    if len(text) > MAX_TYPED_LENGTH:
+        raise ValueError(f"That is too long: use at most {MAX_TYPED_LENGTH} characters")
     visible = "".join(letter for letter in text if unicodedata.category(letter) != "Cf")
     return " ".join(unicodedata.normalize("NFKC", visible).split())
 

@@ -73,15 +73,15 @@ class World:
 
     def configure(self, extra="", **options):
         """Apply the base configuration plus `extra`. Options: timeout, and the office's window."""
-        from approvals import configuration
-        from approvals.actors import SHELL
+        from approvals.controls import configuration
+        from approvals.values.actors import SHELL
 
         text = self.config_text(extra, **options)
         return configuration.apply(text, by=SHELL, file_name="secondkey.toml")
 
     def rename_office(self):
-        from approvals import configuration
-        from approvals.actors import SHELL
+        from approvals.controls import configuration
+        from approvals.values.actors import SHELL
 
         text = self.config_text().replace("connectors.office", "connectors.shop")
         configuration.apply(text.replace('"office"', '"shop"'), by=SHELL)
@@ -117,7 +117,7 @@ class World:
         return id
 
     def stage(self, tool, *, caller=None, key=None, case=None, **arguments):
-        from approvals.lifecycle.staging import stage
+        from approvals.lifecycle.asking.staging import stage
 
         action, _ = stage(
             caller or self.caller,
@@ -151,12 +151,12 @@ class World:
         )
 
     def approve(self, action, by=None, **options):
-        from approvals.lifecycle.decisions import approve
+        from approvals.lifecycle.deciding.approving import approve
 
         return approve(action.id, by=by or self.analyst, digest=action.digest, **options)
 
     def reject(self, action, by=None, reason="The goods were not returned.", **options):
-        from approvals.lifecycle.decisions import reject
+        from approvals.lifecycle.deciding.decisions import reject
 
         return reject(
             action.id, by=by or self.analyst, digest=action.digest, reason=reason, **options
@@ -169,7 +169,7 @@ class World:
 
     def run(self, action):
         """Do here what a worker would do for it now."""
-        from approvals.lifecycle.execution import run
+        from approvals.lifecycle.sending.execution import run
 
         run(action.id)
         return self.fresh(action)

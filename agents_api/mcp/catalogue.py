@@ -7,14 +7,14 @@ from mcp import types
 
 from agents_api import operations, schemas
 from agents_api.inlining import Schema, reply_schema, request_schema
-from approvals.agent_view import ActionView
+from approvals.agents.agent_view import ActionView
 from approvals.policy.menu import Caller
-from approvals.states import Effect
 from approvals.tools.case import Case
 from approvals.tools.definition import Tool
 from approvals.tools.offering import offered_arguments
 from approvals.tools.results import published
 from approvals.tools.schemas import closed
+from approvals.values.states import Effect
 
 Json = dict[str, Any]
 
@@ -154,12 +154,12 @@ OWN = dict(
 )
 
 
-class Outcome(NamedTuple):
+class ToolResult(NamedTuple):
     result: Any
     # How long the caller would wait for the action in `result` to end.
     wait: float = 0
 
 
-def run_own(caller: Caller, name: str, raw: Json) -> Outcome:
+def run_own(caller: Caller, name: str, raw: Json) -> ToolResult:
     result = OWN[name].run(caller, raw)
-    return Outcome(result, schemas.Status.read(raw).wait if name == "get_action" else 0)
+    return ToolResult(result, schemas.Status.read(raw).wait if name == "get_action" else 0)

@@ -8,13 +8,13 @@ from pydantic import Field, SkipValidation
 
 from agents_api import bodies, operations
 from agents_api.inlining import request_schema
-from agents_api.mcp.catalogue import CASE, IDEMPOTENCY_KEY, OWN, Json, Outcome, hints, run_own
+from agents_api.mcp.catalogue import CASE, IDEMPOTENCY_KEY, OWN, Json, ToolResult, hints, run_own
 from agents_api.mcp.planning import plan
 from agents_api.schemas import Request
-from approvals.calls import refusals_recorded
-from approvals.errors import Forbidden, Invalid
+from approvals.agents.calls import refusals_recorded
 from approvals.policy.menu import Caller
-from approvals.states import Effect
+from approvals.values.errors import Forbidden, Invalid
+from approvals.values.states import Effect
 
 
 class Plan(Request):
@@ -66,26 +66,26 @@ def tools(caller: Caller) -> list[types.Tool]:
     return _TOOLS
 
 
-def call(caller: Caller, name: str, raw: Json) -> Outcome:
+def call(caller: Caller, name: str, raw: Json) -> ToolResult:
     if name == "plan":
-        return Outcome(plan(caller, operations.request(Plan, caller, "plan", raw).job))
+        return ToolResult(plan(caller, operations.request(Plan, caller, "plan", raw).job))
     if name == "read":
         read = operations.request(Read, caller, "read", raw)
         if read.tool in OWN:
             return _run_own(caller, name, read)
-        return Outcome(operations.read(caller, read.tool, read.arguments))
+        return ToolResult(operations.read(caller, read.tool, read.arguments))
     if name == "write":
         write = operations.request(Write, caller, "stage", raw)
         if write.tool in OWN:
             return _run_own(caller, name, write)
         body = {"tool": write.tool, "arguments": write.arguments, "case": write.case}
         action, _ = operations.stage(caller, body, write.idempotency_key)
-        return Outcome(action)
+        return ToolResult(action)
     with refusals_recorded(caller, "call", raw, tool=name):
         raise Forbidden("tool_not_listed", "The tools here are plan, read and write.")
 
 
-def _run_own(caller: Caller, called: str, asked: Read) -> Outcome:
+def _run_own(caller: Caller, called: str, asked: Read) -> ToolResult:
     right = "read" if OWN[asked.tool].effect == Effect.READ else "write"
     with refusals_recorded(caller, asked.tool, asked.arguments):
         if called != right:

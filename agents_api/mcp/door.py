@@ -18,16 +18,16 @@ from starlette.requests import Request
 from starlette.types import Receive, Scope, Send
 
 from agents_api import bodies
-from agents_api.admission import identify, throttle
+from agents_api.callers import identify, throttle
+from agents_api.executor import in_thread
 from agents_api.mcp import jsonrpc
-from agents_api.mcp.catalogue import Json, Outcome
+from agents_api.mcp.catalogue import Json, ToolResult
 from agents_api.problems import problem_of
-from agents_api.threads import in_thread
 from agents_api.waiting import Waits
-from approvals.calls import refusals_recorded
-from approvals.errors import Refusal
+from approvals.agents.calls import refusals_recorded
 from approvals.policy.menu import Caller
 from approvals.tools.results import encoded
+from approvals.values.errors import Refusal
 
 INSTRUCTIONS = (
     "A write is a request, and returns an action at once. A person approves whatever cannot be "
@@ -47,7 +47,7 @@ class Door:
     def __init__(
         self,
         tools: Callable[[Caller], list[types.Tool]],
-        call: Callable[[Caller, str, Json], Outcome],
+        call: Callable[[Caller, str, Json], ToolResult],
         waits: Waits,
     ) -> None:
         self._tools, self._call, self._waits = tools, call, waits
@@ -107,7 +107,7 @@ class Door:
         request = _request(context)
         caller, message = request.scope["admitted"]
 
-        def called() -> Outcome:
+        def called() -> ToolResult:
             throttle(caller)
             return self._call(caller, params.name, message["params"].get("arguments") or {})
 

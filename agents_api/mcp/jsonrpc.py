@@ -9,7 +9,7 @@ from starlette.types import Message, Send
 
 from agents_api import bodies
 from agents_api.problems import problem_of
-from approvals.errors import Refusal
+from approvals.values.errors import Refusal
 
 
 def message_in(body: bytes) -> dict[str, Any]:

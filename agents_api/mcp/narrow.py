@@ -3,8 +3,8 @@
 from mcp import types
 
 from agents_api import operations
-from agents_api.mcp.catalogue import OWN, Json, Outcome, described, run_own
-from approvals.policy.active import active
+from agents_api.mcp.catalogue import OWN, Json, ToolResult, described, run_own
+from approvals.config.active import active
 from approvals.policy.menu import Caller
 from approvals.tools.catalogue import RESERVED_ARGUMENTS
 
@@ -14,14 +14,14 @@ def tools(caller: Caller) -> list[types.Tool]:
     return [*granted, *(own.tool for own in OWN.values())]
 
 
-def call(caller: Caller, name: str, raw: Json) -> Outcome:
+def call(caller: Caller, name: str, raw: Json) -> ToolResult:
     if name in OWN:
         return run_own(caller, name, raw)
     tool = active().tools.get(name)
     # A write that is no longer listed still goes to staging, which knows a replay of it.
     if not (tool.is_write if tool else "idempotency_key" in raw):
-        return Outcome(operations.read(caller, name, raw))
+        return ToolResult(operations.read(caller, name, raw))
     arguments = {field: value for field, value in raw.items() if field not in RESERVED_ARGUMENTS}
     write = {"tool": name, "arguments": arguments, "case": raw.get("case")}
     action, _ = operations.stage(caller, write, raw.get("idempotency_key"))
-    return Outcome(action)
+    return ToolResult(action)

@@ -9,11 +9,11 @@ from typing import Any
 from agents_api import operations
 from agents_api.mcp.catalogue import OWN
 from approvals.policy.menu import Caller
-from approvals.states import Effect
 from approvals.tools.offering import offered_arguments
+from approvals.values.states import Effect
 
-MOST_OPERATIONS = 5
-MOST_OTHERS = 40
+MAX_OPERATIONS_DESCRIBED = 5
+MAX_OTHERS_NAMED = 40
 _NAME_WEIGHT = 3
 _FILLER = frozenset(
     [
@@ -54,7 +54,7 @@ def plan(caller: Caller, job: str) -> dict[str, Any]:
     ]
     scores = _scores(catalogue, job)
     ranked = sorted(catalogue, key=lambda entry: -scores[entry["tool"]])
-    best = [entry for entry in ranked[:MOST_OPERATIONS] if scores[entry["tool"]]]
+    best = [entry for entry in ranked[:MAX_OPERATIONS_DESCRIBED] if scores[entry["tool"]]]
     others = [entry["tool"] for entry in ranked[len(best) :]]
     advice = (
         "Pass an operation's tool and arguments to the tool in its call_with."
@@ -63,7 +63,7 @@ def plan(caller: Caller, job: str) -> dict[str, Any]:
     )
     if others:
         advice += f" There are {len(others)} others: plan with a name to get its schema."
-    return {"operations": best, "others": others[:MOST_OTHERS], "next": advice}
+    return {"operations": best, "others": others[:MAX_OTHERS_NAMED], "next": advice}
 
 
 def _entry(name: str, effect: Effect, description: str, arguments: Any) -> dict[str, Any]:

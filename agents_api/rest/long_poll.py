@@ -7,7 +7,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from agents_api.problems import problem_of
 from agents_api.schemas import Status
 from agents_api.waiting import Waits
-from approvals.agent_view import ActionView
+from approvals.agents.agent_view import ActionView
 
 
 def is_long_poll(scope: Scope) -> bool:

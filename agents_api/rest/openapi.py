@@ -8,12 +8,12 @@ from agents_api import bodies
 from agents_api.inlining import Schema, reply_schema, request_schema
 from agents_api.problems import MEDIA_TYPE, Problem
 from agents_api.schemas import Request
-from approvals import strict_json
+from approvals.values import strict_json
 
 DESCRIPTION = f"""\
 Stage a write, let a person decide, and hear the outcome. `GET /tools` gives each tool's schema,
 with the unit of its amounts. States and error codes are open sets. A body may have
-{bodies.MOST_BYTES:,} bytes, {strict_json.MOST_VALUES:,} values and {strict_json.MOST_NESTING}
+{bodies.MAX_BODY_BYTES:,} bytes, {strict_json.MAX_VALUES:,} values and {strict_json.MAX_NESTING}
 levels. The same operations are served over MCP at `/mcp` and `/mcp/compact`.
 """
 

@@ -7,15 +7,15 @@ from ninja.security import HttpBearer
 from pydantic import BaseModel
 
 from agents_api import bodies, operations, schemas
-from agents_api.admission import identify, throttle
+from agents_api.callers import identify, throttle
 from agents_api.problems import problem_of
 from agents_api.rest.openapi import DESCRIPTION, IDEMPOTENCY_KEY, REFUND_EXAMPLE, Api, described
-from approvals.agent_view import ActionView
-from approvals.calls import refusals_recorded
-from approvals.errors import Invalid, Refusal
+from approvals.agents.agent_view import ActionView
+from approvals.agents.calls import refusals_recorded
 from approvals.policy.menu import Caller
-from approvals.redaction import excerpt
 from approvals.tools.results import encoded
+from approvals.values.errors import Invalid, Refusal
+from approvals.values.redaction import excerpt
 
 
 class AgentRequest(HttpRequest):
@@ -149,7 +149,7 @@ def list_tools(request: AgentRequest) -> HttpResponse:
 def read(request: AgentRequest, tool: str) -> HttpResponse:
     """The body is the tool's arguments. The result is redacted, and under 4 KB."""
     with refusals_recorded(request.auth, "read"):
-        arguments = bodies.parse_arguments(request.read(bodies.MOST_BYTES + 1))
+        arguments = bodies.parse_arguments(request.read(bodies.MAX_BODY_BYTES + 1))
     return _reply(operations.read(request.auth, tool, arguments))
 
 
@@ -167,7 +167,7 @@ def mint_token(request: AgentRequest) -> HttpResponse:
 
 def _body(request: AgentRequest, operation: str) -> dict[str, Any]:
     with refusals_recorded(request.auth, operation):
-        return bodies.parse(request.read(bodies.MOST_BYTES + 1))
+        return bodies.parse(request.read(bodies.MAX_BODY_BYTES + 1))
 
 
 def _query(request: AgentRequest, operation: str) -> dict[str, Any]:

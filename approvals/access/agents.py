@@ -10,15 +10,15 @@ from django.utils import timezone
 
 from approvals.access.people import close_request
 from approvals.access.tokens import KEY_PREFIX, new_secret
-from approvals.actors import SHELL
 from approvals.audit.record import record
-from approvals.errors import Conflict, Invalid, NotFound
 from approvals.lifecycle import locks
 from approvals.lifecycle.enforcement import enforce, recheck_all
 from approvals.models import Agent, AgentKey, User
 from approvals.models.signin import AccessRequest
-from approvals.redaction import excerpt, storable_text
-from approvals.states import UNSENT
+from approvals.values.actors import SHELL
+from approvals.values.errors import Conflict, Invalid, NotFound
+from approvals.values.redaction import excerpt, storable_text
+from approvals.values.states import UNSENT
 
 _NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,63}")
 _TOOL = re.compile(r"[a-z][a-z0-9_]{0,47}")
@@ -41,7 +41,7 @@ def create_agent(
             "like support-bot.",
         )
     with transaction.atomic():
-        locks.change_controls()
+        locks.begin_exclusive_change()
         if Agent.objects.filter(name=name).exists():
             raise Conflict("name_taken", f"There is or was an agent named {name}. Choose another.")
         agent = Agent.objects.create(
@@ -54,7 +54,7 @@ def create_agent(
 def update_agent(name: str, *, grants: Iterable[str], owner: User | None, by: User | None) -> Agent:
     """Taking a grant away cancels what is waiting under it."""
     with transaction.atomic():
-        locks.change_controls()
+        locks.begin_exclusive_change()
         agent = living_agent(name)
         agent.grants, agent.owner = _tool_names(grants), owner
         agent.save(update_fields=["grants", "owner"])
@@ -66,7 +66,7 @@ def update_agent(name: str, *, grants: Iterable[str], owner: User | None, by: Us
 def rotate_key(name: str, *, overlap: timedelta, by: User | None) -> str:
     """A new key. The earlier ones work for `overlap` longer."""
     with transaction.atomic():
-        locks.change_controls()
+        locks.begin_exclusive_change()
         agent = living_agent(name)
         ends_at = timezone.now() + overlap
         outliving = agent.keys.filter(Q(expires_at=None) | Q(expires_at__gt=ends_at))
@@ -88,15 +88,15 @@ def revoke_key(key_id: int, *, by: User | None) -> None:
 def revoke_agent(name: str, *, by: User | None) -> Agent:
     """End its keys and tokens, and cancel what it has waiting."""
     with transaction.atomic():
-        controls = locks.change_controls()
+        in_force = locks.begin_exclusive_change()
         agent = living_agent(name)
-        agent.revoked_at = controls.now
+        agent.revoked_at = in_force.now
         agent.save(update_fields=["revoked_at"])
         record("agent.revoked", actor=by.actor if by else SHELL, agent=agent.name)
         for request in AccessRequest.objects.waiting().filter(agent=agent):
             close_request(request, "overtaken", by=by)
         for action_id in agent.actions.filter(state__in=UNSENT).values_list("id", flat=True):
-            enforce(locks.lock_action(action_id), controls)
+            enforce(locks.lock_action(action_id), in_force)
     return agent
 
 

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Mapping
 
-from approvals.errors import Invalid
-from approvals.money import Money
+from approvals.values.errors import Invalid
+from approvals.values.money import Money
 
 KINDS = ("per_action", "per_day")
-MOST_TYPED = 5000
+MAX_TYPED_LENGTH = 5000
 
 _SIGNS = {"$": "USD", "€": "EUR", "£": "GBP"}
 # A comma between digits belongs to the amount.
@@ -17,8 +17,8 @@ _CODE = re.compile(r"(?<![A-Z])[A-Z]{3}(?![A-Z])")
 
 def parse_limit(typed: str) -> dict[str, int]:
     """Minor units by currency."""
-    if len(typed) > MOST_TYPED:
-        raise Invalid("invalid_limit", f"A limit can be {MOST_TYPED:,} characters at most.")
+    if len(typed) > MAX_TYPED_LENGTH:
+        raise Invalid("invalid_limit", f"A limit can be {MAX_TYPED_LENGTH:,} characters at most.")
     limit: dict[str, int] = {}
     for part in filter(None, map(str.strip, _BETWEEN.split(typed))):
         money = _money(part)

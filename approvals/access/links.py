@@ -14,10 +14,10 @@ from django.utils import timezone
 from django.utils.crypto import get_random_string
 
 from approvals.access import people
-from approvals.errors import Invalid, NotFound
 from approvals.models import Role, User
 from approvals.models.people import DECIDING_ROLES
 from approvals.models.signin import SignInLink
+from approvals.values.errors import Invalid, NotFound
 
 LIFETIME = timedelta(days=3)
 GUARDED_ROLES = frozenset({*DECIDING_ROLES, Role.ADMIN})

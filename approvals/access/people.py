@@ -14,17 +14,17 @@ from django.db import transaction
 from django.utils import timezone
 
 from approvals.access.merging import merged
-from approvals.actors import SHELL, Actor
 from approvals.audit.record import record
-from approvals.errors import Conflict, Invalid, NotFound
 from approvals.lifecycle.enforcement import recheck_all
-from approvals.lifecycle.locks import change_controls
+from approvals.lifecycle.locks import begin_exclusive_change
 from approvals.models import Action, Role, User
 from approvals.models.signin import AccessRequest, SignInLink
+from approvals.values.actors import SHELL, Actor
+from approvals.values.errors import Conflict, Invalid, NotFound
 
 # ASCII only, so that no name can pass for another in the audit log.
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.@+-]{0,149}")
-MOST_SUBJECT = 191  # the width of allauth's column
+MAX_SUBJECT_LENGTH = 191  # the width of allauth's column
 IDENTITY_PROVIDER = Actor("provider", "single sign-on")
 
 Limits = dict[str, dict[str, int]]
@@ -56,7 +56,7 @@ def add_person(
         check_password(password, person)
     person.set_password(password)
     with transaction.atomic():
-        change_controls()
+        begin_exclusive_change()
         if User.objects.filter(username__iexact=name).exists():
             raise Conflict("name_taken", f"There is already a person named {name}.")
         person.save()
@@ -75,7 +75,7 @@ def update_person(
 ) -> User:
     """Change what is given. What waits for a second admin still does, unless this overrules it."""
     with transaction.atomic():
-        change_controls()
+        begin_exclusive_change()
         person = find_person(name)
         before = standing(person)
         person.roles = person.roles if roles is None else role_list(roles)
@@ -100,7 +100,7 @@ def set_password(name: str, password: str, *, by: By) -> User:
     check_password(password, person)
     person.set_password(password)
     with transaction.atomic():
-        change_controls()
+        begin_exclusive_change()
         if isinstance(by, User) and by.password != find_person(by.username).password:
             raise Conflict("signed_out", "Your sign-in was reset meanwhile. Sign in again.")
         person.save(update_fields=["password"])
@@ -121,10 +121,12 @@ def reset_second_factor(name: str, *, by: By) -> None:
 @transaction.atomic
 def link_single_sign_on(name: str, subject: str, *, by: By) -> None:
     """From now on the provider says who this is, and their password stops working."""
-    change_controls()
+    begin_exclusive_change()
     person, subject = find_person(name), subject.strip()
-    if not (subject.isprintable() and 0 < len(subject) <= MOST_SUBJECT):
-        raise Invalid("invalid_subject", f"A subject is 1 to {MOST_SUBJECT} plain characters.")
+    if not (subject.isprintable() and 0 < len(subject) <= MAX_SUBJECT_LENGTH):
+        raise Invalid(
+            "invalid_subject", f"A subject is 1 to {MAX_SUBJECT_LENGTH} plain characters."
+        )
     if SocialAccount.objects.filter(uid=subject).exclude(user=person).exists():
         raise Conflict("subject_taken", "That subject already signs in as another person.")
     SocialAccount.objects.update_or_create(user=person, provider="sso", defaults={"uid": subject})

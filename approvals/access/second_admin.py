@@ -18,16 +18,16 @@ from approvals.access.agents import update_agent
 from approvals.access.merging import left_of, merged
 from approvals.access.widening import Standing, as_person, gains_limit, gains_power, only_the_cuts
 from approvals.audit.record import record
-from approvals.errors import Conflict, Forbidden, NotFound, Refusal
-from approvals.lifecycle.locks import change_controls
+from approvals.config.active import active
+from approvals.lifecycle.locks import begin_exclusive_change
 from approvals.models import Agent, Role, User
 from approvals.models.signin import AccessRequest
-from approvals.policy.active import active
+from approvals.values.errors import Conflict, Forbidden, NotFound, Refusal
 
 PATIENCE = timedelta(days=3)
 
 
-class Outcome(NamedTuple):
+class ChangeResult(NamedTuple):
     person: User
     # None if the change is already made.
     request: AccessRequest | None = None
@@ -37,7 +37,7 @@ class Outcome(NamedTuple):
 
 def invite(
     name: str, *, roles: Iterable[str], by: User, email: str = "", full_name: str = ""
-) -> Outcome:
+) -> ChangeResult:
     with _as_admin(by):
         wanted = people.role_list(roles)
         guarded = bool(links.GUARDED_ROLES & {*wanted})
@@ -54,7 +54,7 @@ def invite(
         return reset_sign_in(person.username, by=by)
 
 
-def change(name: str, *, by: User, seen: Standing | None = None, **changes: Any) -> Outcome:
+def change(name: str, *, by: User, seen: Standing | None = None, **changes: Any) -> ChangeResult:
     """Change `roles`, `limits` or `active`. `seen` is the standing that the admin's form showed."""
     with _as_admin(by):
         person = people.find_person(name)
@@ -73,7 +73,7 @@ def change(name: str, *, by: User, seen: Standing | None = None, **changes: Any)
             )
         empowers = gains_power(before, after)
         if not empowers and not _raises_limit(person, before, after):
-            return Outcome(people.update_person(name, by=by, **after))
+            return ChangeResult(people.update_person(name, by=by, **after))
         # A password that one admin may know must not come to carry a guarded role.
         guarded = empowers and not links.GUARDED_ROLES.isdisjoint(after["roles"])
         resets = guarded and links.one_admin_could_be(person)
@@ -82,7 +82,7 @@ def change(name: str, *, by: User, seen: Standing | None = None, **changes: Any)
         return _ask(person, after, resets=resets, by=by)
 
 
-def reset_sign_in(name: str, *, by: User) -> Outcome:
+def reset_sign_in(name: str, *, by: User) -> ChangeResult:
     """For a lapsed invitation, a forgotten password or a lost second factor."""
     with _as_admin(by):
         person = people.find_person(name)
@@ -113,7 +113,7 @@ def reset_sign_in(name: str, *, by: User) -> Outcome:
                 people.close_request(request, "overtaken", by=by)
         key = links.new_key()
         links.issue(person, links.digest_of(key), by=by)
-        return Outcome(person, key=key)
+        return ChangeResult(person, key=key)
 
 
 def change_agent(
@@ -183,7 +183,9 @@ def _raises_limit(person: User, before: Standing, after: Standing) -> bool:
     return gains_limit(before, after, active())
 
 
-def _ask(person: User, after: Standing, *, resets: bool, by: User, **ownership: Any) -> Outcome:
+def _ask(
+    person: User, after: Standing, *, resets: bool, by: User, **ownership: Any
+) -> ChangeResult:
     before, agent = people.standing(person), ownership.get("agent_id")
     for earlier in AccessRequest.objects.waiting().filter(person=person, agent=agent):
         if agent or (resets and earlier.resets_sign_in):
@@ -213,7 +215,7 @@ def _ask(person: User, after: Standing, *, resets: bool, by: User, **ownership: 
         agent=request.agent_id,
         new_owner=request.new_owner and request.new_owner.username,
     )
-    return Outcome(person, request, key)
+    return ChangeResult(person, request, key)
 
 
 def _waiting(request_id: int) -> AccessRequest:
@@ -228,7 +230,7 @@ def _as_admin(by: User) -> Iterator[None]:
     """Changes to people take turns, and an admin who was just removed makes no more."""
     try:
         with transaction.atomic():
-            change_controls()
+            begin_exclusive_change()
             if not people.find_person(by.username).has_role(Role.ADMIN):
                 raise Forbidden("not_an_admin", "Only an admin can do this.")
             yield

@@ -6,9 +6,9 @@ from django.db import transaction
 
 from approvals.access import people
 from approvals.access.people import IDENTITY_PROVIDER
-from approvals.errors import Conflict, Forbidden
-from approvals.lifecycle.locks import change_controls
+from approvals.lifecycle.locks import begin_exclusive_change
 from approvals.models import User
+from approvals.values.errors import Conflict, Forbidden
 
 
 def admit(subject: str, *, roles: list[str], name: str, email: str, full_name: str) -> User:
@@ -30,7 +30,7 @@ def admit(subject: str, *, roles: list[str], name: str, email: str, full_name: s
 
 @transaction.atomic
 def _add(subject: str, roles: list[str], name: str, email: str, full_name: str) -> User:
-    change_controls()
+    begin_exclusive_change()
     email = email if people.is_email(email) else ""
     made_up = f"person-{hashlib.sha256(subject.encode()).hexdigest()[:12]}"
     name = next(each for each in (name, email, subject, made_up) if people.NAME.fullmatch(each))

@@ -10,19 +10,19 @@ from django.core.validators import validate_email
 from django.db import transaction
 from django.utils import timezone
 
+from approvals.agents.calls import record_refused_call
 from approvals.audit.record import record
-from approvals.calls import record_refused_call
-from approvals.errors import Forbidden, Invalid, Refusal, Unauthenticated
 from approvals.models import AgentKey, Customer, CustomerToken
 from approvals.models.statements import Given, Prebuilt
 from approvals.policy.menu import Caller
-from approvals.providers import MOST_ID
-from approvals.redaction import excerpt, storable_text
+from approvals.providers.calling import MAX_ID_LENGTH
+from approvals.values.errors import Forbidden, Invalid, Refusal, Unauthenticated
+from approvals.values.redaction import excerpt, storable_text
 
 KEY_PREFIX = "sk2k_"
 TOKEN_PREFIX = "sk2t_"
 DEFAULT_TTL_SECONDS = 900
-MOST_TTL_SECONDS = 24 * 3600
+MAX_TTL_SECONDS = 24 * 3600
 _LAST_SEEN_STEP = timedelta(minutes=1)
 
 _KEY = Prebuilt(lambda: AgentKey.objects.select_related("agent").filter(digest=Given("digest")))
@@ -121,10 +121,10 @@ def _check_mint(
 ) -> None:
     if not caller.is_host:
         raise Forbidden("cannot_mint", "Only the key of a per-customer agent mints tokens.")
-    if not 0 < len(customer) <= MOST_ID or storable_text(customer) != customer:
+    if not 0 < len(customer) <= MAX_ID_LENGTH or storable_text(customer) != customer:
         raise Invalid(
             "invalid_arguments",
-            f"customer: give the provider's id for the customer, in 1 to {MOST_ID} ordinary "
+            f"customer: give the provider's id for the customer, in 1 to {MAX_ID_LENGTH} ordinary "
             "characters, and never a card number.",
         )
     if email:
@@ -132,8 +132,8 @@ def _check_mint(
             validate_email(email)
         except ValidationError:
             raise Invalid("invalid_arguments", "email: must be one email address.") from None
-    if not 1 <= ttl <= MOST_TTL_SECONDS:
-        raise Invalid("invalid_arguments", f"ttl_seconds: must be from 1 to {MOST_TTL_SECONDS}.")
+    if not 1 <= ttl <= MAX_TTL_SECONDS:
+        raise Invalid("invalid_arguments", f"ttl_seconds: must be from 1 to {MAX_TTL_SECONDS}.")
     for name in set(tools or ()) - set(caller.agent.grants):
         raise Forbidden(
             "not_granted",

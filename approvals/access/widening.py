@@ -4,9 +4,9 @@ from typing import Any
 
 from approvals.access.limits import KINDS, is_higher, lower_of
 from approvals.access.links import GUARDED_ROLES
+from approvals.config.resolved import Config
 from approvals.models import Role, User
 from approvals.policy.authority import limits_of
-from approvals.policy.config import Config
 
 Standing = dict[str, Any]
 

@@ -17,7 +17,7 @@ PROOFS = "proofs.jsonl"
 LISTED = (CHECKPOINT, EVENTS, PROOFS)
 
 # Far above any event, and low enough that a crafted zip cannot fill the auditor's memory.
-MOST_LINE = 32 * 2**20
+MAX_LINE_BYTES = 32 * 2**20
 
 
 class Proof(BaseModel, strict=True):
@@ -70,7 +70,7 @@ def check_names(archive: ZipFile) -> None:
 
 def read_small(archive: ZipFile, name: str) -> bytes:
     with archive.open(name) as file:
-        return file.read(MOST_LINE)
+        return file.read(MAX_LINE_BYTES)
 
 
 def read_manifest(archive: ZipFile) -> Manifest:
@@ -104,5 +104,5 @@ def digest_of(archive: ZipFile, name: str) -> str:
 
 def _lines(archive: ZipFile, name: str) -> Iterator[bytes]:
     with archive.open(name) as file:
-        while line := file.readline(MOST_LINE):
+        while line := file.readline(MAX_LINE_BYTES):
             yield line

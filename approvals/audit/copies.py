@@ -7,7 +7,6 @@ import httpx
 from django.db import transaction
 from django.utils import timezone
 
-from approvals.actors import SCHEDULER
 from approvals.audit.findings import Broken, check_reach, check_root
 from approvals.audit.merkle import roots_from_proof
 from approvals.audit.notes import TreeHead, decode
@@ -15,6 +14,7 @@ from approvals.audit.proofs import link_to
 from approvals.audit.record import record
 from approvals.audit.sealing import latest_checkpoint
 from approvals.models.audit import LogCheck
+from approvals.values.actors import SCHEDULER
 
 VARIABLE = "SECONDKEY_CHECKPOINT_COPY"
 

@@ -8,8 +8,8 @@ from django.conf import settings
 
 from approvals.audit.entries import KEY_ROTATED
 from approvals.audit.notes import PublicKey, SigningKey, handovers, reachable
-from approvals.errors import Busy
 from approvals.models import Event
+from approvals.values.errors import Busy
 
 _load = lru_cache(maxsize=4)(SigningKey)
 

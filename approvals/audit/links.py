@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
+from approvals.config.active import active
 from approvals.models import Action
-from approvals.policy.active import active
-from approvals.redaction import is_storable
 from approvals.tools.definition import Tool
+from approvals.values.redaction import is_storable
 
 # The facts and result fields in which any provider can name a payment, and a part of one.
 PAYMENT_FIELD = "transaction_id"

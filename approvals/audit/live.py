@@ -9,7 +9,6 @@ from django.db import connection, transaction
 from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
-from approvals.actors import SCHEDULER, Actor
 from approvals.audit import copies, keys
 from approvals.audit.findings import Broken, Contents, Place, Verdict, check_reach, check_root, hint
 from approvals.audit.keys import CannotSeal
@@ -21,6 +20,7 @@ from approvals.audit.snapshot import CHUNK, snapshot
 from approvals.audit.working_rows import compare_actions
 from approvals.models.audit import LogCheck
 from approvals.models.events import Checkpoint, Event, Leaf
+from approvals.values.actors import SCHEDULER, Actor
 
 _COLUMNS = ("type", "actor_kind", "actor", "agent", "tool", "action_id", "target", "customer")
 _LEAVES = f"""

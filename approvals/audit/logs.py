@@ -3,7 +3,6 @@
 import secrets
 from contextlib import suppress
 
-from approvals.actors import Actor
 from approvals.audit import keys
 from approvals.audit.entries import KEY_ROTATED, LOG_STARTED
 from approvals.audit.keys import CannotSeal
@@ -19,9 +18,10 @@ from approvals.audit.sealing import (
     sealing_lock,
     take_waiting,
 )
-from approvals.errors import Conflict, Invalid
 from approvals.models.events import Checkpoint, Event, Unsealed
-from approvals.redaction import is_storable
+from approvals.values.actors import Actor
+from approvals.values.errors import Conflict, Invalid
+from approvals.values.redaction import is_storable
 
 
 def add_key(new: SigningKey, *, by: Actor) -> None:

@@ -7,18 +7,18 @@ from typing import Any
 import rfc8785
 from django.utils import timezone
 
-from approvals.actors import Actor
 from approvals.audit.entries import FORMAT_VERSION, SALT_LENGTH, personal_digest
 from approvals.audit.links import NewLink, links_of_action, links_of_call, worth_storing
 from approvals.audit.stamps import stamp
 from approvals.audit.wording import money_in
 from approvals.models import Action, Event
 from approvals.models.statements import execute, mark_stored
-from approvals.redaction import excerpt, storable
 from approvals.tools.catalogue import BUILT_IN
 from approvals.tools.definition import Tool
+from approvals.values.actors import Actor
+from approvals.values.redaction import excerpt, storable
 
-MOST_LABEL = 300
+MAX_LABEL_LENGTH = 300
 STAGED = "action.staged"
 
 _NEXT_SERIAL = "SELECT nextval('approvals_event_id_seq')"
@@ -75,7 +75,7 @@ def record(
     if checked and target:
         links = [*links, *links_of_action(checked)]
     labels = {
-        name: excerpt(value, MOST_LABEL)
+        name: excerpt(value, MAX_LABEL_LENGTH)
         for name, value in {
             "actor_kind": actor.kind,
             "actor": actor.name,

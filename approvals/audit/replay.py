@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from approvals.audit.snapshot import CHUNK
 from approvals.models import Event, Remark
-from approvals.states import DONE, State
+from approvals.values.states import DONE, State
 
 # The events that give a reason: its kind as a remark, and its name in their personal part.
 _REASONS = {

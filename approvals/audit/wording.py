@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from approvals.models import Event
-from approvals.money import Money
+from approvals.values.money import Money
 
 Detail = Mapping[str, Any]
 

@@ -8,12 +8,12 @@ from django.db import DataError
 from django.db.models import Exists, OuterRef, Prefetch, QuerySet
 
 from approvals.audit.findings import Broken
-from approvals.audit.record import MOST_LABEL
+from approvals.audit.record import MAX_LABEL_LENGTH
 from approvals.audit.replay import REASON_KINDS, Approved, Decision, Replayed, replay
 from approvals.audit.snapshot import CHUNK, batches
 from approvals.audit.wording import money_in
 from approvals.models import Action, Approval, Attempt, Event, Remark, User
-from approvals.redaction import storable
+from approvals.values.redaction import storable
 
 # A row's times come from the database's clock, and an event's from its writer's, a moment later.
 MAX_CLOCK_GAP = timedelta(minutes=15)
@@ -120,9 +120,9 @@ def _request(action: Action, log: Replayed, names: Names) -> Iterator[Pair]:
     by_person = event["actor"] if event["actor_kind"] == "person" else None
     yield Pair("requester", names.get(action.staged_by_id), by_person)
     yield Pair("tool", action.tool, event["tool"], event["tool"])
-    yield Pair("customer", (action.customer_id or "")[:MOST_LABEL], event["customer"])
+    yield Pair("customer", (action.customer_id or "")[:MAX_LABEL_LENGTH], event["customer"])
     target = personal.get("target", event["target"])
-    yield Pair("target", action.target[:MOST_LABEL], target[:MOST_LABEL])
+    yield Pair("target", action.target[:MAX_LABEL_LENGTH], target[:MAX_LABEL_LENGTH])
     yield Pair("title", action.title, personal.get("title", detail["title"]))
     yield Pair("arguments", action.arguments, detail["arguments"] | personal.get("arguments", {}))
     yield Pair("recipient", action.recipient, personal.get("recipient", ""))

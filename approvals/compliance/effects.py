@@ -7,8 +7,8 @@ from itertools import groupby
 from approvals.audit.snapshot import batches
 from approvals.audit.wording import money_in
 from approvals.models import Event
-from approvals.money import Money
-from approvals.states import Effect as Kind
+from approvals.values.money import Money
+from approvals.values.states import Effect as Kind
 
 # Any of these means that a call went out, or that the provider holds its effect.
 LEFT = ("action.sent", "action.submitted", "action.succeeded")

@@ -10,7 +10,6 @@ from django.utils import timezone
 from psycopg.errors import LockNotAvailable
 
 from approvals.access.sent_forms import drop_replies
-from approvals.actors import SCHEDULER, Actor
 from approvals.audit.entries import PARTS_ERASED
 from approvals.audit.exports.stored import remove_for_erasure
 from approvals.audit.keys import CannotSeal
@@ -18,7 +17,6 @@ from approvals.audit.record import STAGED, record
 from approvals.audit.sealing import ensure_sealed
 from approvals.audit.snapshot import batches
 from approvals.compliance.holdings import Holdings, find_customer
-from approvals.errors import Conflict, Invalid
 from approvals.models import (
     Action,
     ActionPersonal,
@@ -32,11 +30,13 @@ from approvals.models import (
 from approvals.models.audit import Erasure
 from approvals.models.links import Link
 from approvals.models.triggers import ERASING
-from approvals.redaction import storable_text
-from approvals.tools.refund_facts import RefundFacts
+from approvals.tools.refunds import RefundFacts
+from approvals.values.actors import SCHEDULER, Actor
+from approvals.values.errors import Conflict, Invalid
+from approvals.values.redaction import storable_text
 
 ERASED = "The details were erased."
-MOST_REFERENCE = 200
+MAX_REFERENCE_LENGTH = 200
 # As many digests as fit in one cell of a spreadsheet.
 PARTS_AN_EVENT = 400
 
@@ -44,8 +44,8 @@ PARTS_AN_EVENT = 400
 def request_erasure(customer_id: str, *, by: Actor, reference: str = "") -> Erasure:
     """Erase now, or as soon as the customer has no open action. `done_at` tells which."""
     customer_id, reference = find_customer(customer_id), storable_text(reference.strip())
-    if len(reference) > MOST_REFERENCE:
-        raise Invalid("too_long", f"A reference can be {MOST_REFERENCE} characters at most.")
+    if len(reference) > MAX_REFERENCE_LENGTH:
+        raise Invalid("too_long", f"A reference can be {MAX_REFERENCE_LENGTH} characters at most.")
     with transaction.atomic():
         customer, _ = Customer.objects.get_or_create(id=customer_id)
         erasure, new = Erasure.objects.get_or_create(

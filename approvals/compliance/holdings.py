@@ -14,13 +14,13 @@ from django.utils.text import get_text_list
 from approvals.audit.record import STAGED
 from approvals.audit.snapshot import batches
 from approvals.audit.subjects import ABOUT_ERASURE, ABOUT_STAFF, Subject, customers_of, payment_of
-from approvals.errors import Busy, Invalid, NotFound
+from approvals.config.active import active, version
 from approvals.models import Action, ActionPersonal, CustomerToken, Event, Remark
 from approvals.models.links import Link
-from approvals.ownership import ask_whose
-from approvals.policy.active import active, version
-from approvals.redaction import is_storable
-from approvals.states import OPEN
+from approvals.providers.ownership import ask_whose
+from approvals.values.errors import Busy, Invalid, NotFound
+from approvals.values.redaction import is_storable
+from approvals.values.states import OPEN
 
 _DIGEST = re.compile("[0-9a-f]{64}")
 

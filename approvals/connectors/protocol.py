@@ -10,6 +10,33 @@ Status = Literal["succeeded", "submitted", "failed"]
 
 
 @dataclass(frozen=True)
+class Operation:
+    """One thing that an upstream says it can do. None of its words is trusted."""
+
+    # The upstream's own name for it, in any spelling.
+    name: str
+    description: str
+    # JSON Schemas. A `$ref` in one points into that same schema.
+    arguments: dict[str, Any]
+    result: dict[str, Any] | None = None
+    # Only a hint for `config discover`: the configuration says what is a read.
+    read_only: bool = False
+    # Whatever else its kind needs to call it, as JSON: a method and a path, say.
+    binding: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Reply:
+    """An upstream's answer to a write, as `failed_when` and `submitted_when` see it."""
+
+    text: str
+    json: Any = None
+    error: bool = False
+    # The HTTP status, if it has one.
+    status: int | None = None
+
+
+@dataclass(frozen=True)
 class Call:
     tool: str
     arguments: dict[str, Any]
@@ -20,6 +47,8 @@ class Call:
     recipient: str | None = None
     # `Checked.pinned` as it was approved.
     pinned: dict[str, Any] = field(default_factory=dict)
+    # The tool's operation as it was accepted, for a kind that describes its operations.
+    operation: Operation | None = None
 
     @property
     def key(self) -> str:
@@ -57,6 +86,15 @@ class Outcome:
     message: str = ""
     result: dict[str, Any] = field(default_factory=dict)
     undo: Undo | None = None
+    # If given, the tool's `failed_when` and `submitted_when` may overrule `status`.
+    reply: Reply | None = None
+
+
+@dataclass(frozen=True)
+class Attachment:
+    name: str
+    media_type: str
+    content: bytes
 
 
 @dataclass(frozen=True)
@@ -117,7 +155,11 @@ class NotSent(ConnectorError):
 
 
 class Uncertain(ConnectorError):
-    """`execute` may have had its effect."""
+    """`execute` may have had its effect. If it has a `reply`, `failed_when` may know better."""
+
+    def __init__(self, message: str, reply: Reply | None = None) -> None:
+        super().__init__(message)
+        self.reply = reply
 
 
 class NoEvents(ConnectorError):
@@ -127,9 +169,12 @@ class NoEvents(ConnectorError):
 class Connector(ABC):
     """Safe to share between threads. Each method ends within the connector's timeout."""
 
-    @abstractmethod
-    def check(self, call: Call) -> Checked:
-        """What the write would touch. It changes nothing."""
+    def check(self, call: Call) -> Checked | None:
+        """What the write would touch. It changes nothing.
+
+        None leaves that to the tool's own `target`, `owner` and `facts`.
+        """
+        return None
 
     @abstractmethod
     def execute(self, call: Call) -> Outcome:
@@ -145,6 +190,17 @@ class Connector(ABC):
         provider that cannot be asked.
         """
         return None
+
+    def attachment(self, call: Call) -> Attachment:
+        """The very file that the write would send, for the reviewer."""
+        raise Unavailable("This kind of connector sends no files.")
+
+    def live_operations(self) -> list[Operation] | None:
+        """What the upstream offers just now. None if that cannot change between two `apply`s."""
+        return None
+
+    def close(self) -> None:  # noqa: B027
+        """Stop whatever it keeps running. It is not used again."""
 
     def effects(self, tool: str, since: datetime, until: datetime) -> Iterator[ProviderEffect]:
         """Every effect of that tool in the period. The timeout applies to each page."""

@@ -5,9 +5,7 @@ from functools import cache
 from importlib.metadata import EntryPoints, entry_points
 
 from approvals.connectors.protocol import Connector, Unavailable
-from approvals.connectors.settings import ConnectorSettings, secret
-
-__all__ = ["connect", "kind_names", "secret", "settings_model"]
+from approvals.connectors.settings import ConnectorSettings
 
 _clients: dict[tuple[str | None, ...], Connector] = {}
 
@@ -29,7 +27,7 @@ def kind_names() -> list[str]:
 
 
 def settings_model(kind: str) -> type[ConnectorSettings]:
-    return _installed()[kind].load() if kind in _installed().names else NotInstalled  # type: ignore[no-any-return]
+    return _installed()[kind].load() if kind in _installed().names else NotInstalled
 
 
 def connect(settings: ConnectorSettings) -> Connector:

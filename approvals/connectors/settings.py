@@ -4,13 +4,14 @@ import os
 from abc import abstractmethod
 from collections.abc import Mapping
 from datetime import timedelta
+from pathlib import Path
 from typing import Annotated, ClassVar
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from approvals.connectors.protocol import Connector, Hint, NoEvents, Unavailable
-from approvals.durations import Duration
+from approvals.connectors.protocol import Connector, Hint, NoEvents, Operation, Unavailable
+from approvals.values.durations import Duration
 
 
 def _base_url(url: str) -> str:
@@ -39,6 +40,8 @@ class ConnectorSettings(BaseModel):
     serves: ClassVar[frozenset[str] | None] = None
     # By a warning's code, what it means at this provider, if that can be said more exactly.
     warning_words: ClassVar[Mapping[str, str]] = {}
+    # Whether its connector has `attachment`.
+    has_attachments: ClassVar[bool] = False
 
     kind: str
     timeout: Duration = timedelta(seconds=20)
@@ -47,6 +50,13 @@ class ConnectorSettings(BaseModel):
     @abstractmethod
     def connect(self) -> Connector:
         """Each process makes one client for these settings, and its threads share it."""
+
+    def operations(self, folder: Path) -> list[Operation] | None:
+        """What the upstream offers, asked when a configuration in `folder` is checked or applied.
+
+        None if this kind describes nothing. Raises `Unavailable` with the cause.
+        """
+        return None
 
     @property
     def resend_window(self) -> timedelta | None:

@@ -2,17 +2,16 @@
 
 from dataclasses import dataclass
 
-from approvals.errors import Forbidden
 from approvals.lifecycle import locks
 from approvals.lifecycle.context import context_of
-from approvals.lifecycle.locks import Controls
+from approvals.lifecycle.locks import InForce
 from approvals.lifecycle.verdict import Remedy, judge
 from approvals.models import Action
 from approvals.policy.budgets import budgets_for, check_budget, subject_of
 from approvals.policy.reservations import check_room
-from approvals.states import WAITING
 from approvals.tools.definition import Tool
-from approvals.tools.refunds import hook_of
+from approvals.values.errors import Forbidden
+from approvals.values.states import WAITING
 
 
 @dataclass(frozen=True)
@@ -22,25 +21,25 @@ class Admission:
     has_waiting_siblings: bool
 
 
-def lock_budgets(action: Action, controls: Controls) -> None:
+def lock_budgets(action: Action, in_force: InForce) -> None:
     locks.take(
         f"budget:{budget.name}:{subject_of(budget, action)}"
-        for budget in budgets_for(controls.config, action)
+        for budget in budgets_for(in_force.config, action)
     )
 
 
-def admit(action: Action, tool: Tool, controls: Controls) -> Admission:
+def admit(action: Action, tool: Tool, in_force: InForce) -> Admission:
     """Refuse a draft, or fill in what policy asks of it."""
-    action.created_at = action.facts_at = controls.now
-    action.config_id = controls.config.number
+    action.created_at = action.facts_at = in_force.now
+    action.config_id = in_force.config.number
     action.owner_id = action.agent.owner_id
-    context, hook = context_of(action, controls), hook_of(tool)
+    context, hook = context_of(action, in_force), tool.hook
     balance = hook.balance(action.facts)
     left = check_room(action, hook, balance, context.siblings) if balance else None
     verdict = judge(action, context)
     if verdict.obstacle and verdict.remedy == Remedy.CANCEL:
         raise Forbidden(verdict.obstacle.code, verdict.obstacle.message)
-    for budget in budgets_for(controls.config, action):
-        check_budget(budget, action, controls.now)
+    for budget in budgets_for(in_force.config, action):
+        check_budget(budget, action, in_force.now)
     vars(action).update(verdict.changes)
     return Admission(left, any(other.state in WAITING for other in context.siblings))

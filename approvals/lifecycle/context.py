@@ -5,17 +5,17 @@ from datetime import UTC, datetime, timedelta
 
 from django.db.models import Count, Q, QuerySet, TextField, Value
 from django.db.models.functions import Concat
+from django.utils import timezone
 
-from approvals.lifecycle.locks import Controls
-from approvals.lifecycle.verdict import Context
+from approvals.config.active import version
+from approvals.config.resolved import Config
+from approvals.lifecycle.locks import InForce
+from approvals.lifecycle.verdict import Context, Verdict, judge
 from approvals.models import Action, Approval
 from approvals.models.statements import Given, Prebuilt
-from approvals.policy.active import version
 from approvals.policy.authority import Panel
-from approvals.policy.config import Config
-from approvals.states import HOLDING
 from approvals.tools.definition import Tool
-from approvals.tools.refunds import hook_of
+from approvals.values.states import HOLDING
 
 # Beyond the connector's timeout, for committing the mark of sending just before the call.
 SEND_MARGIN = timedelta(seconds=2)
@@ -59,21 +59,26 @@ _APPROVALS = Prebuilt(
 )
 
 
-def context_of(action: Action, controls: Controls) -> Context:
-    config, now, is_draft = controls.config, controls.now, action._state.adding
+def verdict_now(action: Action, config: Config) -> Verdict:
+    """For pages: it takes no lock, and knows of no pause."""
+    return judge(action, context_of(action, InForce(timezone.now(), config, frozenset())))
+
+
+def context_of(action: Action, in_force: InForce) -> Context:
+    config, now, is_draft = in_force.config, in_force.now, action._state.adding
     tool = config.tools.get(action.tool)
     return Context(
         config=config,
         now=now,
-        paused=controls.paused(action),
-        siblings=siblings_of(action, tool, controls) if tool else [],
+        paused=in_force.paused(action),
+        siblings=siblings_of(action, tool, in_force) if tool else [],
         approvals=_approvals(action, config) if action.approvals_needed and not is_draft else [],
         customer_history=_customer_history(action, tool, now) if tool and is_draft else 0,
         inside_window=inside_window(action, config, now),
     )
 
 
-def siblings_of(action: Action, tool: Tool, controls: Controls) -> list[Action]:
+def siblings_of(action: Action, tool: Tool, in_force: InForce) -> list[Action]:
     """The other actions of this tool that bear on it, oldest first."""
     query = _ON_THE_TARGET if action.money and action.target else _SAME_REQUEST
     others = query(
@@ -82,9 +87,9 @@ def siblings_of(action: Action, tool: Tool, controls: Controls) -> list[Action]:
         tool=action.tool,
         fingerprint=action.fingerprint,
         # Money that was taken from a target counts against it for good.
-        since=_ALWAYS if tool.reserves else controls.now - _RECENT,
+        since=_ALWAYS if tool.reserves else in_force.now - _RECENT,
     )
-    return at_one_provider(others, tool, action.connector, action.customer_id, controls.config)
+    return at_one_provider(others, tool, action.connector, action.customer_id, in_force.config)
 
 
 def at_one_provider(
@@ -120,7 +125,7 @@ def _approvals(action: Action, config: Config) -> list[tuple[Approval, str | Non
 
 
 def _customer_history(action: Action, tool: Tool, now: datetime) -> int:
-    days = hook_of(tool).history_days
+    days = tool.hook.history_days
     if not days or not action.customer_id:
         return 0
     rows = _FOR_THE_CUSTOMER(customer=action.customer_id, since=now - timedelta(days=days))

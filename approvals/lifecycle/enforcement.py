@@ -5,11 +5,10 @@ from typing import Any
 from django.db import transaction
 from django.db.models import QuerySet
 
-from approvals.actors import POLICY, SCHEDULER
 from approvals.audit.record import record
 from approvals.lifecycle import locks
 from approvals.lifecycle.context import context_of, siblings_of
-from approvals.lifecycle.locks import Controls
+from approvals.lifecycle.locks import InForce
 from approvals.lifecycle.transitions import (
     cancel_because,
     requirement_of,
@@ -19,7 +18,8 @@ from approvals.lifecycle.transitions import (
 from approvals.lifecycle.verdict import Obstacle, Remedy, Verdict, judge
 from approvals.models import Action, Approval
 from approvals.models.statements import change
-from approvals.states import UNSENT, WAITING, State
+from approvals.values.actors import POLICY, SCHEDULER
+from approvals.values.states import UNSENT, WAITING, State
 
 # So that many actions on one target cost no more each.
 MAX_SIBLINGS_RECHECKED = 5
@@ -29,40 +29,34 @@ RECHECKS_IN_A_TRANSACTION = 25
 _ENDED = Verdict(Obstacle(Remedy.WAIT, "not_waiting", "It has been sent, or has ended."))
 
 
-def enforce(
-    action: Action, controls: Controls, *, facts: dict[str, Any] | None = None
-) -> list[Approval]:
-    return enforced(action, controls, facts=facts).approvals
-
-
-def enforced(action: Action, controls: Controls, *, facts: dict[str, Any] | None = None) -> Verdict:
+def enforce(action: Action, in_force: InForce, *, facts: dict[str, Any] | None = None) -> Verdict:
     """Expire, cancel, tighten or return a locked action, on new `facts` if there are any."""
     if action.state not in UNSENT:
         return _ENDED
     known, action.facts = action.facts, action.facts if facts is None else facts
-    verdict = judge(action, context_of(action, controls))
+    verdict = judge(action, context_of(action, in_force))
     if facts is not None:
-        change(action, facts_at=controls.now)
-    store(verdict, action, controls, facts_are_new=action.facts != known)
+        change(action, facts_at=in_force.now)
+    store(verdict, action, in_force, facts_are_new=action.facts != known)
     match verdict.obstacle:
         case Obstacle(Remedy.EXPIRE):
-            transition(action, State.EXPIRED, "action.expired", controls, actor=SCHEDULER)
+            transition(action, State.EXPIRED, "action.expired", in_force, actor=SCHEDULER)
         case Obstacle(Remedy.CANCEL, code, message):
-            cancel_because(action, code, message, controls, actor=POLICY)
+            cancel_because(action, code, message, in_force, actor=POLICY)
         case Obstacle(Remedy.ASK_PEOPLE) if action.state == State.APPROVED:
-            _return_to_people(action, controls)
+            _return_to_people(action, in_force)
             # Again, since its warnings stood still while it was approved.
-            return enforced(action, controls)
+            return enforce(action, in_force)
     return verdict
 
 
-def store(verdict: Verdict, action: Action, controls: Controls, *, facts_are_new: bool) -> None:
+def store(verdict: Verdict, action: Action, in_force: InForce, *, facts_are_new: bool) -> None:
     """Write down what policy now asks of a locked action, and void what no longer counts."""
     columns = verdict.changes | ({"facts": action.facts} if facts_are_new else {})
     if "run_after" in columns and action.state == State.APPROVED:
         columns["due_at"] = columns["run_after"]
     if columns:
-        change(action, updated_at=controls.now, **columns)
+        change(action, updated_at=in_force.now, **columns)
         record(
             "action.reassessed",
             actor=POLICY,
@@ -70,18 +64,18 @@ def store(verdict: Verdict, action: Action, controls: Controls, *, facts_are_new
             detail={
                 **requirement_of(action),
                 "changed": sorted(columns),
-                "config_version": controls.config.number,
+                "config_version": in_force.config.number,
                 "rules": action.rules,
                 "warnings": warning_codes(action),
             },
             personal={"facts": action.facts, "warnings": action.warnings},
         )
     for approval, code in verdict.void:
-        void(approval, code, controls)
+        void(approval, code, in_force)
 
 
-def void(approval: Approval, code: str, controls: Controls) -> None:
-    change(approval, voided_at=controls.now)
+def void(approval: Approval, code: str, in_force: InForce) -> None:
+    change(approval, voided_at=in_force.now)
     record(
         "action.approval_voided",
         actor=POLICY,
@@ -92,9 +86,9 @@ def void(approval: Approval, code: str, controls: Controls) -> None:
 
 def recheck(action_id: str) -> Action:
     with transaction.atomic():
-        controls = locks.hold_controls()
+        in_force = locks.begin_change()
         action = locks.lock_action(action_id)
-        enforced(action, controls)
+        enforce(action, in_force)
     return action
 
 
@@ -104,24 +98,24 @@ def recheck_all(actions: QuerySet[Action]) -> None:
     ids = list(unsent.values_list("id", flat=True))
     for start in range(0, len(ids), RECHECKS_IN_A_TRANSACTION):
         with transaction.atomic():
-            controls = locks.hold_controls()
+            in_force = locks.begin_change()
             for action in locks.lock_actions(ids[start : start + RECHECKS_IN_A_TRANSACTION]):
-                enforced(action, controls)
+                enforce(action, in_force)
 
 
-def recheck_siblings(action: Action, controls: Controls) -> None:
+def recheck_siblings(action: Action, in_force: InForce) -> None:
     """Its arrival or approval can push the others over a threshold, or make them duplicates."""
-    others = siblings_of(action, controls.config.tools[action.tool], controls)
+    others = siblings_of(action, in_force.config.tools[action.tool], in_force)
     for other in [other for other in others if other.state in WAITING][-MAX_SIBLINGS_RECHECKED:]:
         recheck(other.id)
 
 
-def _return_to_people(action: Action, controls: Controls) -> None:
+def _return_to_people(action: Action, in_force: InForce) -> None:
     transition(
         action,
         State.PENDING,
         "action.returned",
-        controls,
+        in_force,
         actor=POLICY,
         detail=requirement_of(action),
         run_after=None,

@@ -11,12 +11,12 @@ from datetime import datetime
 from django.db import connection
 from django.db.models import QuerySet
 
-from approvals.errors import NotFound
+from approvals.config.active import NEWEST, parsed
+from approvals.config.resolved import Config
 from approvals.models import Action, Pause
 from approvals.models.statements import Given, Prebuilt, one_of
-from approvals.policy.active import NEWEST, parsed
-from approvals.policy.config import Config
-from approvals.redaction import is_storable
+from approvals.values.errors import NotFound
+from approvals.values.redaction import is_storable
 
 _CONTROLS = "hashtextextended('secondkey.controls', 0)"
 # A process that freezes or is cut off while it holds these locks must not stop the others.
@@ -40,7 +40,7 @@ _LOCKED_ACTIONS = Prebuilt(lambda: _to_lock().filter(one_of("id", "ids")).order_
 
 
 @dataclass(frozen=True)
-class Controls:
+class InForce:
     """What is in force until this transaction ends, and the database's time."""
 
     now: datetime
@@ -55,12 +55,12 @@ class Controls:
         return not self.pauses.isdisjoint(scopes)
 
 
-def hold_controls(*names: str) -> Controls:
+def begin_change(*names: str) -> InForce:
     """Start a change of an action, taking the named locks too."""
     return _enter(f"SELECT pg_advisory_xact_lock_shared({_CONTROLS});", names)
 
 
-def change_controls() -> Controls:
+def begin_exclusive_change() -> InForce:
     return _enter(f"SELECT pg_advisory_xact_lock({_CONTROLS});", ())
 
 
@@ -95,7 +95,7 @@ def no_such_action() -> NotFound:
     return NotFound("not_found", "There is no such action. Check its id.")
 
 
-def _enter(lock_controls: str, names: tuple[str, ...]) -> Controls:
+def _enter(lock_controls: str, names: tuple[str, ...]) -> InForce:
     assert connection.in_atomic_block, "these locks last until the end of a transaction"
     with connection.cursor() as cursor:
         # One round trip, but separate statements, so the read sees what the locks waited for.
@@ -103,4 +103,4 @@ def _enter(lock_controls: str, names: tuple[str, ...]) -> Controls:
         while cursor.nextset():
             pass
         now, number, digest, pauses = cursor.fetchone()
-    return Controls(now, parsed(number, digest), frozenset(pauses))
+    return InForce(now, parsed(number, digest), frozenset(pauses))

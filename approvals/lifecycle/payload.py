@@ -8,12 +8,13 @@ from typing import Any
 import rfc8785
 from django.utils.crypto import salted_hmac
 
+from approvals.config.resolved import Config
 from approvals.connectors.protocol import Call, Checked
 from approvals.models import Action, ActionPersonal, Agent
-from approvals.money import Money
-from approvals.providers import MOST_ID
-from approvals.redaction import redact_text
+from approvals.providers.calling import MAX_ID_LENGTH
 from approvals.tools.definition import Tool
+from approvals.values.money import Money
+from approvals.values.redaction import redact_text
 
 
 def key_digest(agent: str, scope: str, key: str, namespace: str = "agent") -> str:
@@ -59,7 +60,7 @@ def draft(
         effect=tool.effect,
         connector=connector,
         target=checked.target,
-        alias=given if given != checked.target and len(given) <= MOST_ID else "",
+        alias=given if given != checked.target and len(given) <= MAX_ID_LENGTH else "",
         public_arguments=public,
         pinned=checked.pinned,
         amount=money.amount if money else None,
@@ -97,7 +98,8 @@ def digest_of(action: Action) -> str:
     return hashlib.sha256(salt.encode() + rfc8785.dumps(payload)).hexdigest()
 
 
-def call_for(action: Action) -> Call:
+def call_for(action: Action, config: Config) -> Call:
+    tool = config.tools.get(action.tool)
     return Call(
         tool=action.tool,
         arguments=action.arguments,
@@ -105,6 +107,7 @@ def call_for(action: Action) -> Call:
         action_id=action.id,
         recipient=action.recipient or None,
         pinned=action.pinned,
+        operation=tool.operation if tool else None,
     )
 
 

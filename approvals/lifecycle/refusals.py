@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from approvals.audit.record import record
-from approvals.errors import Invalid, Refusal
 from approvals.lifecycle.enforcement import recheck
 from approvals.models import User
-from approvals.redaction import is_storable, mask
+from approvals.values.errors import Invalid, Refusal
+from approvals.values.redaction import is_storable, mask
 
-MOST_TEXT = 5000
+MAX_TEXT_LENGTH = 5000
 
 
 @contextmanager
@@ -35,9 +35,9 @@ def typed_text(text: str, name: str, *, missing: str | None = None) -> str:
     text = text.replace("\r\n", "\n").strip()
     if not is_storable(text):
         raise Invalid("invalid_text", f"The {name} holds a NUL or a broken character. Remove it.")
-    if len(text) > MOST_TEXT:
+    if len(text) > MAX_TEXT_LENGTH:
         raise Invalid(
-            "invalid_text", f"The {name} has {len(text)} characters. The most is {MOST_TEXT}."
+            "invalid_text", f"The {name} has {len(text)} characters. The most is {MAX_TEXT_LENGTH}."
         )
     if missing and not text:
         raise Invalid(f"{name}_required", missing)

@@ -4,21 +4,21 @@ from collections.abc import Mapping
 from datetime import datetime, timedelta
 from typing import Any
 
-from approvals.actors import Actor
 from approvals.audit.record import record
-from approvals.lifecycle.locks import Controls
+from approvals.lifecycle.locks import InForce
 from approvals.models import Action, Attention, Customer, Event, Remark, User
 from approvals.models.statements import change, insert
 from approvals.outbox.announce import announce
-from approvals.states import DONE, MOVES, WAITING, State
-from approvals.wake import wake
+from approvals.runtime.wake import wake
+from approvals.values.actors import Actor
+from approvals.values.states import DONE, MOVES, WAITING, State
 
 Detail = Mapping[str, Any] | None
 
 
 def enter(
     action: Action,
-    controls: Controls,
+    in_force: InForce,
     *,
     actor: Actor,
     key_hint: str = "",
@@ -28,10 +28,10 @@ def enter(
     personal = action.personal_part
     assert personal is not None
     action.state = State.PENDING if action.approvals_needed else State.APPROVED
-    action.updated_at = controls.now
-    action.paused_at = controls.now if controls.paused(action) else None
+    action.updated_at = in_force.now
+    action.paused_at = in_force.now if in_force.paused(action) else None
     if action.state == State.APPROVED:
-        for name, value in ready_to_run(action, controls).items():
+        for name, value in ready_to_run(action, in_force).items():
             setattr(action, name, value)
         action.escalate_at = None
     if action.customer_id:
@@ -53,7 +53,7 @@ def enter(
             "arguments": action.public_arguments,
             "pinned": action.pinned,
             "title": action.title,
-            "config_version": controls.config.number,
+            "config_version": in_force.config.number,
             "rules": action.rules,
             "warnings": warning_codes(action),
             "owner": action.owner.username if action.owner else None,
@@ -70,14 +70,14 @@ def enter(
             "idempotency_key": idempotency_key,
         },
     )
-    _tell(action, event, controls)
+    _tell(action, event, in_force)
 
 
 def transition(
     action: Action,
     to: State,
     event_type: str,
-    controls: Controls,
+    in_force: InForce,
     *,
     actor: Actor,
     detail: Detail = None,
@@ -96,10 +96,10 @@ def transition(
     if to not in WAITING and was in WAITING:
         implied |= {"escalate_at": None, "assignee": None, "assigned_until": None}
     if to in DONE:
-        implied |= {"finished_at": controls.now, "paused_at": None}
+        implied |= {"finished_at": in_force.now, "paused_at": None}
     elif was in DONE:
         implied["finished_at"] = None
-    change(action, state=to, updated_at=controls.now, **(implied | changes))
+    change(action, state=to, updated_at=in_force.now, **(implied | changes))
     event = record(
         event_type,
         actor=actor,
@@ -107,18 +107,18 @@ def transition(
         detail={"from": was, "to": to, **amount_of(action), **(detail or {})},
         personal=personal,
     )
-    _tell(action, event, controls)
+    _tell(action, event, in_force)
     return event
 
 
 def cancel_because(
-    action: Action, code: str, message: str, controls: Controls, *, actor: Actor
+    action: Action, code: str, message: str, in_force: InForce, *, actor: Actor
 ) -> None:
     transition(
         action,
         State.CANCELLED,
         "action.cancelled",
-        controls,
+        in_force,
         actor=actor,
         detail={"code": code},
         personal={"message": message},
@@ -131,12 +131,12 @@ def remark(action: Action, kind: Remark.Kind, text: str, by: User | None, now: d
         Remark.objects.create(action=action, kind=kind, text=text, author=by, created_at=now)
 
 
-def ready_to_run(action: Action, controls: Controls) -> dict[str, Any]:
+def ready_to_run(action: Action, in_force: InForce) -> dict[str, Any]:
     """The columns of an action that has just got all it needs."""
     hold = action.hold or timedelta()
     return {
-        "run_after": controls.now + hold,
-        "due_at": controls.now + hold,
+        "run_after": in_force.now + hold,
+        "due_at": in_force.now + hold,
         # The cancel window must not use up its time to run.
         "expires_at": action.expires_at + hold,
         "stretched_by": (action.stretched_by or timedelta()) + hold,
@@ -157,7 +157,7 @@ def warning_codes(action: Action) -> list[str]:
     return [warning["code"] for warning in action.warnings]
 
 
-def _tell(action: Action, event: Event, controls: Controls) -> None:
-    announce(action, event, controls.config)
-    if action.state == State.APPROVED and action.due_at and action.due_at <= controls.now:
+def _tell(action: Action, event: Event, in_force: InForce) -> None:
+    announce(action, event, in_force.config)
+    if action.state == State.APPROVED and action.due_at and action.due_at <= in_force.now:
         wake("secondkey.run", action.id, action.connector, queue="actions")

@@ -10,17 +10,17 @@ from datetime import datetime
 from enum import Enum, auto
 from typing import Any
 
+from approvals.config.resolved import Config
 from approvals.lifecycle.payload import digest_of
 from approvals.models import Action, Approval
 from approvals.policy.authority import DAY, lacks_role
-from approvals.policy.config import Config
 from approvals.policy.duplicates import duplicates_of
 from approvals.policy.rules import Requirements, evaluate, subject_for
 from approvals.policy.tightening import tightened
 from approvals.policy.warnings import Warning, unseen, warnings_for
-from approvals.states import OPEN, WAITING, State
 from approvals.tools.definition import Tool
-from approvals.tools.refunds import MILD_WARNINGS, hook_of
+from approvals.tools.refunds import MILD_WARNINGS
+from approvals.values.states import OPEN, WAITING, State
 
 
 @dataclass(frozen=True)
@@ -161,7 +161,7 @@ def _withdrawn(action: Action, config: Config) -> Obstacle | None:
 
 def _warnings(action: Action, tool: Tool, context: Context) -> tuple[list[Warning], list[Warning]]:
     """Those that hold now, and those to show, which stay as they are once it is approved."""
-    hook, words = hook_of(tool), context.config.connectors[action.connector].warning_words
+    hook, words = tool.hook, context.config.connectors[action.connector].warning_words
     found = [
         warning | {"message": words.get(warning["code"], warning["message"])}
         for warning in warnings_for(action, hook, context.siblings)
@@ -194,9 +194,9 @@ def _news(action: Action, tool: Tool, warnings: list[Warning], context: Context)
     """The code of what its approvers were not told, if that could pay the customer twice."""
     if not action.irreversible or not context.approvals:
         return None
-    hook, new = hook_of(tool), {each["code"] for each in unseen(warnings, action.warnings)}
+    hook, new = tool.hook, {each["code"] for each in unseen(warnings, action.warnings)}
     if voiding := new & hook.voiding_warnings:
-        return min(voiding)
+        return str(min(voiding))
     # Once it is approved, only a worker has facts that are fresh enough to tell.
     if not new and action.state != State.EXECUTING:
         return None

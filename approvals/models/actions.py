@@ -10,8 +10,8 @@ from approvals.models.agents import Agent, Customer
 from approvals.models.controls import ConfigVersion
 from approvals.models.people import User
 from approvals.models.triggers import erasable_only, kept
-from approvals.money import Money
-from approvals.states import DONE, MOVES, OPEN, UNSENT, Effect, State
+from approvals.values.money import Money
+from approvals.values.states import DONE, MOVES, OPEN, UNSENT, Effect, State
 
 _NEVER_CHANGED = [
     *("id", "agent", "scope", "key_digest", "customer", "owner", "staged_by", "config"),

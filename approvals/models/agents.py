@@ -2,9 +2,9 @@ from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.utils import timezone
 
-from approvals.actors import Actor
 from approvals.models.people import User
 from approvals.models.statements import execute
+from approvals.values.actors import Actor
 
 
 class Agent(models.Model):

@@ -10,6 +10,8 @@ class ConfigVersion(models.Model):
 
     number = models.IntegerField(primary_key=True)
     source = models.TextField()
+    # The finished value, as JSON. Format 1 stored none.
+    stored = models.TextField(null=True)  # noqa: DJ001
     digest = models.TextField()
     file_name = models.TextField()
     applied_by = models.TextField()

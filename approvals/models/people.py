@@ -3,7 +3,7 @@ from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models.functions import Lower
 
-from approvals.actors import Actor
+from approvals.values.actors import Actor
 
 
 class Role(models.TextChoices):

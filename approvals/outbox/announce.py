@@ -4,13 +4,13 @@ from datetime import datetime
 
 from django.db.models.functions import Now
 
+from approvals.config.active import active
+from approvals.config.delivery_tables import WebhookSettings
+from approvals.config.resolved import Config
 from approvals.models import Action, Event
 from approvals.models.outbox import Delivery
 from approvals.outbox.receivers import configured, follows
-from approvals.policy.active import active
-from approvals.policy.config import Config
-from approvals.policy.delivery import WebhookSettings
-from approvals.states import State
+from approvals.values.states import State
 
 # To the outside, the action is where it was.
 _NOT_A_MOVE = {"action.escalated", "action.stalled", "action.released"}

@@ -9,12 +9,12 @@ from django.db import connection
 from django.db.models import Q
 from django.db.models.functions import Now
 
+from approvals.config.active import active
 from approvals.models.outbox import Receiver
 from approvals.outbox import receivers
 from approvals.outbox.receivers import MAX_RECEIVERS_AT_ONCE
 from approvals.outbox.sending import serve
-from approvals.policy.active import active
-from approvals.wake import wake
+from approvals.runtime.wake import wake
 
 WAKE_AGAIN_AFTER = timedelta(seconds=5)
 # A turn takes no new work after this long, so that a worker can shut down.
@@ -54,7 +54,7 @@ def deliver_due() -> None:
         while time.monotonic() < ends:
             room = MAX_RECEIVERS_AT_ONCE - len(running)
             for key in receivers.ready().values_list("key", flat=True)[:room]:
-                if receiver := receivers.claim(key):
+                if receiver := receivers.lease_receiver(key):
                     running.add(threads.submit(_serve_in_thread, receiver, ends))
             connection.close()
             if not running:

@@ -2,12 +2,12 @@
 
 from django.db.models import F, Q
 
-from approvals.clock import database_now
+from approvals.config.delivery_tables import NotificationSettings
 from approvals.models.outbox import Delivery, Receiver
 from approvals.outbox import receivers
-from approvals.policy.delivery import NotificationSettings
+from approvals.runtime.clock import database_now
 
-MOST_IN_A_DIGEST = 1000
+MAX_MESSAGES_IN_A_DIGEST = 1000
 
 
 def next_message(
@@ -36,7 +36,7 @@ def count_sent(receiver: Receiver, settings: NotificationSettings, message: list
     """A digest means that the flood is on, so it uses up the window. A full one has a sequel."""
     arrived = Q(state=Delivery.State.DELIVERED) | Q(reached__len__gt=0)
     reached_anyone = Delivery.objects.filter(arrived, id=message[0].id)
-    if _counts(message) and len(message) < MOST_IN_A_DIGEST and reached_anyone.exists():
+    if _counts(message) and len(message) < MAX_MESSAGES_IN_A_DIGEST and reached_anyone.exists():
         used = 1 if len(message) == 1 else settings.digest_after
         receivers.held(receiver).update(sent_in_window=F("sent_in_window") + used)
 

@@ -16,14 +16,14 @@ from apprise import Apprise, AppriseAsset, NotifyFormat, NotifyType
 from django.conf import settings as site
 from django.db import connection
 
+from approvals.config.delivery_tables import NotificationSettings
 from approvals.models import Action
 from approvals.models.outbox import Delivery
 from approvals.models.reconciliation import UNEXPLAINED, Finding
 from approvals.outbox.receivers import MAX_RECEIVERS_AT_ONCE, Undelivered, secret
 from approvals.outbox.recipients import Recipients
-from approvals.policy.delivery import NotificationSettings
-from approvals.redaction import REDACTED, excerpt, redact_text
-from approvals.states import OPEN, WAITING, State
+from approvals.values.redaction import REDACTED, excerpt, redact_text
+from approvals.values.states import OPEN, WAITING, State
 
 LISTED_IN_A_DIGEST = 10
 

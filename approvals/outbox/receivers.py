@@ -8,10 +8,10 @@ from uuid import uuid4
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Now
 
+from approvals.config.delivery_tables import NotificationSettings, WebhookSettings
+from approvals.config.resolved import Config
 from approvals.models import Action
 from approvals.models.outbox import Delivery, Kind, Receiver
-from approvals.policy.config import Config
-from approvals.policy.delivery import NotificationSettings, WebhookSettings
 
 Settings = WebhookSettings | NotificationSettings
 
@@ -84,7 +84,7 @@ def ready() -> QuerySet[Receiver]:
     return Receiver.objects.filter(free, Exists(due_for(OuterRef("key"))))
 
 
-def claim(key: str) -> Receiver | None:
+def lease_receiver(key: str) -> Receiver | None:
     lease = uuid4()
     ready().filter(key=key).update(lease=lease, busy_until=Now() + CLAIM_LEASE, woken_at=None)
     return Receiver.objects.filter(key=key, lease=lease).first()

@@ -8,7 +8,7 @@ from apprise import NotifyBase
 from apprise.plugins.email import NotifyEmail
 from django.utils.crypto import salted_hmac
 
-from approvals.redaction import excerpt
+from approvals.values.redaction import excerpt
 
 MAX_ADDRESSES_CHARACTERS = 500
 

@@ -8,11 +8,11 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 from django.db.models.functions import Least, Now
 
-from approvals.actors import WORKER, Actor
 from approvals.audit.record import record
 from approvals.models.outbox import Delivery, Receiver
 from approvals.outbox.receivers import Gone, Undelivered
-from approvals.redaction import redact_text
+from approvals.values.actors import WORKER, Actor
+from approvals.values.redaction import redact_text
 
 BACK_OFF = [timedelta(seconds=seconds) for seconds in (5, 30, 120, 600, 1800, 3600)]
 LONGEST_REST = timedelta(minutes=1)

@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 from datetime import timedelta
 from functools import partial
 
+from approvals.config.active import active
+from approvals.config.delivery_tables import WebhookSettings
 from approvals.models.outbox import Delivery, Receiver
 from approvals.outbox import digests, notifications, receivers, results, webhooks
 from approvals.outbox.receivers import Gone, Settings, Undelivered, follows
-from approvals.policy.active import active
-from approvals.policy.delivery import WebhookSettings
 
 logger = logging.getLogger(__name__)
 
@@ -21,7 +21,7 @@ def serve(receiver: Receiver, ends: float) -> None:
     while not rest and time.monotonic() < ends:
         # Read for every message, so that a corrected or withdrawn address counts at once.
         settings = receivers.configured(active()).get(receiver.key)
-        most = 1 if isinstance(settings, WebhookSettings) else digests.MOST_IN_A_DIGEST
+        most = 1 if isinstance(settings, WebhookSettings) else digests.MAX_MESSAGES_IN_A_DIGEST
         # By age, not by when due: behind a backlog, a message's retries must still add up.
         rows = receivers.due_for(receiver.key).select_related("action").order_by("id")
         due = list(rows.filter(event=Delivery.TEST)[:1] or rows[:most])

@@ -6,13 +6,13 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.db.models.functions import Greatest, Now
 
-from approvals.actors import Actor
 from approvals.audit.record import record
-from approvals.clock import database_now
-from approvals.errors import NotFound
+from approvals.config.active import active
 from approvals.models.outbox import FAILURES_BEFORE_NOTICE, KEPT_FOR, TROUBLED, Delivery, Receiver
 from approvals.outbox import receivers, results
-from approvals.policy.active import active
+from approvals.runtime.clock import database_now
+from approvals.values.actors import Actor
+from approvals.values.errors import NotFound
 
 BATCH = 500
 

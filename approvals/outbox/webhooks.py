@@ -10,14 +10,14 @@ from django.utils import timezone
 from django.utils.text import capfirst
 from standardwebhooks.webhooks import EmptyWebhookSecretError, Webhook
 
-from approvals.agent_view import view_of
+from approvals.agents.agent_view import view_of
+from approvals.config.delivery_tables import WebhookSettings
 from approvals.connectors.deadline import within
 from approvals.connectors.transport import NoConnection, NoReply, Reply, Transport, retry_after
 from approvals.models.outbox import Delivery
 from approvals.outbox.receivers import Gone, Undelivered, secret
-from approvals.policy.delivery import WebhookSettings
 
-MOST_REPLY_BYTES = 1_000_000
+MAX_REPLY_BYTES = 1_000_000
 # These speak of the receiver as a whole. Any other status may be about the one message.
 _DOWN = {429, 502, 503, 504}
 
@@ -65,7 +65,7 @@ def payload(delivery: Delivery) -> dict[str, object]:
 
 @lru_cache(maxsize=256)
 def _transport(url: str) -> Transport:
-    return Transport(url, MOST_REPLY_BYTES)
+    return Transport(url, MAX_REPLY_BYTES)
 
 
 def _signer(name: str) -> Webhook:

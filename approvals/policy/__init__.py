@@ -1,1 +1,1 @@
-"""Configuration and rules. Evaluation is a pure function."""
+"""Rules, budgets, reservations and authority."""

@@ -7,10 +7,10 @@ from django.db.models import BigIntegerField, Exists, F, OuterRef, Q, Subquery, 
 from django.db.models.functions import Coalesce, Now
 from django.db.models.lookups import LessThanOrEqual
 
+from approvals.config.resolved import Config
 from approvals.models import AgentKey, Approval, Role, User
 from approvals.policy.authority import DAY, Amounts, Panel, limits_of
-from approvals.policy.config import Config
-from approvals.states import HOLDING, OPEN, State
+from approvals.values.states import HOLDING, OPEN, State
 
 
 def approvable_by(person: User, config: Config) -> Q:

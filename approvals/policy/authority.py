@@ -9,13 +9,13 @@ from functools import cached_property
 from django.db.models import Q, QuerySet, Sum
 from django.db.models.functions import Now
 
-from approvals.errors import Forbidden, Refusal
+from approvals.config.resolved import Config
 from approvals.models import Action, AgentKey, Approval, User
 from approvals.models.people import DECIDING_ROLES
 from approvals.models.statements import Prebuilt, one_of
-from approvals.money import Money
-from approvals.policy.config import Config
-from approvals.states import HOLDING, OPEN, WAITING
+from approvals.values.errors import Forbidden, Refusal
+from approvals.values.money import Money
+from approvals.values.states import HOLDING, OPEN, WAITING
 
 DAY = timedelta(hours=24)
 

@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from itertools import count
 
+from approvals.config.resolved import Budget, Config
 from approvals.models import Action
 from approvals.policy.authority import DAY
 from approvals.policy.budgets import budgets_for, subject_of
-from approvals.policy.config import Budget, Config
 from approvals.policy.rules import evaluate, subject_for
-from approvals.states import State
+from approvals.values.states import State
 
-MOST_EXAMPLES = 5
+MAX_EXAMPLES = 5
 
 
 @dataclass
@@ -30,7 +30,7 @@ class Tally:
         if action.amount:
             self.sums[action.currency] += action.amount
         self.causes.update(causes)
-        if len(self.examples) < MOST_EXAMPLES:
+        if len(self.examples) < MAX_EXAMPLES:
             self.examples.append(action.id)
 
 

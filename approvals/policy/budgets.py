@@ -7,13 +7,13 @@ from datetime import datetime
 
 from django.db.models import Count, Q, QuerySet, Sum
 
-from approvals.clock import database_now
-from approvals.durations import in_words
-from approvals.errors import Forbidden
+from approvals.config.resolved import Budget, Config
 from approvals.models import Action
-from approvals.money import Money
-from approvals.policy.config import Budget, Config
-from approvals.states import OPEN, State
+from approvals.runtime.clock import database_now
+from approvals.values.durations import in_words
+from approvals.values.errors import Forbidden
+from approvals.values.money import Money
+from approvals.values.states import OPEN, State
 
 CUSTOMERS_SHOWN = 5
 _COLUMN = {"agent": "agent_id", "customer": "customer_id"}

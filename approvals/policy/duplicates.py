@@ -11,8 +11,8 @@ from datetime import datetime
 from typing import Any
 
 from approvals.models import Action
-from approvals.states import HOLDING, WAITING, State
 from approvals.tools.hooks import Balance, ListedWrite
+from approvals.values.states import HOLDING, WAITING, State
 
 # A draft has no state yet, and is not among these.
 _CAME_TO_NOTHING = set(State) - set(HOLDING)

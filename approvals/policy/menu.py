@@ -5,12 +5,12 @@ from difflib import get_close_matches
 
 from django.db.models import QuerySet
 
-from approvals.actors import Actor
-from approvals.errors import Forbidden
+from approvals.config.resolved import Config
 from approvals.models import Action, Agent, AgentKey
-from approvals.policy.config import Config
-from approvals.redaction import excerpt
 from approvals.tools.definition import Tool
+from approvals.values.actors import Actor
+from approvals.values.errors import Forbidden
+from approvals.values.redaction import excerpt
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
-from approvals.errors import Invalid
 from approvals.models import Action
-from approvals.money import Money
 from approvals.policy.duplicates import request_of
-from approvals.states import HOLDING
 from approvals.tools.hooks import Balance, Hook
+from approvals.values.errors import Invalid
+from approvals.values.money import Money
+from approvals.values.states import HOLDING
 
 
 def left_of(balance: Balance, ours: Iterable[Action], besides: str = "") -> int:

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
+from approvals.config.expressions import NotEvaluable, holds
+from approvals.config.resolved import Config, Rule
 from approvals.models import Action
-from approvals.policy.config import Config, Rule
-from approvals.policy.expressions import NotEvaluable, holds
-from approvals.redaction import redact_text
-from approvals.states import Effect
 from approvals.tools.definition import Tool
+from approvals.values.redaction import redact_text
+from approvals.values.states import Effect
 
 DEFAULT_EXPIRY = timedelta(days=7)
 

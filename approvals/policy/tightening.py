@@ -5,7 +5,7 @@ from typing import Any
 
 from approvals.models import Action, Attention
 from approvals.policy.rules import DEFAULT_EXPIRY, Requirements
-from approvals.states import WAITING
+from approvals.values.states import WAITING
 
 
 def tightened(action: Action, asked: Requirements) -> dict[str, Any]:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from approvals.models import Action
-from approvals.money import Money
 from approvals.policy.duplicates import Duplicates, duplicates_of, on_view, outside_writes
-from approvals.states import State
 from approvals.tools.hooks import Hook
 from approvals.tools.refunds import MILD_WARNINGS
+from approvals.values.money import Money
+from approvals.values.states import State
 
 # {code, message, action_id?, repeats?}. `repeats` names each duplicate that it stands for.
 Warning = dict[str, Any]

@@ -8,19 +8,19 @@ from itertools import islice
 
 from django.db.models import Q, QuerySet
 
-from approvals.actors import Actor
 from approvals.connectors.protocol import ProviderEffect
-from approvals.errors import Busy
-from approvals.lifecycle import recovery
+from approvals.lifecycle.sending import recovery
 from approvals.models import Action
 from approvals.models.reconciliation import Finding
-from approvals.money import Money
-from approvals.redaction import storable_text
-from approvals.states import State
+from approvals.values.actors import Actor
+from approvals.values.errors import Busy
+from approvals.values.money import Money
+from approvals.values.redaction import storable_text
+from approvals.values.states import State
 
 RECONCILER = Actor("system", "reconciliation")
 BATCH = 500
-MOST_POLLED = 500
+MAX_ACTIONS_POLLED = 500
 
 
 @dataclass
@@ -72,12 +72,12 @@ class Comparison:
 
     def poll(self, after: str) -> str:
         """Without a list, only look-ups show a late failure. Gives the id to go on after."""
-        paid = list(self._paid().filter(id__gt=after).order_by("id")[:MOST_POLLED])
+        paid = list(self._paid().filter(id__gt=after).order_by("id")[:MAX_ACTIONS_POLLED])
         for action in paid:
             self._look_up(action)
             if self.unanswered:
                 return action.id
-        return paid[-1].id if len(paid) == MOST_POLLED else ""
+        return paid[-1].id if len(paid) == MAX_ACTIONS_POLLED else ""
 
     def _compare(self, effect: ProviderEffect, action: Action | None) -> None:
         if action and action.state == State.EXECUTING:

@@ -3,12 +3,12 @@
 from contextlib import suppress
 
 from approvals.audit.subjects import among
-from approvals.errors import Busy
+from approvals.config.resolved import Config
 from approvals.models.links import Link
 from approvals.models.reconciliation import Finding
-from approvals.ownership import ask_whose
-from approvals.policy.config import Config
+from approvals.providers.ownership import ask_whose
 from approvals.reconciliation.comparison import Comparison
+from approvals.values.errors import Busy
 
 # A first run can find thousands. Later runs ask about the rest.
 MAX_CHECKS_PER_RUN = 100

@@ -10,13 +10,13 @@ from django.db.models import QuerySet, Subquery
 from approvals.audit.links import NewLink
 from approvals.audit.record import record
 from approvals.audit.subjects import customers_of
-from approvals.errors import Conflict, Forbidden, NotFound
 from approvals.lifecycle.refusals import typed_text
 from approvals.models import ConfigVersion, Event, Role, User
 from approvals.models.reconciliation import UNEXPLAINED, Finding
-from approvals.money import exponent_of
 from approvals.outbox.announce import announce_mismatch
 from approvals.reconciliation.comparison import RECONCILER, Comparison
+from approvals.values.errors import Conflict, Forbidden, NotFound
+from approvals.values.money import exponent_of
 
 ROLES = (Role.COMPLIANCE, Role.SENIOR, Role.ADMIN)
 

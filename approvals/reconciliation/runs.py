@@ -5,21 +5,21 @@ from datetime import datetime, timedelta
 from django.db import transaction
 from django.db.models import Max, Min
 
-from approvals.actors import Actor
 from approvals.audit.record import record
-from approvals.clock import database_now
+from approvals.config.active import active
+from approvals.config.resolved import Config
 from approvals.connectors.protocol import CannotList, Connector, ConnectorError
-from approvals.errors import Busy, Invalid
 from approvals.models.reconciliation import UNEXPLAINED, Finding, Reconciliation
-from approvals.policy.active import active
-from approvals.policy.config import Config
-from approvals.providers import provider, provider_words
+from approvals.providers.calling import provider, provider_words
 from approvals.reconciliation import findings
 from approvals.reconciliation.comparison import Comparison
 from approvals.reconciliation.customers import learn_customers
-from approvals.redaction import storable_text
-from approvals.states import Effect
-from approvals.wake import wake
+from approvals.runtime.clock import database_now
+from approvals.runtime.wake import wake
+from approvals.values.actors import Actor
+from approvals.values.errors import Busy, Invalid
+from approvals.values.redaction import storable_text
+from approvals.values.states import Effect
 
 # A refund at Stripe can fail up to 30 days after it succeeded.
 PERIOD = timedelta(days=35)

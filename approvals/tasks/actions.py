@@ -1,7 +1,7 @@
 from celery import shared_task
 
-from approvals import health
-from approvals.lifecycle import execution
+from approvals.lifecycle.sending import execution
+from approvals.runtime import health
 
 
 @shared_task(name="secondkey.run")

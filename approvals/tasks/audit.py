@@ -2,10 +2,10 @@ import threading
 
 from celery import shared_task
 
-from approvals.actors import SCHEDULER, Actor
 from approvals.audit import copies, live
 from approvals.audit.exports import stored
 from approvals.compliance import erasure
+from approvals.values.actors import SCHEDULER, Actor
 
 _verifying = threading.Lock()
 

@@ -1,6 +1,6 @@
 from celery import shared_task
 
-from approvals.calls import record_refused_counts
+from approvals.agents.calls import record_refused_counts
 
 
 @shared_task(name="secondkey.count_refused_calls")

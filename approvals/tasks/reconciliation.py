@@ -1,7 +1,7 @@
 from celery import shared_task
 
-from approvals.actors import SCHEDULER, Actor
 from approvals.reconciliation import runs
+from approvals.values.actors import SCHEDULER, Actor
 
 
 @shared_task(name="secondkey.reconcile")

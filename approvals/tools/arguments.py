@@ -5,10 +5,6 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from approvals import strict_json
-from approvals.errors import Invalid
-from approvals.money import MOST_MINOR_UNITS, exponent_of
-from approvals.redaction import excerpt, storable
 from approvals.tools.case import Case
 from approvals.tools.definition import Tool
 from approvals.tools.json_schema import explaining
@@ -16,8 +12,12 @@ from approvals.tools.json_schema.coercion import coerce, from_json_text
 from approvals.tools.json_schema.explaining import Problem
 from approvals.tools.json_schema.validation import TooCostly, time_limit
 from approvals.tools.storability import unstorable
+from approvals.values import strict_json
+from approvals.values.errors import Invalid
+from approvals.values.money import MAX_MINOR_UNITS, exponent_of
+from approvals.values.redaction import excerpt, storable
 
-MOST_PROBLEMS = 10
+MAX_PROBLEMS_LISTED = 10
 
 
 def normalise(tool: Tool, raw: Any) -> dict[str, Any]:
@@ -58,7 +58,7 @@ def _problems(tool: Tool, raw: dict[str, Any], arguments: dict[str, Any]) -> lis
     for found in explaining.problems(tool.validator, arguments, tool.arguments, "arguments"):
         if found[0] not in explained and found not in problems:
             problems.append(found)
-        if len(problems) >= MOST_PROBLEMS:
+        if len(problems) >= MAX_PROBLEMS_LISTED:
             break
     return problems
 
@@ -94,7 +94,7 @@ def normalise_case(raw: Any, *, required: bool) -> dict[str, Any]:
 def _invalid(problems: list[Problem]) -> Invalid:
     shown = [
         (excerpt(field, 200), excerpt(message, 300))
-        for field, message in list(dict.fromkeys(problems))[:MOST_PROBLEMS]
+        for field, message in list(dict.fromkeys(problems))[:MAX_PROBLEMS_LISTED]
     ]
     return Invalid(
         "invalid_arguments",
@@ -117,11 +117,11 @@ def _money_problems(
     if (
         type(amount) is not int
         or isinstance(raw.get(tool.money.amount), float)
-        or not 0 < amount <= MOST_MINOR_UNITS
+        or not 0 < amount <= MAX_MINOR_UNITS
     ):
         yield (
             f"arguments.{tool.money.amount}",
-            f"must be a whole number of minor units from 1 to {MOST_MINOR_UNITS}, "
+            f"must be a whole number of minor units from 1 to {MAX_MINOR_UNITS}, "
             "such as 9050 for 90.50 dollars or 500 for 500 yen",
         )
     currency = arguments.get(tool.money.currency)

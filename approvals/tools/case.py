@@ -5,9 +5,9 @@ from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator
 
-MOST_SUMMARY = 20_000
-MOST_EVIDENCE = 25
-MOST_CLAIMS = 50
+MAX_SUMMARY_LENGTH = 20_000
+MAX_EVIDENCE_ITEMS = 25
+MAX_CLAIMS = 50
 
 _Name = Annotated[str, StringConstraints(min_length=1, max_length=200)]
 _Claim = bool | int | float | Annotated[str, StringConstraints(max_length=1000)] | None
@@ -36,13 +36,13 @@ class Evidence(_Strict):
 class Case(_Strict):
     summary: str = Field(
         min_length=1,
-        max_length=MOST_SUMMARY,
+        max_length=MAX_SUMMARY_LENGTH,
         description="For the reviewer: what happened, and why this write is right.",
     )
-    evidence: list[Evidence] = Field(default=[], max_length=MOST_EVIDENCE)
+    evidence: list[Evidence] = Field(default=[], max_length=MAX_EVIDENCE_ITEMS)
     claims: dict[_Name, _Claim] = Field(
         default={},
-        max_length=MOST_CLAIMS,
+        max_length=MAX_CLAIMS,
         description="What you believe, by the provider's fact names, such as amount_paid.",
     )
 

@@ -4,10 +4,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
-from approvals.money import Money
-from approvals.states import Effect
+from approvals.connectors.protocol import Operation
 from approvals.tools.formats import Format
+from approvals.tools.hooks import Hook
 from approvals.tools.json_schema.validation import Validator
+from approvals.values.money import Money
+from approvals.values.states import Effect
 
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
@@ -44,8 +46,9 @@ class Tool:
     consequence: str = ""
     # How people read an argument, fact or result field, by its dotted path. The rest is plain text.
     formats: Mapping[str, Format] = field(default_factory=dict)
-    # Whether an open action holds its amount against its payment.
-    reserves: bool = False
+    hook: Hook = field(default_factory=Hook)
+    # What the upstream said of it when the configuration was applied, if its kind describes any.
+    operation: Operation | None = None
     # Id prefix to connector name; the empty prefix takes every id.
     routes: Mapping[str, str] = field(default_factory=dict)
 
@@ -56,6 +59,11 @@ class Tool:
     @property
     def is_write(self) -> bool:
         return self.effect != Effect.READ
+
+    @property
+    def reserves(self) -> bool:
+        """Whether an open action holds its amount against its target."""
+        return self.hook.reserves
 
     @property
     def amount_is_argument(self) -> bool:

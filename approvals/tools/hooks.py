@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, StrictInt, StringConstraints
 
-from approvals.errors import Invalid
-from approvals.money import Money
+from approvals.values.errors import Invalid
+from approvals.values.money import Money
 
 Facts = Mapping[str, Any]
 
@@ -40,6 +40,8 @@ class Balance:
 class Hook:
     noun = "write"
     target_noun = "record"
+    # Whether it has a `balance`.
+    reserves = False
     # Facts that move whenever one of our own writes lands, which is no news to a reviewer.
     moving_facts: frozenset[str] = frozenset()
     # Warnings whose arrival voids the approvals that were given without them.

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from datetime import date
 from typing import Any
 
-from approvals.states import Effect
 from approvals.tools.definition import Tool
 from approvals.tools.schemas import (
     AMOUNT,
@@ -16,8 +15,9 @@ from approvals.tools.schemas import (
     text,
 )
 from approvals.tools.writes import REFUND_PAYMENT
+from approvals.values.states import Effect
 
-MOST_DAYS_SEARCHED = 31
+MAX_DAYS_SEARCHED = 31
 
 
 def _of(kind: str, description: str = "") -> Schema:
@@ -143,7 +143,7 @@ SEARCH_LEDGER_ENTRIES = Tool(
     description=(
         "Count and total ledger entries, and return a few of them, newest first. Give a "
         f"transaction_id, a payout_id, or from_date and to_date spanning at most "
-        f"{MOST_DAYS_SEARCHED} days. Not for the details of one payment: use lookup_transaction. "
+        f"{MAX_DAYS_SEARCHED} days. Not for the details of one payment: use lookup_transaction. "
         "Not for a customer's orders: use get_my_orders. "
         f"{_IN_MINOR_UNITS}"
     ),
@@ -315,6 +315,6 @@ def problem_with(tool: Tool, arguments: Mapping[str, Any]) -> str | None:
         return None
     if len(days) < 2:
         return "Narrow the search: give a transaction_id, a payout_id, or from_date and to_date."
-    if (span := (days[1] - days[0]).days + 1) > MOST_DAYS_SEARCHED:
-        return f"The dates span {span} days: search at most {MOST_DAYS_SEARCHED} at a time."
+    if (span := (days[1] - days[0]).days + 1) > MAX_DAYS_SEARCHED:
+        return f"The dates span {span} days: search at most {MAX_DAYS_SEARCHED} at a time."
     return None

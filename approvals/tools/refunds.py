@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, StrictInt, StringConstraints
 
-from approvals.errors import Invalid
-from approvals.money import Money
 from approvals.tools.hooks import Balance, Facts, Hook, ListedWrite
+from approvals.values.errors import Invalid
+from approvals.values.money import Money
 
 FREQUENT_REFUNDS = 3
 # Worth a look, but too common to make people write a reason each time.
@@ -30,6 +30,7 @@ class RefundFacts(BaseModel):
 class RefundHook(Hook):
     noun = "refund"
     target_noun = "payment"
+    reserves = True
     moving_facts = frozenset({"refunds", "amount_refunded", "refundable"})
     voiding_warnings = frozenset({"open_dispute"})
     history_days = 30
@@ -65,7 +66,3 @@ class RefundHook(Hook):
     def kept_after_erasure(self, facts: Facts) -> dict[str, Any]:
         """Later refunds of the payment are still weighed against these amounts."""
         return RefundFacts.model_validate(facts).model_dump()
-
-
-def hook_of(tool: Any) -> Hook:
-    return RefundHook() if tool.reserves else Hook()

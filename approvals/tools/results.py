@@ -10,7 +10,7 @@ from approvals.tools.json_schema.trimming import trimmed
 from approvals.tools.json_schema.validation import TooCostly, Validator, time_limit
 from approvals.tools.schemas import Schema
 
-MOST_BYTES = 4000
+MAX_RESULT_BYTES = 4000
 # Longer than for arguments: a reply may hold far more values, and no agent chooses them.
 MAX_REPLY_CHECK_SECONDS = 15
 CURSOR = "next_cursor"
@@ -86,7 +86,7 @@ def encoded(result: dict[str, Any]) -> str:
 
 
 def _fits(result: dict[str, Any]) -> bool:
-    return len(encoded(result).encode()) <= MOST_BYTES
+    return len(encoded(result).encode()) <= MAX_RESULT_BYTES
 
 
 def _cut(value: Any, characters: int, rows: int) -> Any:

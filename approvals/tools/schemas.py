@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from approvals.money import MOST_MINOR_UNITS
+from approvals.values.money import MAX_MINOR_UNITS
 
 Schema = dict[str, Any]
 
@@ -34,7 +34,7 @@ CHARGEBACK_ID = identifier("The chargeback's id, as lookup_transaction gives it.
 AMOUNT: Schema = {
     "type": "integer",
     "minimum": 1,
-    "maximum": MOST_MINOR_UNITS,
+    "maximum": MAX_MINOR_UNITS,
     "description": "In ISO 4217 minor units: 2550 is GBP 25.50, and 500 is JPY 500.",
 }
 CURRENCY: Schema = {

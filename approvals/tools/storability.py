@@ -4,15 +4,15 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from approvals.redaction import MOST_EXACT_INTEGER, is_storable, storable
 from approvals.tools.json_schema.explaining import Problem
+from approvals.values.redaction import MAX_EXACT_INTEGER, is_storable, storable
 
-MOST_NESTING = 16
+MAX_NESTING = 16
 
 
 def unstorable(value: Any, at: str, *, secrets_too: bool, depth: int = 0) -> Iterator[Problem]:
-    if depth > MOST_NESTING:
-        yield at, f"is nested more than {MOST_NESTING} levels deep"
+    if depth > MAX_NESTING:
+        yield at, f"is nested more than {MAX_NESTING} levels deep"
     elif isinstance(value, dict | list):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             for part in (key, item):
@@ -23,7 +23,7 @@ def unstorable(value: Any, at: str, *, secrets_too: bool, depth: int = 0) -> Ite
         yield at, "holds a NUL or half of a surrogate pair: remove it"
     elif isinstance(value, float) and not math.isfinite(value):
         yield at, "must be a finite number"
-    elif isinstance(value, int | float) and abs(value) > MOST_EXACT_INTEGER:
+    elif isinstance(value, int | float) and abs(value) > MAX_EXACT_INTEGER:
         yield at, "is too large a number"
     elif secrets_too and isinstance(value, str | int | float) and storable(value) != value:
         yield at, "holds a card number or a secret: refer to it by id or by its last four digits"

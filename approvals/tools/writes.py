@@ -1,9 +1,10 @@
 """The built-in writes."""
 
-from approvals.states import Effect
 from approvals.tools.definition import MoneyFields, Tool
 from approvals.tools.formats import Format
+from approvals.tools.refunds import RefundHook
 from approvals.tools.schemas import AMOUNT, CHARGEBACK_ID, CURRENCY, TRANSACTION_ID, closed, text
+from approvals.values.states import Effect
 
 REFUND_PAYMENT = Tool(
     name="refund_payment",
@@ -41,7 +42,7 @@ REFUND_PAYMENT = Tool(
         "refunds.status": "words",
         "refunds.created_at": "time",
     },
-    reserves=True,
+    hook=RefundHook(),
 )
 
 TAG_TRANSACTION = Tool(

@@ -6,13 +6,15 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from approvals.access import tokens
-from approvals.lifecycle import decisions, execution, staging
+from approvals.agents.reads import ask_connector, read
+from approvals.config.active import active
+from approvals.lifecycle.asking import staging
+from approvals.lifecycle.deciding import approving, decisions
+from approvals.lifecycle.sending import execution
 from approvals.models import Action, User
-from approvals.money import Money
-from approvals.policy.active import active
 from approvals.policy.menu import Caller
-from approvals.reads import ask_connector, read
-from approvals.states import State
+from approvals.values.money import Money
+from approvals.values.states import State
 from console.demo.office.ledger import Ledger, stamp
 
 METHODS = ("Visa 4242", "Mastercard 4444", "Amex 0005", "Visa 1881")
@@ -135,7 +137,7 @@ class Desk:
     def approve(self, action: Action, *names: str, reason: str = "") -> Action:
         money = action.money
         for name in names:
-            action = decisions.approve(
+            action = approving.approve(
                 action.id,
                 by=person(name),
                 digest=action.digest,

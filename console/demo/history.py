@@ -2,9 +2,12 @@
 
 from contextlib import suppress
 
-from approvals.actors import SCHEDULER
-from approvals.errors import Forbidden
-from approvals.lifecycle import amending, pauses, recovery, requests, undoing
+from approvals.controls import pauses
+from approvals.lifecycle.asking import requests
+from approvals.lifecycle.deciding import amending, undoing
+from approvals.lifecycle.sending import recovery
+from approvals.values.actors import SCHEDULER
+from approvals.values.errors import Forbidden
 from console.demo.desk import Desk, person
 
 PAID = [

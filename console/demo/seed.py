@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import NamedTuple
 
-from approvals import configuration
 from approvals.access import agents, people, tokens
-from approvals.actors import SHELL
-from approvals.errors import Unauthenticated
+from approvals.controls import configuration
 from approvals.models import Agent, User
 from approvals.reconciliation.runs import reconcile
+from approvals.values.actors import SHELL
+from approvals.values.errors import Unauthenticated
 from console.demo import history, waiting
 from console.demo.desk import Desk
 from console.demo.layout import Demo

@@ -2,7 +2,8 @@
 
 import json
 
-from approvals.lifecycle import decisions, requests
+from approvals.lifecycle.asking import requests
+from approvals.lifecycle.deciding import decisions
 from console.demo.desk import Desk, person, price
 
 ROUTINE = [

@@ -14,7 +14,7 @@ from django.utils import timezone
 from approvals.audit.bundle_files import CHECKPOINT, read_small
 from approvals.audit.exports.writing import FORMATS, Format
 from approvals.audit.notes import PublicKey, read_checkpoint, read_keys
-from approvals.redaction import is_storable
+from approvals.values.redaction import is_storable
 from console.typed import parse_end, parse_period
 
 

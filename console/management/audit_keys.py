@@ -2,9 +2,9 @@
 
 import typer
 
-from approvals.actors import SHELL
 from approvals.audit import logs
 from approvals.audit.notes import SigningKey
+from approvals.values.actors import SHELL
 from console.site import environment
 from console.stack.folder import SECRET_FILES, DataFolder, new_secret
 

@@ -13,8 +13,8 @@ from django.core.management import CommandError
 
 from approvals.access.limits import in_words
 from approvals.audit.findings import Verdict
-from approvals.compliance.controls import Report
-from approvals.compliance.standing import AccessHistory
+from approvals.compliance.past_authority import AccessHistory
+from approvals.compliance.report import Report
 from console.text import plain
 
 

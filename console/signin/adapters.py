@@ -15,8 +15,8 @@ from django.shortcuts import redirect
 from django.urls import reverse
 
 from approvals.access import people
-from approvals.errors import Refusal
 from approvals.models import Approval, Role, User
+from approvals.values.errors import Refusal
 from console.access import FORM_WAS_LOST, LOST_A_FORM
 from console.signin import second_factor, trail
 

@@ -11,8 +11,8 @@ from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 
 from approvals.access import links
-from approvals.errors import NotFound, Refusal
 from approvals.models.signin import SignInLink
+from approvals.values.errors import NotFound, Refusal
 from console.signin import trail
 
 NEW_PASSWORD = forms.PasswordInput({"autocomplete": "new-password"}, render_value=False)

@@ -17,9 +17,9 @@ from requests.exceptions import SSLError
 
 from approvals.access.people import uses_single_sign_on
 from approvals.access.single_sign_on import admit
-from approvals.errors import Forbidden, Refusal
 from approvals.models import User
-from approvals.redaction import storable_text
+from approvals.values.errors import Forbidden, Refusal
+from approvals.values.redaction import storable_text
 from console.signin import second_factor, trail
 
 logger = logging.getLogger(__name__)

@@ -11,9 +11,9 @@ from django.dispatch import receiver
 from django.http import HttpRequest
 
 from approvals.access.people import record_about
-from approvals.actors import ANONYMOUS, Actor
 from approvals.audit.record import record
 from approvals.models import User
+from approvals.values.actors import ANONYMOUS, Actor
 
 SIGNED_IN_AT = "signed_in_at"
 ADDED_DEVICE = "added_device"

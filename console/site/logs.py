@@ -7,7 +7,7 @@ from typing import Any
 import structlog
 from structlog.typing import EventDict, Processor
 
-from approvals.redaction import redact_text
+from approvals.values.redaction import redact_text
 
 
 def formatter(style: str) -> logging.Formatter:

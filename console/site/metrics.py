@@ -9,8 +9,6 @@ from django.db.models import Count, Min
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from approvals import health
-from approvals.clock import database_now
 from approvals.models.actions import Action, Attention
 from approvals.models.audit import LogCheck
 from approvals.models.controls import Pause
@@ -18,7 +16,9 @@ from approvals.models.decisions import Attempt
 from approvals.models.events import Unsealed
 from approvals.models.processes import ProviderFailure
 from approvals.models.reconciliation import UNEXPLAINED, Finding
-from approvals.states import OPEN, State
+from approvals.runtime import health
+from approvals.runtime.clock import database_now
+from approvals.values.states import OPEN, State
 
 RECENT = timedelta(minutes=5)
 

@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.crypto import constant_time_compare
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
-from approvals import database_trouble
+from approvals.runtime import database_trouble
 from console.site.metrics import DatabaseCollector
 
 

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 
-from approvals.durations import parse_duration
+from approvals.values.durations import parse_duration
 from console.site import environment
 
 _ROLES = ("analyst", "senior", "compliance", "admin")

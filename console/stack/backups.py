@@ -7,12 +7,12 @@ from django.conf import settings
 from django.db import connection
 from django.db.migrations.loader import MigrationLoader
 
-from approvals.actors import SHELL
 from approvals.audit.logs import begin_new_log
 from approvals.audit.record import record
-from approvals.clock import database_now
-from approvals.lifecycle import pauses
+from approvals.controls import pauses
 from approvals.models.controls import Pause
+from approvals.runtime.clock import database_now
+from approvals.values.actors import SHELL
 from console.stack import archive, schema
 from console.stack.errors import StackError
 from console.stack.folder import SECRET_FILES, DataFolder

@@ -10,8 +10,8 @@ from django.templatetags.static import static
 from django.utils import timezone
 from django.utils.html import format_html
 
-from approvals.money import Money
-from approvals.states import State
+from approvals.values.money import Money
+from approvals.values.states import State
 from console import text
 from console.views import shell
 

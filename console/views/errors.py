@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 from django.utils.http import escape_leading_slashes
 
-from approvals.database_trouble import trouble_behind
+from approvals.runtime.database_trouble import trouble_behind
 from console.access import is_htmx
 
 

@@ -8,11 +8,11 @@ from django.shortcuts import render
 from django.urls import resolve, reverse
 from django.views.decorators.http import require_safe
 
-from approvals import database_trouble, health
 from approvals.models import Pause, User
 from approvals.models.audit import LogCheck
 from approvals.models.outbox import TROUBLED, Delivery
 from approvals.models.reconciliation import UNEXPLAINED, Finding
+from approvals.runtime import database_trouble, health
 from console.access import may_open, signed_in
 
 _SECTIONS = {

@@ -1,8 +1,8 @@
 import pytest
 
-from agents_api import admission
+from agents_api import callers
 from approvals.access.agents import create_agent
-from approvals.policy.active import active
+from approvals.config.active import active
 from tests.agents_api.clients import Rest
 
 
@@ -20,4 +20,4 @@ def host(world):
 
 @pytest.fixture(autouse=True)
 def _redis_is_not_remembered_as_down(monkeypatch):
-    monkeypatch.setattr(admission, "_quiet_until", 0.0)
+    monkeypatch.setattr(callers, "_quiet_until", 0.0)

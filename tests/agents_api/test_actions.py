@@ -1,7 +1,7 @@
 import pytest
 
 from approvals.access.agents import create_agent
-from approvals.lifecycle import decisions
+from approvals.lifecycle.deciding import decisions
 from approvals.models import Action, Event
 from tests.agents_api.clients import CASE, Rest, events, refund
 

@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from agents_api.bodies import MOST_BYTES, parse
-from approvals.errors import Refusal
-from approvals.strict_json import MOST_NESTING, MOST_VALUES
+from agents_api.bodies import MAX_BODY_BYTES, parse
 from approvals.tools import case
+from approvals.values.errors import Refusal
+from approvals.values.strict_json import MAX_NESTING, MAX_VALUES
 
 
 def nested(levels):
@@ -22,10 +22,10 @@ def nested(levels):
         (b'{"a": NaN}', "invalid_json", "finite"),
         (b'{"a": 1e999}', "invalid_json", "finite"),
         (b'{"a": ' + b"9" * 5000 + b"}", "invalid_json", "digits"),
-        (nested(MOST_NESTING + 1), "too_deep", "32 levels"),
+        (nested(MAX_NESTING + 1), "too_deep", "32 levels"),
         (nested(100_000), "too_deep", "32 levels"),
-        (json.dumps({"a": [0] * MOST_VALUES}).encode(), "too_large", "values"),
-        (b" " * MOST_BYTES + b"{}", "too_large", "bytes"),
+        (json.dumps({"a": [0] * MAX_VALUES}).encode(), "too_large", "values"),
+        (b" " * MAX_BODY_BYTES + b"{}", "too_large", "bytes"),
     ],
     ids=lambda value: ascii(value)[:30],
 )
@@ -43,13 +43,13 @@ def test_a_byte_order_mark_and_windows_line_ends_change_nothing():
 
 def test_the_deepest_body_and_the_largest_case_fit():
     largest = {
-        "summary": "😀" * case.MOST_SUMMARY,
-        "evidence": [{"label": "語" * 200, "url": "x" * 2000}] * case.MOST_EVIDENCE,
-        "claims": {str(n): "語" * 1000 for n in range(case.MOST_CLAIMS)},
+        "summary": "😀" * case.MAX_SUMMARY_LENGTH,
+        "evidence": [{"label": "語" * 200, "url": "x" * 2000}] * case.MAX_EVIDENCE_ITEMS,
+        "claims": {str(n): "語" * 1000 for n in range(case.MAX_CLAIMS)},
     }
 
     assert parse(json.dumps(largest).encode()) == largest
-    assert parse(nested(MOST_NESTING)) == json.loads(nested(MOST_NESTING))
+    assert parse(nested(MAX_NESTING)) == json.loads(nested(MAX_NESTING))
 
 
 @pytest.mark.parametrize(
@@ -57,7 +57,7 @@ def test_the_deepest_body_and_the_largest_case_fit():
     [
         ('{"amount": 100, "amount": 9000}', "invalid_json"),
         (nested(400).decode(), "too_deep"),
-        (json.dumps({"a": [0] * MOST_VALUES}), "too_large"),
+        (json.dumps({"a": [0] * MAX_VALUES}), "too_large"),
     ],
     ids=["twice", "deep", "large"],
 )

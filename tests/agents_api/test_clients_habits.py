@@ -7,7 +7,7 @@ import pytest
 
 from agents_api.mcp.catalogue import described
 from agents_api.mcp.door import INSTRUCTIONS
-from approvals.connectors import http_replies
+from approvals.connectors.http import replies
 from approvals.models import Action
 from approvals.tools.catalogue import BUILT_IN
 from tests.agents_api.clients import CASE, refund
@@ -47,8 +47,8 @@ def test_a_read_takes_and_gives_phps_empty_object(world, rest):
 def test_a_blank_is_no_excuse_for_a_field_that_money_depends_on():
     facts = {"amount_paid": "", "currency": "GBP", "refunds": []}
 
-    with pytest.raises(http_replies.Unreadable, match="amount_paid"):
-        http_replies.parse(http_replies.RefundCheck, json.dumps({"facts": facts}).encode())
+    with pytest.raises(replies.Unreadable, match="amount_paid"):
+        replies.parse(replies.RefundCheck, json.dumps({"facts": facts}).encode())
 
 
 def test_a_repeated_header_or_parameter_is_refused(web, world):

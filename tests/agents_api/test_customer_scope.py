@@ -5,8 +5,8 @@ import json
 import pytest
 
 from approvals.access.agents import create_agent
+from approvals.config.active import active
 from approvals.models import Action
-from approvals.policy.active import active
 from tests.agents_api.clients import CASE, Rest, mcp_client, refund, run
 
 PROBES = {

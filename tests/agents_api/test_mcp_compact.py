@@ -2,8 +2,8 @@ import pytest
 
 from agents_api.mcp.planning import plan
 from approvals.access.agents import create_agent
+from approvals.config.active import active
 from approvals.models import Action
-from approvals.policy.active import active
 from tests.agents_api.clients import CASE, called, mcp_client, refund, refused, run
 
 COMPACT = "/mcp/compact"

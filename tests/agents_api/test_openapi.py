@@ -1,7 +1,7 @@
 import subprocess
 import sys
 
-from approvals.lifecycle import decisions
+from approvals.lifecycle.deciding import decisions
 from approvals.models import Action
 from tests.agents_api.clients import events
 

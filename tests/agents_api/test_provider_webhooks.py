@@ -1,6 +1,6 @@
 import pytest
 
-from approvals.lifecycle import execution
+from approvals.lifecycle.sending import execution
 from tests.harness.commands import eventually
 
 URL = "/api/v1/providers/stripe/events"

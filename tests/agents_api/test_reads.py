@@ -2,7 +2,7 @@ import jsonschema
 import pytest
 
 from approvals.access.agents import create_agent
-from approvals.policy.active import active
+from approvals.config.active import active
 from approvals.tools.reads import DEFAULT_FIELDS
 from approvals.tools.results import published
 from tests.agents_api.clients import Rest, events

@@ -7,7 +7,7 @@ import pytest
 from django.db import connection
 
 from approvals.access.agents import revoke_key
-from approvals.lifecycle import decisions
+from approvals.lifecycle.deciding import decisions
 from approvals.models import AgentKey
 from console.stack import ports
 from tests.agents_api.clients import CASE, called, events, mcp_client, refund, run, sync

@@ -8,7 +8,7 @@ from pydantic_ai.mcp import MCPToolset
 from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart
 from pydantic_ai.models.function import FunctionModel
 
-from approvals.lifecycle import amending, decisions
+from approvals.lifecycle.deciding import amending, decisions
 from approvals.models import Action
 from tests.agents_api.clients import CASE, called, events, mcp_client, refund, run, sync
 

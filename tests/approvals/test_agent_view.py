@@ -3,11 +3,12 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from approvals.actors import SHELL
-from approvals.agent_view import view_of, views_of
-from approvals.lifecycle import amending, decisions, pauses
+from approvals.agents.agent_view import view_of, views_of
+from approvals.controls import pauses
+from approvals.lifecycle.deciding import amending, decisions
 from approvals.models import Action, Remark
-from approvals.states import DONE, State
+from approvals.values.actors import SHELL
+from approvals.values.states import DONE, State
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, seed
 from hypothesis import strategies as st
 
-from approvals.durations import parse_duration
-from approvals.money import MOST_MINOR_UNITS, Money
+from approvals.values.durations import parse_duration
+from approvals.values.money import MAX_MINOR_UNITS, Money
 
 
 @pytest.mark.parametrize(
@@ -79,7 +79,7 @@ def test_an_amount_with_a_digit_too_many_is_not_advised_again():
 
 
 @seed(1)
-@given(st.integers(0, MOST_MINOR_UNITS), st.sampled_from(["USD", "JPY", "IDR", "KWD", "BRL"]))
+@given(st.integers(0, MAX_MINOR_UNITS), st.sampled_from(["USD", "JPY", "IDR", "KWD", "BRL"]))
 def test_what_is_shown_reads_back_the_same(amount, currency):
     money = Money.of(amount, currency)
     assert Money.parse(str(money), currency) == money

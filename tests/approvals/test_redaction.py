@@ -3,7 +3,7 @@ import rfc8785
 from hypothesis import given, seed
 from hypothesis import strategies as st
 
-from approvals.redaction import excerpt, is_storable, mask, redact, redact_text, storable
+from approvals.values.redaction import excerpt, is_storable, mask, redact, redact_text, storable
 
 UUID = "42424242-4242-4242-4242-424242424242"
 

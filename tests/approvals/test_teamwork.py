@@ -1,8 +1,8 @@
 import pytest
 
-from approvals import teamwork
-from approvals.agent_view import view_of
-from approvals.errors import Conflict, Forbidden, Invalid
+from approvals.agents.agent_view import view_of
+from approvals.lifecycle.deciding import teamwork
+from approvals.values.errors import Conflict, Forbidden, Invalid
 
 
 def test_a_claim_keeps_others_from_claiming_until_it_lapses(world):

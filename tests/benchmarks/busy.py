@@ -8,12 +8,12 @@ from unittest.mock import patch
 import psycopg
 from django.test import Client
 
-from approvals import providers
-from approvals.actors import SHELL
 from approvals.connectors.protocol import ProviderEffect
-from approvals.lifecycle import execution
+from approvals.lifecycle.sending import execution
 from approvals.models import Action
+from approvals.providers import calling
 from approvals.reconciliation.runs import reconcile
+from approvals.values.actors import SHELL
 from tests.benchmarks.past import add_history
 
 BUDGET = """
@@ -71,5 +71,5 @@ def _reconciliation():
         assert (run.listed, run.unexplained) == (len(effects), 0)
 
     provider = SimpleNamespace(effects=lambda *_: effects)
-    with patch.object(providers, "connect", lambda _: provider):
+    with patch.object(calling, "connect", lambda _: provider):
         return _milliseconds(compare, 1)

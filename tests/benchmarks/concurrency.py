@@ -1,5 +1,5 @@
-from approvals.actors import SHELL
-from approvals.lifecycle.pauses import pause, resume
+from approvals.controls.pauses import pause, resume
+from approvals.values.actors import SHELL
 from tests.benchmarks.figures import Ratio
 
 PROVIDER_SECONDS = 0.2

@@ -13,7 +13,7 @@ import sys
 from console.stack.servers import Postgres, Redis
 from tests.harness import isolation
 
-MOST_RATIO = 1.2
+MAX_RATIO = 1.2
 FORMATS = ["csv", "jsonl", "xlsx", "bundle"]
 SECONDKEY = [sys.executable, "-c", "from console.cli import main; main()"]
 
@@ -125,8 +125,8 @@ def main():
             peaks.append(export_all(folder, options.format or FORMATS, events))
     ratios = {name: peaks[1][name] / peak for name, peak in peaks[0].items()}
     for name, ratio in ratios.items():
-        print(f"{name:7}{ratio:5.2f}x the memory (target: at most {MOST_RATIO}x)")
-    sys.exit(max(ratios.values()) > MOST_RATIO)
+        print(f"{name:7}{ratio:5.2f}x the memory (target: at most {MAX_RATIO}x)")
+    sys.exit(max(ratios.values()) > MAX_RATIO)
 
 
 if __name__ == "__main__":

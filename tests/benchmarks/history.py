@@ -9,7 +9,7 @@ from django.conf import settings
 from django.test import Client
 
 from approvals.audit.sealing import seal
-from approvals.lifecycle import execution
+from approvals.lifecycle.sending import execution
 from console.stack import schema
 from tests.benchmarks.figures import Ratio, in_turns
 from tests.benchmarks.load import posts_per_second

@@ -10,13 +10,14 @@ import httpx
 import psycopg
 from django.db import connection
 
-from approvals import configuration
 from approvals.access.agents import create_agent
 from approvals.access.people import add_person
 from approvals.access.tokens import authenticate
-from approvals.actors import SHELL
-from approvals.lifecycle import decisions, staging
-from approvals.wake import redis_client
+from approvals.controls import configuration
+from approvals.lifecycle.asking import staging
+from approvals.lifecycle.deciding import approving
+from approvals.runtime.wake import redis_client
+from approvals.values.actors import SHELL
 from console.stack import ports, schema
 from console.stack.servers import Postgres, Redis
 from tests.harness.commands import Running, eventually
@@ -100,7 +101,7 @@ class Install(ExitStack):
         return staging.stage(self.caller, idempotency_key=key, **body)[0]
 
     def approve(self, action):
-        return decisions.approve(action.id, by=self.person, digest=action.digest)
+        return approving.approve(action.id, by=self.person, digest=action.digest)
 
     def running(self, *arguments, greeting, **environment):
         log = self.logs / f"{next(self.numbers)}.log"

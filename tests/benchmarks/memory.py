@@ -1,6 +1,6 @@
 import psutil
 
-from approvals.lifecycle import decisions
+from approvals.lifecycle.deciding import approving
 from approvals.models import Action
 from console.stack import ports
 from tests.benchmarks.figures import Ratio
@@ -17,7 +17,7 @@ def measure(install):
         posts_per_second(install, port, seconds=5)
         actions = list(Action.objects.all()[:_APPROVED])  # a slow machine stages fewer
         for action in actions:
-            decisions.approve(action.id, by=install.person, digest=action.digest)
+            approving.approve(action.id, by=install.person, digest=action.digest)
         install.arrivals(len(actions))
         parent = psutil.Process(up.process.pid)
         sizes = {_name(each): _size(each) for each in [parent, *parent.children()] if _name(each)}

@@ -13,9 +13,10 @@ from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.graph import END, START, StateGraph
 from langgraph.types import Command, interrupt
 
-from approvals import providers
 from approvals.connectors.protocol import Checked, Outcome
-from approvals.lifecycle import execution, transitions
+from approvals.lifecycle import transitions
+from approvals.lifecycle.sending import execution
+from approvals.providers import calling
 from tests.benchmarks.figures import Ratio, in_turns
 from tests.benchmarks.provider import facts_of
 
@@ -57,7 +58,7 @@ def measure(install):
     provider = NoOp()
     graphs, controls = (install.new_database(name) for name in ("langgraph", "ctrlrun"))
     with ExitStack() as stack:
-        stack.enter_context(patch.object(providers, "connect", lambda _: provider))
+        stack.enter_context(patch.object(calling, "connect", lambda _: provider))
         # The same thread executes, as it does for the other two.
         stack.enter_context(patch.object(transitions, "wake", lambda *_, **__: None))
         cycles = (

@@ -2,12 +2,12 @@ import subprocess
 
 from playwright.sync_api import expect
 
-from approvals import configuration
 from approvals.access import second_admin
 from approvals.access.people import add_person
-from approvals.actors import SHELL
-from approvals.lifecycle.execution import run
+from approvals.controls import configuration
+from approvals.lifecycle.sending.execution import run
 from approvals.models import Action
+from approvals.values.actors import SHELL
 from tests.browser.accessibility import assert_accessible
 from tests.browser.visiting import arrive, check, click, sign_in
 from tests.factories import PASSWORD

@@ -3,8 +3,8 @@ import re
 from django.utils import timezone
 from playwright.sync_api import expect
 
-from approvals import teamwork
-from approvals.lifecycle.pauses import pause
+from approvals.controls.pauses import pause
+from approvals.lifecycle.deciding import teamwork
 from approvals.models import Action
 from tests.browser.accessibility import assert_accessible
 from tests.console.oversight import past

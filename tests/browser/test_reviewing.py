@@ -6,9 +6,9 @@ import pytest
 from django.contrib.sessions.models import Session
 from playwright.sync_api import expect
 
-from approvals import teamwork
-from approvals.lifecycle.refreshing import refresh_facts
-from approvals.lifecycle.requests import answer
+from approvals.lifecycle.asking.requests import answer
+from approvals.lifecycle.deciding import teamwork
+from approvals.lifecycle.deciding.refreshing import refresh_facts
 from tests.browser.accessibility import assert_accessible
 from tests.console.review.reading import url
 from tests.console.signin.steps import give_app

@@ -13,7 +13,7 @@ from approvals.audit.keys import own_key
 from approvals.audit.live import verify_log
 from approvals.audit.notes import SigningKey
 from approvals.audit.sealing import latest_checkpoint, seal
-from approvals.errors import Invalid
+from approvals.values.errors import Invalid
 from tests.approvals.audit.logs import as_superuser, exported, verdict_on, write_events
 from tests.harness.isolation import without_secondkey
 

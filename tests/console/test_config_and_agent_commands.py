@@ -6,10 +6,10 @@ import pytest
 from django.core.management import call_command
 
 from approvals.access.tokens import authenticate
-from approvals.configuration import was_replaced
+from approvals.config.active import active
+from approvals.config.loading import ConfigError
+from approvals.controls.configuration import was_replaced
 from approvals.models import Event
-from approvals.policy.active import active
-from approvals.policy.loading import ConfigError
 from tests.harness.commands import run
 
 

@@ -15,7 +15,7 @@ from approvals.audit.exports.stored import queue_export
 from approvals.audit.exports.writing import ExportRequest
 from approvals.audit.sealing import seal
 from approvals.compliance.erasure import request_erasure
-from approvals.lifecycle.pauses import pause
+from approvals.controls.pauses import pause
 from approvals.models import ConfigVersion
 from approvals.models.reconciliation import Finding
 from tests.console.review.reading import signed_in

@@ -7,7 +7,7 @@ from django.http import HttpResponse
 from django.urls import path
 from django.utils import timezone
 
-from approvals.lifecycle.pauses import pause
+from approvals.controls.pauses import pause
 from approvals.models import Event
 from console.site import urls
 from console.templatetags.console import stamp

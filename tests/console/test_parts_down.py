@@ -3,9 +3,9 @@
 import pytest
 from django.db.models.functions import Now
 
-from approvals import health
 from approvals.models.outbox import Receiver
 from approvals.models.processes import Heartbeat
+from approvals.runtime import health
 from tests.approvals.outbox.conftest import listener  # noqa: F401
 from tests.approvals.outbox.listeners import webhook
 from tests.harness.commands import eventually

@@ -4,9 +4,9 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.utils import timezone
 
-from approvals.actors import SHELL
 from approvals.models.reconciliation import Finding
 from approvals.reconciliation.runs import reconcile
+from approvals.values.actors import SHELL
 
 PAGE = "/reconciliation/"
 

@@ -10,8 +10,8 @@ import pytest
 from django.db.models import F
 from django.test import Client
 
-from approvals import teamwork
 from approvals.access import agents, links, people, second_admin, sent_forms
+from approvals.lifecycle.deciding import teamwork
 from approvals.models import Action, AgentKey, Remark
 from approvals.models.sent_forms import SentForm
 from approvals.models.signin import AccessRequest

@@ -8,7 +8,7 @@ from itertools import cycle, islice
 from tests.faults.clients import form_with
 from tests.faults.evidence import Decision, Testimony
 
-_MOST_ROUNDS = 40
+_MAX_ROUNDS = 40
 
 
 def together(jobs):
@@ -28,7 +28,7 @@ class Desk:
 
     def approve_until_decided(self, action_id, names):
         """One reviewer after another, following the action through its amendments."""
-        for name in islice(cycle(names), _MOST_ROUNDS):
+        for name in islice(cycle(names), _MAX_ROUNDS):
             action = self._heard(self.agent.status(action_id))
             while action and action["superseded_by"]:
                 action = self._heard(self.agent.status(action["superseded_by"]))

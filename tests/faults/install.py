@@ -7,14 +7,14 @@ from datetime import timedelta
 from django.db.models import Count, Max, Q
 from django.db.models.functions import Now
 
-from approvals import configuration
 from approvals.access.agents import create_agent
 from approvals.access.people import add_person
-from approvals.actors import SHELL
 from approvals.audit.live import verify_log
+from approvals.controls import configuration
 from approvals.models import Action, Attempt, Event
 from approvals.models.events import Unsealed
-from approvals.states import OPEN
+from approvals.values.actors import SHELL
+from approvals.values.states import OPEN
 from console.stack import schema
 from tests.factories import PASSWORD
 from tests.faults.plan import PROVIDERS, REVIEWERS, TWO_APPROVALS_OVER

@@ -46,9 +46,9 @@ def provider_key():
 def unknown():
     """A write that got no answer is taken to have failed."""
 
-    @around("approvals.lifecycle.outcomes.leave_unknown")
+    @around("approvals.lifecycle.sending.outcomes.leave_unknown")
     def _(_, *arguments):
-        resolve_name("approvals.lifecycle.outcomes.fail_unsent")(*arguments)
+        resolve_name("approvals.lifecycle.sending.outcomes.fail_unsent")(*arguments)
 
 
 def agent_key():
@@ -74,8 +74,8 @@ def second_approver():
 
 def sweeper():
     """Nobody looks for due work in the database, so only Redis's messages start any."""
-    around("approvals.lifecycle.sweeper.sweep")(lambda _: None)
-    around("approvals.lifecycle.execution._next_due")(lambda *_: None)
+    around("approvals.lifecycle.sending.sweeper.sweep")(lambda _: None)
+    around("approvals.lifecycle.sending.execution._next_due")(lambda *_: None)
 
 
 def trail():
@@ -89,7 +89,7 @@ def trail():
             return None
         return record(type, **fields)
 
-    @around("approvals.lifecycle.attempts._send")
+    @around("approvals.lifecycle.sending.attempts._send")
     def _(send, claim):
         ending = send(claim)
         held_back.pop(claim.action.id)()
@@ -97,7 +97,7 @@ def trail():
 
 
 def freeze_before_the_call():
-    @around("approvals.lifecycle.dispatch.mark_sent")
+    @around("approvals.lifecycle.sending.dispatch.mark_sent")
     def _(mark_sent, *arguments):
         stop = mark_sent(*arguments)
         signal.raise_signal(signal.SIGSTOP)
@@ -105,7 +105,7 @@ def freeze_before_the_call():
 
 
 def freeze_holding_locks():
-    @around("approvals.lifecycle.dispatch._facts_forbid")
+    @around("approvals.lifecycle.sending.dispatch._facts_forbid")
     def _(facts_forbid, *arguments):
         signal.raise_signal(signal.SIGSTOP)
         return facts_forbid(*arguments)

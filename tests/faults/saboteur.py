@@ -11,7 +11,7 @@ from random import Random
 import psutil
 import redis
 
-from approvals.lifecycle.claims import LEASE_MARGIN
+from approvals.lifecycle.sending.leases import LEASE_MARGIN
 from tests.faults.clients import CLIENT_TIMEOUT
 from tests.faults.providers import TIMEOUT
 from tests.harness.commands import PATIENCE, eventually

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 import psutil
 
-from approvals.actors import SHELL
-from approvals.lifecycle import pauses
+from approvals.controls import pauses
+from approvals.values.actors import SHELL
 from tests.faults.cluster import ROOT, command
 from tests.harness.commands import PATIENCE, eventually
 from tests.harness.processes import environment

@@ -9,9 +9,9 @@ import pytest
 import redis
 from django.db import connection
 
-from approvals.clock import database_now
 from approvals.models import Action
-from approvals.providers import MOST_CALLS_IN_FLIGHT
+from approvals.providers.calling import MAX_CALLS_IN_FLIGHT
+from approvals.runtime.clock import database_now
 from tests.faults.clients import form_with
 from tests.harness.commands import eventually
 
@@ -139,7 +139,7 @@ def test_a_provider_that_never_answers_holds_up_neither_the_console_nor_other_co
             for action in stuck:
                 world.approve(action)
             calls = [agents.submit(ask, payment) for payment in payments]
-            eventually(lambda: gate.held.count("check") == MOST_CALLS_IN_FLIGHT)
+            eventually(lambda: gate.held.count("check") == MAX_CALLS_IN_FLIGHT)
             eventually(lambda: "lookup" in gate.held)
 
             other = decide(desk, stage(desk, world.payment(at=world.stripe)), "approve")
@@ -148,8 +148,8 @@ def test_a_provider_that_never_answers_holds_up_neither_the_console_nor_other_co
                 assert desk.reviewers["analyst"].open(path).status == 200
 
             # The agents beyond the cap were told to come back, and the rest are still held.
-            eventually(lambda: sum(not call.done() for call in calls) == MOST_CALLS_IN_FLIGHT)
-            assert desk.agent.balancer.troubles == {"HTTP 503": 70 - MOST_CALLS_IN_FLIGHT}
+            eventually(lambda: sum(not call.done() for call in calls) == MAX_CALLS_IN_FLIGHT)
+            assert desk.agent.balancer.troubles == {"HTTP 503": 70 - MAX_CALLS_IN_FLIGHT}
             assert paid(world.office) == []
         finally:
             gate.open()

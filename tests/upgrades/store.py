@@ -47,10 +47,11 @@ per_action = { USD = "500.00", JPY = "75000" }
 
 def fill(world):
     """Leave actions in every lasting state, and the log with an erasure and a second key."""
-    from approvals import teamwork
-    from approvals.actors import SHELL
     from approvals.compliance.erasure import request_erasure
-    from approvals.lifecycle import amending, decisions, pauses, requests, undoing
+    from approvals.controls import pauses
+    from approvals.lifecycle.asking import requests
+    from approvals.lifecycle.deciding import amending, decisions, teamwork, undoing
+    from approvals.values.actors import SHELL
     from console.management.audit_keys import rotate
 
     world.configure(POLICY)

@@ -19,8 +19,8 @@ from approvals.audit.notes import TreeHead, sign
 from approvals.audit.proofs import link_to, proofs_of
 from approvals.audit.sealing import last_checkpoints, latest_checkpoint
 from approvals.audit.snapshot import CHUNK, batches
-from approvals.errors import Conflict, Invalid
 from approvals.models.events import Event, Leaf
+from approvals.values.errors import Conflict, Invalid
 
 Counted = Callable[[Iterable[Any]], Iterable[Any]]
 

@@ -16,10 +16,10 @@ from django.db.models.functions import Now
 
 from approvals.audit.exports.writing import ExportRequest, record_export, write_export
 from approvals.audit.record import record
-from approvals.errors import Conflict, Refusal
 from approvals.models import Event, User
 from approvals.models.audit import Export, ExportChunk
-from approvals.wake import wake
+from approvals.runtime.wake import wake
+from approvals.values.errors import Conflict, Refusal
 
 logger = logging.getLogger(__name__)
 
@@ -27,8 +27,8 @@ logger = logging.getLogger(__name__)
 AT_ONCE = 5000
 KEPT_FOR = timedelta(days=7)
 LOST_AFTER = timedelta(minutes=2)
-MOST_ATTEMPTS = 3
-MOST_WAITING = 5
+MAX_ATTEMPTS = 3
+MAX_WAITING_EXPORTS = 5
 CHUNK_BYTES = 2**20
 REPORT_SECONDS = 1.0
 
@@ -44,10 +44,10 @@ def is_small(request: ExportRequest) -> bool:
 def queue_export(request: ExportRequest, *, by: User) -> Export:
     with transaction.atomic():
         waiting = Export.objects.filter(requested_by=by, state__in=[State.QUEUED, State.RUNNING])
-        if waiting.count() >= MOST_WAITING:
+        if waiting.count() >= MAX_WAITING_EXPORTS:
             raise Conflict(
                 "too_many_exports",
-                f"You have {MOST_WAITING} exports in progress. Ask again when one is ready.",
+                f"You have {MAX_WAITING_EXPORTS} exports in progress. Ask again when one is ready.",
             )
         export = Export.objects.create(requested_by=by, request=request.model_dump(mode="json"))
         record_export(request, by=by.actor, export=str(export.id))
@@ -86,8 +86,8 @@ def download(export: Export, *, by: User) -> Iterator[bytes]:
 def tend_exports() -> None:
     """Start again what a dead worker left, and remove what is old."""
     lost = Export.objects.filter(state=State.RUNNING, updated_at__lt=Now() - LOST_AFTER)
-    lost.filter(attempt__gte=MOST_ATTEMPTS).update(
-        state=State.FAILED, message=f"The worker stopped {MOST_ATTEMPTS} times. See its log."
+    lost.filter(attempt__gte=MAX_ATTEMPTS).update(
+        state=State.FAILED, message=f"The worker stopped {MAX_ATTEMPTS} times. See its log."
     )
     lost.update(state=State.QUEUED, rows_done=0)
     _remove(

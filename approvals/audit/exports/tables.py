@@ -12,8 +12,8 @@ from approvals.audit.replay import REASON_KINDS
 from approvals.audit.snapshot import CHUNK, batches
 from approvals.audit.wording import describe, money_in
 from approvals.models import Action, Approval, Event, Remark
-from approvals.money import Money
-from approvals.states import State
+from approvals.values.money import Money
+from approvals.values.states import State
 
 Cell = str | int | Decimal | datetime | dict[str, Any] | None
 Row = tuple[Cell, ...]

@@ -10,7 +10,6 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from pydantic import BaseModel
 
-from approvals.actors import Actor
 from approvals.audit.exports import formats, tables
 from approvals.audit.exports.bundle import anchor_for, write_bundle
 from approvals.audit.filters import Filters
@@ -18,7 +17,8 @@ from approvals.audit.keys import CannotSeal
 from approvals.audit.record import record
 from approvals.audit.sealing import seal
 from approvals.audit.snapshot import CHUNK, snapshot
-from approvals.errors import Invalid
+from approvals.values.actors import Actor
+from approvals.values.errors import Invalid
 
 Kind = Literal["events", "register"]
 Format = Literal["csv", "xlsx", "jsonl", "bundle"]

@@ -1,5 +1,1 @@
 """A folder of documents, and a mail server to send them through."""
-
-from approvals.connectors.documents.connector import approved_file
-
-__all__ = ["approved_file"]

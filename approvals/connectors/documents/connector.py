@@ -8,10 +8,11 @@ from unicodedata import normalize
 
 from approvals.connectors.deadline import within
 from approvals.connectors.documents.folder import Document, Folder
+from approvals.connectors.documents.mail import MailServer
 from approvals.connectors.documents.settings import DocumentsSettings, one_mailbox
-from approvals.connectors.mail import MailServer
 from approvals.connectors.paging import rows_asked
 from approvals.connectors.protocol import (
+    Attachment,
     Call,
     Checked,
     Connector,
@@ -68,12 +69,7 @@ class DocumentsConnector(Connector):
     def execute(self, call: Call) -> Outcome:
         try:
             recipient = _recipient(call)
-            document = approved_file(
-                self._settings,
-                path=call.arguments["path"],
-                customer=call.customer,
-                pinned=call.pinned,
-            )
+            document = self.attachment(call)
         except Refused as refusal:
             return Outcome("failed", message=refusal.message)
         except Unavailable as error:
@@ -92,12 +88,11 @@ class DocumentsConnector(Connector):
         with within(self._settings.timeout):
             return self._mail.send(message, sender, recipient)
 
-
-def approved_file(
-    settings: DocumentsSettings, *, path: str, customer: str | None, pinned: Mapping[str, Any]
-) -> Document:
-    """The very bytes whose hash is in the action's payload: for the reviewer, and for the mail."""
-    return _as_approved(Folder(settings.folder, customer).open(path), pinned)
+    def attachment(self, call: Call) -> Attachment:
+        """The very bytes whose hash is in the action's payload."""
+        found = Folder(self._settings.folder, call.customer).open(call.arguments["path"])
+        document = _as_approved(found, call.pinned)
+        return Attachment(document.name, document.media_type, document.content)
 
 
 def _as_approved(document: Document, pinned: Mapping[str, Any]) -> Document:

@@ -13,7 +13,7 @@ from unicodedata import category
 from approvals.connectors.protocol import Refused, Unavailable, not_found
 
 # In base64 this stays under the 25 MB that common mail servers take.
-MOST_BYTES = 15_000_000
+MAX_DOCUMENT_BYTES = 15_000_000
 
 
 @dataclass(frozen=True)
@@ -69,8 +69,8 @@ class Folder:
             raise Unavailable("Secondkey's user may not read that document.") from None
         except OSError:
             raise not_found(path) from None
-        if len(content) > MOST_BYTES:
-            raise Refused("too_large", f"The file is over {MOST_BYTES // 10**6} MB.")
+        if len(content) > MAX_DOCUMENT_BYTES:
+            raise Refused("too_large", f"The file is over {MAX_DOCUMENT_BYTES // 10**6} MB.")
         return Document(str(inside), content)
 
     def _resolve(self, path: str) -> Path:
@@ -94,7 +94,7 @@ class Folder:
             if handle is None or not stat.S_ISREG(os.fstat(handle).st_mode):
                 raise FileNotFoundError(inside)
             with open(handle, "rb", closefd=False) as file:
-                return file.read(MOST_BYTES + 1)
+                return file.read(MAX_DOCUMENT_BYTES + 1)
 
 
 def _is_plain(path: str) -> bool:

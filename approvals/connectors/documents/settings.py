@@ -36,6 +36,7 @@ def _sender(sender: str) -> str:
 class DocumentsSettings(ConnectorSettings):
     """It has no resend window, since a mail server delivers whatever it is given twice."""
 
+    has_attachments = True
     serves = frozenset({"find_documents", "send_document"})
 
     folder: Annotated[str, AfterValidator(_folder)]

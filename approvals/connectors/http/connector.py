@@ -9,9 +9,9 @@ from typing import Any
 
 from standardwebhooks.webhooks import EmptyWebhookSecretError, Webhook
 
-from approvals.connectors import http_replies as replies
 from approvals.connectors.deadline import within
-from approvals.connectors.http_replies import Unreadable, parse
+from approvals.connectors.http import replies
+from approvals.connectors.http.replies import Unreadable, parse
 from approvals.connectors.protocol import (
     Call,
     CannotList,
@@ -29,14 +29,14 @@ from approvals.connectors.protocol import (
 from approvals.connectors.settings import secret
 from approvals.connectors.transport import NoConnection, NoReply, Reply, Transport, retry_after
 
-MOST_REPLY_BYTES = 1_000_000
-MOST_PAGES = 10_000
+MAX_REPLY_BYTES = 1_000_000
+MAX_PAGES = 10_000
 
 
 class HttpConnector(Connector):
     def __init__(self, base_url: str, secret_env: str, timeout: timedelta) -> None:
         self._base_url, self._timeout = base_url, timeout
-        self._transport = Transport(base_url, MOST_REPLY_BYTES)
+        self._transport = Transport(base_url, MAX_REPLY_BYTES)
         try:
             self._signer = Webhook(secret(secret_env))
         except (ValueError, EmptyWebhookSecretError):
@@ -79,7 +79,7 @@ class HttpConnector(Connector):
         }
         cursor: str | None = None
         seen: set[str] = set()
-        while len(seen) < MOST_PAGES:
+        while len(seen) < MAX_PAGES:
             with _or_unavailable():
                 asked = {**period, "cursor": cursor}
                 reply = self._post("list", Call(tool, asked), **asked)
@@ -93,7 +93,7 @@ class HttpConnector(Connector):
             if cursor in seen:
                 break
             seen.add(cursor)
-        raise Unavailable(f"The provider's list repeats a cursor or is over {MOST_PAGES:,} pages.")
+        raise Unavailable(f"The provider's list repeats a cursor or is over {MAX_PAGES:,} pages.")
 
     def _post(self, step: str, call: Call, **more: Any) -> Reply:
         # The signature covers only the body, so the body repeats what the path says.
@@ -152,6 +152,6 @@ def _unless_refused(reply: Reply) -> bytes:
 
 
 def _outcome(body: bytes) -> Outcome:
-    said = parse(replies.Outcome, body)
+    said = parse(replies.OutcomeReply, body)
     undo = Undo(**dict(said.undo)) if said.undo else None
     return Outcome(said.status, said.reference, said.message, said.result, undo)

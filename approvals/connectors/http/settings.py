@@ -2,7 +2,7 @@ from datetime import timedelta
 
 from approvals.connectors.http.connector import HttpConnector
 from approvals.connectors.settings import BaseUrl, ConnectorSettings, EnvName
-from approvals.durations import Duration
+from approvals.values.durations import Duration
 
 
 class HttpSettings(ConnectorSettings):

@@ -14,7 +14,7 @@ from approvals.connectors.stripe.api import Api, NotInAccount, Object, every, mo
 from approvals.connectors.stripe.units import from_stripe
 
 # Stripe has no sums, so totals cost one request for each hundred entries.
-MOST_SCANNED = 1000
+MAX_ROWS_SCANNED = 1000
 _TYPES = {"charge": "payment", "dispute": "chargeback"}
 
 
@@ -25,9 +25,9 @@ def search_entries(api: Api, call: Call) -> Object:
     rows: list[Object] = []
     scanned: list[Object] = []
     try:
-        for entry in islice(_entries(api, arguments), MOST_SCANNED + 1):
+        for entry in islice(_entries(api, arguments), MAX_ROWS_SCANNED + 1):
             scanned.append(row := _row(entry))
-            if len(scanned) <= MOST_SCANNED and wanted in (None, row["type"]):
+            if len(scanned) <= MAX_ROWS_SCANNED and wanted in (None, row["type"]):
                 rows.append(row)
             if not first_page and len(rows) > limit:
                 break
@@ -38,17 +38,17 @@ def search_entries(api: Api, call: Call) -> Object:
         if "payout_id" in arguments and error.code == "resource_missing":
             refusal = NotInAccount(refusal.code, refusal.message)
         raise refusal from None
-    partial = len(scanned) > MOST_SCANNED
+    partial = len(scanned) > MAX_ROWS_SCANNED
     found: Object = {"items": rows[:limit]}
     if len(rows) > limit:
         found["next_cursor"] = rows[limit - 1]["id"]
     elif partial:
-        found["next_cursor"] = scanned[MOST_SCANNED - 1]["id"]
+        found["next_cursor"] = scanned[MAX_ROWS_SCANNED - 1]["id"]
     if not first_page:
         return {**found, "note": "The count and totals are on the first page."}
     if partial:
         found["note"] = (
-            f"The count and totals cover only the newest {MOST_SCANNED:,} entries. "
+            f"The count and totals cover only the newest {MAX_ROWS_SCANNED:,} entries. "
             "Search fewer days, or one payout."
         )
     elif api.settings.connected_accounts and not {"transaction_id", "payout_id"} & {*arguments}:

@@ -8,7 +8,7 @@ from approvals.connectors.stripe.captures import release_entries
 from approvals.connectors.stripe.ledger import is_in_payout
 from approvals.connectors.stripe.units import from_stripe
 
-MOST_PAYOUTS_SEARCHED = 10
+MAX_PAYOUTS_SEARCHED = 10
 # Automatic payouts are at least monthly.
 PAYOUT_WITHIN_SECONDS = 35 * 86400
 _PAYOUT_STATUSES = {"paid": "paid_out", "failed": "payout_failed", "canceled": "payout_failed"}
@@ -51,7 +51,7 @@ def _payout_of(api: Api, entry: Object) -> Object | None:
         for payout in every(api.v1.payouts.list, arrival_date=arrival)
         if payout["automatic"] and payout["currency"] == entry["currency"]
     ]
-    for payout in islice(reversed(candidates), MOST_PAYOUTS_SEARCHED):
+    for payout in islice(reversed(candidates), MAX_PAYOUTS_SEARCHED):
         if is_in_payout(api, entry, payout["id"]):
             return payout
     return None

@@ -3,7 +3,7 @@
 from fractions import Fraction
 
 from approvals.connectors.protocol import Refused
-from approvals.money import Money
+from approvals.values.money import Money
 
 # Stripe's units in one minor unit.
 _SCALES = {"ISK": Fraction(100), "UGX": Fraction(100), "MGA": Fraction(1, 100)}

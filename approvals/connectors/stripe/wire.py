@@ -11,7 +11,7 @@ import stripe
 from approvals.connectors.deadline import within
 from approvals.connectors.transport import Transport
 
-MOST_REPLY_BYTES = 8_000_000
+MAX_REPLY_BYTES = 8_000_000
 
 _step: ContextVar[str] = ContextVar("step")
 
@@ -24,7 +24,7 @@ class Wire(stripe.HTTPClient):
     def __init__(self, base_url: str) -> None:
         super().__init__()
         self.base_url = base_url
-        self._transport = Transport(base_url, MOST_REPLY_BYTES)
+        self._transport = Transport(base_url, MAX_REPLY_BYTES)
 
     def request(
         self,

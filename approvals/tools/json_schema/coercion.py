@@ -7,7 +7,6 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from approvals import strict_json
 from approvals.tools.json_schema.structure import UNIONS, item_schema, type_of, types_of
 from approvals.tools.json_schema.unions import choices_of, meant_for, wrong_tags
 from approvals.tools.json_schema.validation import (
@@ -17,6 +16,7 @@ from approvals.tools.json_schema.validation import (
     is_oversized,
     named_schemas,
 )
+from approvals.values import strict_json
 
 
 def from_json_text(value: Any) -> Any:

@@ -27,5 +27,6 @@ def with_nullable_spelled_out(schema: dict[str, Any]) -> dict[str, Any]:
     rest = {keyword: held for keyword, held in schema.items() if keyword != "nullable"}
     if schema.get("nullable") is not True:
         return rest
-    notes = {key: rest.pop(key) for key in ("title", "description", "default") if key in rest}
+    annotations = ["title", "description", "default"]
+    notes = {key: rest.pop(key) for key in annotations if key in rest}
     return {"anyOf": [rest, {"type": "null"}], **notes}

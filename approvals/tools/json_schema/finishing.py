@@ -4,7 +4,7 @@ import json
 from functools import lru_cache
 from typing import Any, NoReturn
 
-from jsonschema import Draft202012Validator, SchemaError
+from jsonschema import Draft202012Validator, FormatChecker, SchemaError
 
 from approvals.tools.json_schema import patterns
 from approvals.tools.json_schema.references import Unusable, inlined
@@ -40,8 +40,8 @@ def _json_value(value: Any) -> float | str:
 def _finished(text: str) -> dict[str, Any]:
     try:
         schema: dict[str, Any] = inlined(json.loads(text))
-        # With no format checker, which would hold patterns to Python's syntax.
-        Draft202012Validator.check_schema(schema, format_checker=None)
+        # With no formats, since `regex` would hold patterns to Python's syntax.
+        Draft202012Validator.check_schema(schema, format_checker=FormatChecker(()))
     except SchemaError as error:
         raise Unusable(f"not a JSON Schema at {error.json_path}: {error.message}") from None
     except RecursionError:

@@ -19,7 +19,7 @@ Schema = dict[str, Any]
 Errors = Iterator[ValidationError]
 Keyword = Callable[[Any, Any, Any, Schema], Iterable[ValidationError]]
 
-_SIZE_LIMITS = {str: "maxLength", list: "maxItems", dict: "maxProperties"}
+_SIZE_LIMITS: dict[type, str] = {str: "maxLength", list: "maxItems", dict: "maxProperties"}
 _deadline: ContextVar[float | None] = ContextVar("deadline", default=None)
 
 

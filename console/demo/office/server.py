@@ -9,7 +9,7 @@ from standardwebhooks.webhooks import Webhook, WebhookVerificationError
 from console.demo.office.ledger import Row
 from console.demo.office.steps import Office
 
-MOST_BODY_BYTES = 1_000_000
+MAX_BODY_BYTES = 1_000_000
 
 
 class OfficeHandler(BaseHTTPRequestHandler):
@@ -20,7 +20,7 @@ class OfficeHandler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         length = self.headers.get("Content-Length", "")
-        if not length.isdecimal() or int(length) > MOST_BODY_BYTES:
+        if not length.isdecimal() or int(length) > MAX_BODY_BYTES:
             return self.send_error(413)
         try:
             body = self.server.signatures.verify(self.rfile.read(int(length)), dict(self.headers))

@@ -10,9 +10,9 @@ from django_typer.management import command
 
 from approvals.access import agents
 from approvals.access.people import find_person
-from approvals.durations import parse_duration
+from approvals.config.active import active
 from approvals.models import Agent
-from approvals.policy.active import active
+from approvals.values.durations import parse_duration
 from console.management.base import CommandWithoutPages
 
 Name = Annotated[str, typer.Argument(help="The agent's name.")]

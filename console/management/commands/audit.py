@@ -7,18 +7,18 @@ import typer
 from django.core.management import CommandError
 from django_typer.management import command
 
-from approvals.actors import SHELL
 from approvals.audit import copies, keys, logs
 from approvals.audit.exports.writing import ExportRequest, export
 from approvals.audit.filters import Filters
 from approvals.audit.live import check_log
 from approvals.audit.sealing import latest_checkpoint, seal
 from approvals.audit.verify import verify_bundle
-from approvals.compliance.controls import controls_report, report_period
 from approvals.compliance.erasure import open_actions, request_erasure
 from approvals.compliance.holdings import Holdings, find_customer
-from approvals.compliance.standing import AccessHistory
-from approvals.errors import Refusal
+from approvals.compliance.past_authority import AccessHistory
+from approvals.compliance.report import controls_report, report_period
+from approvals.values.actors import SHELL
+from approvals.values.errors import Refusal
 from console.management import audit_input as given
 from console.management import audit_output as shown
 from console.management.audit_keys import rotate

@@ -10,15 +10,15 @@ from django.db import connection
 from django.utils import timezone
 from django_typer.management import command
 
-from approvals import configuration
-from approvals.actors import SHELL
-from approvals.durations import parse_duration
+from approvals.config.lint import lint
+from approvals.config.named_agents import agent_warnings, named_agents
+from approvals.config.resolved import Config
+from approvals.controls import configuration
 from approvals.models import ConfigVersion
-from approvals.money import Money
 from approvals.policy.backtest import Tally, backtest
-from approvals.policy.config import Config
-from approvals.policy.lint import lint
-from approvals.policy.named_agents import agent_warnings, named_agents
+from approvals.values.actors import SHELL
+from approvals.values.durations import parse_duration
+from approvals.values.money import Money
 from console.management.base import CommandWithoutPages
 
 File = Annotated[Path, typer.Argument(help="A TOML configuration file.")]

@@ -3,10 +3,10 @@ from typing import Annotated
 import typer
 from django.core.management import CommandError
 
-from approvals.actors import SHELL
-from approvals.errors import Refusal
-from approvals.lifecycle import pauses
+from approvals.controls import pauses
 from approvals.models import Pause
+from approvals.values.actors import SHELL
+from approvals.values.errors import Refusal
 from console.management.base import CommandWithoutPages
 
 Agent = Annotated[str | None, typer.Option(help="Only this agent's actions.")]

@@ -4,14 +4,14 @@ from zoneinfo import ZoneInfo
 from django.core.management import CommandError
 from typer import Option
 
-from approvals.actors import SHELL
 from approvals.models.reconciliation import UNEXPLAINED, Finding, Reconciliation
 from approvals.reconciliation.runs import reconcile
+from approvals.values.actors import SHELL
 from console.management.audit_input import period
 from console.management.base import CommandWithoutPages
 from console.templatetags.console import money
 
-MOST_SHOWN = 100
+MAX_FINDINGS_SHOWN = 100
 
 
 class Command(CommandWithoutPages):
@@ -32,7 +32,7 @@ class Command(CommandWithoutPages):
         for run in runs:
             self.stdout.write(str(run))
         unexplained = Finding.objects.filter(UNEXPLAINED).order_by("-id")
-        for finding in unexplained[:MOST_SHOWN]:
+        for finding in unexplained[:MAX_FINDINGS_SHOWN]:
             line = (
                 f"  {finding.get_kind_display()}: {finding.subject}, "
                 f"{money(finding.amount, finding.currency)} on {finding.target}. {finding.message}"

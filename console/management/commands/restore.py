@@ -5,9 +5,9 @@ from django.conf import settings
 from django.core.management import CommandError
 from typer import Argument, Option
 
-from approvals.actors import SHELL
 from approvals.audit.copies import newest_copy_note
 from approvals.reconciliation.runs import reconcile
+from approvals.values.actors import SHELL
 from console.management.base import CommandWithoutPages
 from console.stack import backups, schema
 

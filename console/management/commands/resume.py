@@ -1,9 +1,9 @@
 from django.core.management import CommandError
 
-from approvals.actors import SHELL
-from approvals.errors import Refusal
-from approvals.lifecycle import pauses
+from approvals.controls import pauses
 from approvals.models import Pause
+from approvals.values.actors import SHELL
+from approvals.values.errors import Refusal
 from console.management.base import CommandWithoutPages
 from console.management.commands.pause import Agent, Tool, scope_of
 

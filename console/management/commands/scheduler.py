@@ -2,7 +2,7 @@ import logging
 import signal
 import threading
 
-from approvals import schedule
+from approvals.tasks import schedule
 from console.management.base import CommandWithoutPages
 
 logger = logging.getLogger(__name__)

@@ -4,9 +4,9 @@ from typing import Annotated
 from django.conf import settings
 from typer import Option
 
-from approvals import configuration
-from approvals.actors import SHELL
+from approvals.controls import configuration
 from approvals.models import Agent, ConfigVersion, User
+from approvals.values.actors import SHELL
 from console.management.base import CommandWithoutPages
 from console.site.environment import DEFAULT_PORT
 from console.stack import one_machine

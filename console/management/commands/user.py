@@ -11,8 +11,8 @@ from django_typer.management import command
 
 from approvals.access import links, people
 from approvals.access.limits import KINDS, in_words, parse_limit
-from approvals.errors import Refusal
 from approvals.models import User
+from approvals.values.errors import Refusal
 from console.management.base import CommandWithoutPages
 
 Name = Annotated[str, typer.Argument(help="The user name.")]

@@ -10,8 +10,8 @@ from celery.exceptions import CPendingDeprecationWarning
 from django.conf import settings
 from typer import Option
 
-from approvals import schedule
 from approvals.outbox import delivery
+from approvals.tasks import schedule
 from console.management.base import CommandWithoutPages
 from console.site.celery import app
 from console.stack.one_machine import start_workers

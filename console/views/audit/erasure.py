@@ -6,13 +6,13 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from approvals.compliance.erasure import open_actions, request_erasure, withdraw_erasure
 from approvals.compliance.holdings import Holdings, find_customer
-from approvals.errors import Refusal
 from approvals.models.audit import Erasure
+from approvals.values.errors import Refusal
 from console.access import person, roles
 from console.text import plain
 from console.views.audit.forms import ErasureForm
 
-MOST_LISTED = 50
+MAX_ERASURES_LISTED = 50
 
 
 @roles("compliance")
@@ -60,7 +60,9 @@ def _page(request: HttpRequest, form: ErasureForm, previewed: str) -> HttpRespon
             held = Holdings(find_customer(previewed))
         except Refusal as refusal:
             problem = refusal.message
-    latest = Erasure.objects.order_by(F("done_at").desc(nulls_first=True), "-id")[:MOST_LISTED]
+    latest = Erasure.objects.order_by(F("done_at").desc(nulls_first=True), "-id")[
+        :MAX_ERASURES_LISTED
+    ]
     last_done = Erasure.objects.exclude(done_at=None).order_by("done_at").last()
     context = {
         "form": form,

@@ -12,12 +12,12 @@ from django.views.decorators.http import require_GET, require_http_methods, requ
 
 from approvals.audit.exports import stored
 from approvals.audit.exports.writing import ExportRequest, export
-from approvals.errors import Refusal
 from approvals.models.audit import Export
+from approvals.values.errors import Refusal
 from console.access import person, roles
 from console.views.audit.forms import ExportForm
 
-MOST_LISTED = 20
+MAX_EXPORTS_LISTED = 20
 
 
 @roles("compliance")
@@ -74,7 +74,9 @@ def _start(request: HttpRequest, asked: ExportRequest) -> HttpResponseBase:
 
 
 def _listed() -> dict[str, Any]:
-    found = Export.objects.select_related("requested_by").order_by("-created_at")[:MOST_LISTED]
+    found = Export.objects.select_related("requested_by").order_by("-created_at")[
+        :MAX_EXPORTS_LISTED
+    ]
     return {
         "stored": [(one, ExportRequest.model_validate(one.request)) for one in found],
         "in_progress": any(one.in_progress for one in found),

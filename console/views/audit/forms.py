@@ -8,10 +8,10 @@ from django.utils import timezone
 from approvals.audit.exports.writing import ExportRequest
 from approvals.audit.filters import Filters, event_types
 from approvals.audit.notes import read_checkpoint
-from approvals.audit.record import MOST_LABEL
-from approvals.compliance.controls import report_period
-from approvals.compliance.erasure import MOST_REFERENCE
-from approvals.errors import Invalid
+from approvals.audit.record import MAX_LABEL_LENGTH
+from approvals.compliance.erasure import MAX_REFERENCE_LENGTH
+from approvals.compliance.report import report_period
+from approvals.values.errors import Invalid
 from console.typed import Period, parse_end, parse_period
 
 EXPORTS = {
@@ -32,7 +32,7 @@ EXPORTS = {
 def _text(label: str, example: str = "") -> forms.CharField:
     attributes = {"placeholder": example, "autocomplete": "off", "spellcheck": "false"}
     return forms.CharField(
-        label=label, required=False, max_length=MOST_LABEL, widget=forms.TextInput(attributes)
+        label=label, required=False, max_length=MAX_LABEL_LENGTH, widget=forms.TextInput(attributes)
     )
 
 
@@ -73,7 +73,7 @@ class ReportForm(PeriodForm):
 
 
 class FilterForm(PeriodForm):
-    type = forms.CharField(label="Event type", required=False, max_length=MOST_LABEL)
+    type = forms.CharField(label="Event type", required=False, max_length=MAX_LABEL_LENGTH)
     actor = _text("Actor", "A person or an agent")
     agent = _text("Agent")
     tool = _text("Tool")
@@ -86,7 +86,7 @@ class FilterForm(PeriodForm):
         types = set(event_types())
         families = {type.partition(".")[0] for type in types}
         # A type from a link stays chosen even if the log has no such event.
-        names = sorted((types | families | {self.data.get("type", "")[:MOST_LABEL]}) - {""})
+        names = sorted((types | families | {self.data.get("type", "")[:MAX_LABEL_LENGTH]}) - {""})
         choices = [(name, f"{name} (all)" if name in families else name) for name in names]
         self.fields["type"].widget = forms.Select(choices=[("", "Any"), *choices])
 
@@ -151,18 +151,18 @@ class ErasureForm(forms.Form):
     customer = forms.CharField(
         label="Customer ID",
         help_text="For a guest, who has none, give the payment's ID.",
-        max_length=MOST_LABEL,
+        max_length=MAX_LABEL_LENGTH,
     )
     again = forms.CharField(
         label="Type the ID again",
-        max_length=MOST_LABEL,
+        max_length=MAX_LABEL_LENGTH,
         widget=forms.TextInput({"autocomplete": "off"}),
     )
     reference = forms.CharField(
         label="Reference (optional)",
         help_text="A ticket or case number. It is kept for good, so leave personal details out.",
         required=False,
-        max_length=MOST_REFERENCE,
+        max_length=MAX_REFERENCE_LENGTH,
     )
 
     def clean_again(self) -> str:

@@ -13,7 +13,7 @@ from approvals.audit.sealing import latest_checkpoint
 from approvals.audit.working_rows import MAX_CLOCK_GAP
 from approvals.models.audit import LogCheck
 from approvals.models.events import Event, Unsealed
-from approvals.wake import wake
+from approvals.runtime.wake import wake
 from console.access import person, roles
 from console.views.audit.lines import Line
 

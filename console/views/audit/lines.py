@@ -9,7 +9,7 @@ from approvals.audit.exports.tables import note_of
 from approvals.audit.findings import Place
 from approvals.audit.wording import describe, money_in
 from approvals.models import Event
-from approvals.money import Money
+from approvals.values.money import Money
 from console.views.review.values import Reader
 
 Pairs = list[tuple[str, str]]

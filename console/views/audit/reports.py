@@ -8,14 +8,14 @@ from django.utils.http import urlencode
 from django.views.decorators.http import require_safe
 
 from approvals.access.limits import in_words
-from approvals.compliance.controls import controls_report, departures
-from approvals.compliance.standing import AccessHistory
+from approvals.compliance.past_authority import AccessHistory
+from approvals.compliance.report import controls_report, departures
 from approvals.models.audit import LogCheck
 from console.access import roles
 from console.views.audit.forms import MomentForm, ReportForm
 
 # An action leaves two or three such events. Beyond this, a browser would wait too long.
-MOST_DEPARTURES = 100_000
+MAX_DEPARTURES = 100_000
 
 
 @roles("compliance")
@@ -25,7 +25,7 @@ def controls(request: HttpRequest) -> HttpResponse:
     context: dict[str, Any] = {"form": form, "now": timezone.now()}
     if form.is_valid():
         since, before = form.cleaned_data["period"]
-        if departures(since, before)[: MOST_DEPARTURES + 1].count() > MOST_DEPARTURES:
+        if departures(since, before)[: MAX_DEPARTURES + 1].count() > MAX_DEPARTURES:
             form.add_error(
                 None,
                 "This period holds too many actions for one page. Choose a shorter one, or have "

@@ -16,7 +16,7 @@ from console.access import roles
 from console.views.audit.lines import Line
 from console.views.review.summary import readable
 
-MOST_EVENTS = 500
+MAX_EVENTS = 500
 
 _DECISIONS = ("action.approval_given", "action.rejected")
 _ANSWERS = ("action.submitted", "action.succeeded", "action.failed", "action.late_answer")
@@ -28,9 +28,9 @@ _REPEATING = ("action.replayed", "call.status", "action.executing", "action.rele
 @require_safe
 def story(request: HttpRequest, action_id: str) -> HttpResponse:
     events = Event.objects.filter(action_id=action_id).select_related("personal", "leaf")
-    found = list(events.order_by("at", "id")[: MOST_EVENTS + 1])
-    if shortened := len(found) > MOST_EVENTS:
-        found = list(events.exclude(type__in=_REPEATING).order_by("at", "id")[: 4 * MOST_EVENTS])
+    found = list(events.order_by("at", "id")[: MAX_EVENTS + 1])
+    if shortened := len(found) > MAX_EVENTS:
+        found = list(events.exclude(type__in=_REPEATING).order_by("at", "id")[: 4 * MAX_EVENTS])
     lines = [Line(event) for event in sorted(found, key=lambda event: event.id)]
 
     def of(*types: str) -> list[Line]:

@@ -7,15 +7,15 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from approvals.durations import in_words
+from approvals.config.active import active
+from approvals.config.named_agents import agent_warnings
+from approvals.config.tables import RoleLimits
 from approvals.models import User
 from approvals.models.people import DECIDING_ROLES, Role
-from approvals.money import Money
-from approvals.policy.active import active
 from approvals.policy.authority import Panel, deciders
 from approvals.policy.budgets import BudgetUse, usage
-from approvals.policy.named_agents import agent_warnings
-from approvals.policy.schema import RoleLimits
+from approvals.values.durations import in_words
+from approvals.values.money import Money
 from console.access import EVERY_ROLE, person, roles
 
 NEARLY_USED = 0.8

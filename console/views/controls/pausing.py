@@ -9,10 +9,10 @@ from django.urls import reverse
 from django.utils.text import capfirst
 from django.views.decorators.http import require_POST, require_safe
 
-from approvals.errors import Refusal
-from approvals.lifecycle import pauses
+from approvals.config.active import active
+from approvals.controls import pauses
 from approvals.models import Action, Agent, Pause
-from approvals.policy.active import active
+from approvals.values.errors import Refusal
 from console.access import EVERY_ROLE, person, roles
 from console.paging import page_of
 

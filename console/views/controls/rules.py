@@ -7,12 +7,12 @@ from django.shortcuts import render
 from django.utils.text import get_text_list
 from django.views.decorators.http import require_safe
 
-from approvals.durations import in_words
-from approvals.money import Money
-from approvals.policy.active import active
-from approvals.policy.config import Rule
-from approvals.policy.named_agents import agent_warnings
+from approvals.config.active import active
+from approvals.config.named_agents import agent_warnings
+from approvals.config.resolved import Rule
 from approvals.policy.rules import DEFAULT_EXPIRY
+from approvals.values.durations import in_words
+from approvals.values.money import Money
 from console.access import EVERY_ROLE, roles
 
 _ROLES = {"analyst": "An analyst or a senior must approve.", "senior": "Only a senior can approve."}

@@ -8,13 +8,13 @@ from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
 from django.views.decorators.http import require_POST, require_safe
 
-from approvals import health
-from approvals.errors import Refusal
+from approvals.config.active import active
+from approvals.config.named_agents import agent_warnings
 from approvals.models.outbox import TROUBLED, Delivery
 from approvals.outbox import upkeep
-from approvals.outbox.standing import standings
-from approvals.policy.active import active
-from approvals.policy.named_agents import agent_warnings
+from approvals.outbox.receiver_health import standings
+from approvals.runtime import health
+from approvals.values.errors import Refusal
 from console.access import EVERY_ROLE, person, roles
 from console.paging import page_of
 

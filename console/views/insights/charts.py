@@ -7,18 +7,18 @@ from collections.abc import Sequence
 from itertools import count
 from typing import NamedTuple
 
-from console.views.insights.volume import OUTCOMES, Outcome, Slot
+from console.views.insights.volume import OUTCOMES, Ending, Slot
 
 TOP = 10
 BASELINE = 190
-MOST_GRID_LINES = 6
-MOST_LABELS = 10
+MAX_GRID_LINES = 6
+MAX_LABELS = 10
 
 
 class Piece(NamedTuple):
     """A stretch along a bar."""
 
-    outcome: Outcome
+    outcome: Ending
     value: int
     start: float
     length: float
@@ -87,7 +87,7 @@ def column_chart(slots: Sequence[Slot]) -> ColumnChart:
         )
         for number, slot in enumerate(slots)
     ]
-    every = -(-len(slots) // MOST_LABELS)
+    every = -(-len(slots) // MAX_LABELS)
     return ColumnChart(
         columns,
         [Mark(round(BASELINE - n * scale), f"{n:,}") for n in range(0, ceiling + 1, step)],
@@ -100,4 +100,4 @@ def column_chart(slots: Sequence[Slot]) -> ColumnChart:
 
 def _round_step(tallest: int) -> int:
     steps = (digit * 10**power for power in count() for digit in (1, 2, 5))
-    return int(next(step for step in steps if step * MOST_GRID_LINES >= tallest))
+    return int(next(step for step in steps if step * MAX_GRID_LINES >= tallest))

@@ -7,8 +7,8 @@ from itertools import pairwise
 
 from django.db.models import Aggregate, Count, DurationField, F, Q
 
-from approvals.lifecycle.decisions import REJECT_REASONS
-from approvals.states import WAITING, State
+from approvals.lifecycle.deciding.decisions import REJECT_REASONS
+from approvals.values.states import WAITING, State
 from console.views.insights.period import Period
 from console.views.insights.volume import staged_in
 

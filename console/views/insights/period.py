@@ -11,7 +11,7 @@ from console.typed import parse_end, parse_period
 
 PRESETS = {1: "Today", 7: "7 days", 30: "30 days", 90: "90 days", 365: "12 months"}
 USUAL_DAYS = 30
-MOST_DAYS = 366
+MAX_DAYS = 366
 
 
 @dataclass(frozen=True)
@@ -58,9 +58,9 @@ class PeriodForm(forms.Form):
     days = forms.IntegerField(
         required=False,
         min_value=1,
-        max_value=MOST_DAYS,
+        max_value=MAX_DAYS,
         error_messages=dict.fromkeys(
-            ("invalid", "min_value", "max_value"), f"Choose from 1 to {MOST_DAYS} days."
+            ("invalid", "min_value", "max_value"), f"Choose from 1 to {MAX_DAYS} days."
         ),
     )
     first = forms.CharField(required=False)
@@ -75,6 +75,6 @@ class PeriodForm(forms.Form):
         period = Period(first, last)
         if period.days < 1:
             raise forms.ValidationError("The first day must not be after the last day, or today.")
-        if period.days > MOST_DAYS:
-            raise forms.ValidationError(f"Choose a period of at most {MOST_DAYS} days.")
+        if period.days > MAX_DAYS:
+            raise forms.ValidationError(f"Choose a period of at most {MAX_DAYS} days.")
         return {"period": period}

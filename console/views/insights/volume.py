@@ -10,14 +10,14 @@ from django.db.models.functions import ExtractHour, TruncDate
 from django.utils.dateformat import format as format_date
 
 from approvals.models import Action
-from approvals.money import Money
-from approvals.states import IN_FLIGHT, WAITING, Effect, State
+from approvals.values.money import Money
+from approvals.values.states import IN_FLIGHT, WAITING, Effect, State
 from console.views.insights.period import Period
 
-MOST_DAILY_COLUMNS = 92
+MAX_DAILY_COLUMNS = 92
 
 
-class Outcome(NamedTuple):
+class Ending(NamedTuple):
     key: str
     label: str
     states: tuple[State, ...]
@@ -25,12 +25,12 @@ class Outcome(NamedTuple):
 
 # A superseded action is in none: it takes the state of its last amendment.
 OUTCOMES = (
-    Outcome("done", "Carried out", (State.SUCCEEDED,)),
-    Outcome("moving", "Under way", (State.APPROVED, *IN_FLIGHT)),
-    Outcome("waiting", "Waiting", WAITING),
-    Outcome("rejected", "Rejected", (State.REJECTED,)),
-    Outcome("failed", "Failed", (State.FAILED,)),
-    Outcome("lapsed", "Expired or cancelled", (State.EXPIRED, State.CANCELLED)),
+    Ending("done", "Carried out", (State.SUCCEEDED,)),
+    Ending("moving", "Under way", (State.APPROVED, *IN_FLIGHT)),
+    Ending("waiting", "Waiting", WAITING),
+    Ending("rejected", "Rejected", (State.REJECTED,)),
+    Ending("failed", "Failed", (State.FAILED,)),
+    Ending("lapsed", "Expired or cancelled", (State.EXPIRED, State.CANCELLED)),
 )
 _OUTCOME_OF = {str(state): outcome for outcome in OUTCOMES for state in outcome.states}
 
@@ -90,8 +90,8 @@ def volume(period: Period) -> Volume:
         .annotate(Count("id"), Sum("last_amount"))
     )
     unit, labels = _labels(period)
-    counts: dict[str, Counter[Outcome]] = {label: Counter() for label in labels.values()}
-    sums: dict[tuple[bool, str, int], Counter[Outcome]] = defaultdict(Counter)
+    counts: dict[str, Counter[Ending]] = {label: Counter() for label in labels.values()}
+    sums: dict[tuple[bool, str, int], Counter[Ending]] = defaultdict(Counter)
     busiest: Counter[tuple[bool, str, int]] = Counter()
     for slot, state, currency, exponent, effect, count, amount in rows:
         counts[labels[slot]][_OUTCOME_OF[state]] += count
@@ -120,7 +120,7 @@ def _labels(period: Period) -> tuple[str, dict[int | date, str]]:
     if period.days == 1:
         return "hour", {hour: f"{hour:02}:00" for hour in range(24)}
     days = [period.first + timedelta(days=number) for number in range(period.days)]
-    if period.days <= MOST_DAILY_COLUMNS:
+    if period.days <= MAX_DAILY_COLUMNS:
         return "day", {day: format_date(day, "j M") for day in days}
     return "week", {
         day: format_date(max(day - timedelta(days=day.weekday()), period.first), "j M Y")

@@ -6,8 +6,8 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from approvals.access import second_admin
-from approvals.errors import Refusal
 from approvals.models import Role
+from approvals.values.errors import Refusal
 from console.access import person, roles
 
 

@@ -4,11 +4,11 @@ from typing import Any
 
 from django import forms
 
-from approvals.durations import parse_duration
+from approvals.config.resolved import Config
 from approvals.models import Agent, User
-from approvals.policy.config import Config
-from approvals.states import Effect
 from approvals.tools.definition import Tool
+from approvals.values.durations import parse_duration
+from approvals.values.states import Effect
 from console.views.manage.people_forms import described
 
 _EFFECTS = {

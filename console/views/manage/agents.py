@@ -7,13 +7,13 @@ from django.utils import timezone
 from django.views.decorators.http import require_POST, require_safe
 
 from approvals.access import agents, second_admin
-from approvals.errors import Conflict, Refusal
+from approvals.config.active import active
 from approvals.models import Agent, AgentKey, Role
-from approvals.policy.active import active
+from approvals.values.errors import Conflict, Refusal
 from console.access import person, roles
 from console.paging import page_of
+from console.views.manage.access_wording import waiting_requests
 from console.views.manage.agent_forms import AgentForm, RotateForm
-from console.views.manage.standing import waiting_requests
 
 OLD_KEYS_SHOWN = 5
 

@@ -8,12 +8,12 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
 from approvals.access.limits import in_words as amounts_in_words
-from approvals.durations import in_words
+from approvals.config.active import active
+from approvals.config.lint import lint
+from approvals.config.named_agents import agent_warnings
+from approvals.config.resolved import Rule
 from approvals.models import ConfigVersion, Role
-from approvals.policy.active import active
-from approvals.policy.config import Rule
-from approvals.policy.lint import lint
-from approvals.policy.named_agents import agent_warnings
+from approvals.values.durations import in_words
 from console.access import roles
 from console.paging import page_of
 
@@ -47,7 +47,9 @@ def index(request: HttpRequest) -> HttpResponse:
         "tools": [
             (tool, sorted(set(tool.routes.values()))) for _, tool in sorted(config.tools.items())
         ],
-        "page": page_of(ConfigVersion.objects.defer("source"), request, ["-number"], size=10),
+        "page": page_of(
+            ConfigVersion.objects.defer("source", "stored"), request, ["-number"], size=10
+        ),
     }
     return render(request, "manage/configuration.html", context)
 

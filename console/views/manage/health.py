@@ -10,18 +10,17 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from approvals import database_trouble, health
+from approvals.config.active import active
 from approvals.connectors.protocol import Unavailable
-from approvals.connectors.registry import secret
-from approvals.connectors.settings import ConnectorSettings
+from approvals.connectors.settings import ConnectorSettings, secret
 from approvals.models import Action, Attempt, Role
 from approvals.models.events import Unsealed
 from approvals.models.processes import ProviderFailure
-from approvals.policy.active import active
-from approvals.provider_health import KEPT_FOR
+from approvals.providers.provider_health import KEPT_FOR
+from approvals.runtime import database_trouble, health
 from console.access import roles
 
-MOST_TROUBLES = 10
+MAX_TROUBLES = 10
 LATE = timedelta(seconds=30)
 # A refusal, such as "already refunded", is an answer: the connector itself worked.
 NO_ANSWER = (Attempt.Outcome.UNKNOWN, Attempt.Outcome.NOT_SENT)
@@ -69,7 +68,7 @@ def index(request: HttpRequest) -> HttpResponse:
         "overdue_since": overdue.aggregate(since=Min("due_at"))["since"],
         "unsealed_since": unsealed.filter(event__at__lt=Now() - LATE).first(),
         "connectors": _connectors(),
-        "troubles": troubles.order_by("-started_at")[:MOST_TROUBLES],
+        "troubles": troubles.order_by("-started_at")[:MAX_TROUBLES],
     }
     return render(request, "manage/health.html", context)
 

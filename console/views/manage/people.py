@@ -13,17 +13,17 @@ from django.utils import timezone
 from django.views.decorators.http import require_POST, require_safe
 
 from approvals.access import links, second_admin
-from approvals.access.second_admin import Outcome
+from approvals.access.second_admin import ChangeResult
 from approvals.audit.wording import describe
-from approvals.errors import Refusal
+from approvals.config.active import active
 from approvals.models import Event, Role, User
 from approvals.models.signin import AccessRequest, SignInLink
-from approvals.policy.active import active
+from approvals.values.errors import Refusal
 from console.access import person, roles
 from console.paging import page_of
 from console.signin.second_factor import DEVICES
+from console.views.manage.access_wording import is_only_admin, limits_in_words, waiting_requests
 from console.views.manage.people_forms import InviteForm, StandingForm
-from console.views.manage.standing import is_only_admin, limits_in_words, waiting_requests
 
 HISTORY = 10
 
@@ -100,7 +100,9 @@ def reset(request: HttpRequest, person_id: int) -> HttpResponse:
     return _attempt(request, person_id, second_admin.reset_sign_in)
 
 
-def _attempt(request: HttpRequest, person_id: int, change: Callable[..., Outcome]) -> HttpResponse:
+def _attempt(
+    request: HttpRequest, person_id: int, change: Callable[..., ChangeResult]
+) -> HttpResponse:
     subject = get_object_or_404(User, pk=person_id)
     theirs = AccessRequest.objects.waiting().filter(Q(person=subject) | Q(asked_by=subject))
     waiting = list(theirs.select_related("person", "asked_by"))
@@ -118,7 +120,7 @@ def _attempt(request: HttpRequest, person_id: int, change: Callable[..., Outcome
     return _tell(request, outcome)
 
 
-def _tell(request: HttpRequest, outcome: Outcome) -> HttpResponse:
+def _tell(request: HttpRequest, outcome: ChangeResult) -> HttpResponse:
     if outcome.key:
         # Not a redirect: the link would have to wait in the session, and so in the database.
         url = f"{settings.PUBLIC_URL}{reverse('account_link')}?key={outcome.key}"

@@ -6,8 +6,8 @@ from django.utils.html import format_html
 
 from approvals.access import people
 from approvals.access.limits import KINDS, parse_limit, typed_form
-from approvals.errors import Refusal
 from approvals.models import Role, User
+from approvals.values.errors import Refusal
 
 _DUTIES = {
     Role.ANALYST: "Approves and rejects actions.",

@@ -7,10 +7,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from approvals.access import people
-from approvals.policy.active import active
+from approvals.config.active import active
 from console.access import person, signed_in
 from console.signin.second_factor import devices_of
-from console.views.manage.standing import limits_in_words
+from console.views.manage.access_wording import limits_in_words
 
 
 @cache

@@ -8,14 +8,14 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
+from approvals.config.active import active
 from approvals.models import Action, Agent, Approval, Role, User
 from approvals.models.people import DECIDING_ROLES
-from approvals.policy.active import active
 from approvals.policy.authority import who_can
-from approvals.states import Effect, State
+from approvals.values.states import Effect, State
 from console.access import person, roles
+from console.views.manage.access_wording import is_only_admin
 from console.views.manage.health import secret_problems
-from console.views.manage.standing import is_only_admin
 
 REFUND = {
     "transaction_id": "PAYMENT_ID",

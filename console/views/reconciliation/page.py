@@ -6,10 +6,10 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
-from approvals.errors import Invalid, Refusal
+from approvals.config.active import active
 from approvals.models.reconciliation import UNEXPLAINED, Finding, Reconciliation
-from approvals.policy.active import active
 from approvals.reconciliation import findings, runs
+from approvals.values.errors import Invalid, Refusal
 from console.access import is_htmx, leave_for, person, roles
 from console.paging import page_of
 

@@ -6,9 +6,9 @@ from functools import cached_property
 from django.utils import timezone
 
 from approvals.models import Action
-from approvals.money import Money
-from approvals.states import State
-from approvals.tools.refund_facts import RefundFacts
+from approvals.tools.refunds import RefundFacts
+from approvals.values.money import Money
+from approvals.values.states import State
 
 
 @dataclass

@@ -10,16 +10,16 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from approvals.errors import Refusal
-from approvals.lifecycle import decisions
-from approvals.lifecycle.bulk_approval import why_not_in_bulk
-from approvals.lifecycle.refusals import MOST_TEXT, typed_text
+from approvals.config.resolved import Config
+from approvals.lifecycle.deciding import approving, decisions, screen
+from approvals.lifecycle.deciding.bulk_approval import why_not_in_bulk
+from approvals.lifecycle.refusals import MAX_TEXT_LENGTH, typed_text
 from approvals.models import Action, User
 from approvals.models.people import DECIDING_ROLES
 from approvals.policy.approvable import approvable_by
 from approvals.policy.authority import Panel
-from approvals.policy.config import Config
-from approvals.states import WAITING, State
+from approvals.values.errors import Refusal
+from approvals.values.states import WAITING, State
 from console.access import person, roles
 from console.views.review.flags import warning_flag
 from console.views.review.masking import tell_of_masking
@@ -38,7 +38,7 @@ class Item:
 
     @property
     def seen(self) -> str:
-        return decisions.snapshot(self.action)
+        return screen.snapshot(self.action)
 
 
 @roles(*DECIDING_ROLES)
@@ -79,7 +79,7 @@ def bulk(request: HttpRequest) -> HttpResponse:
         **totals_of([item.action for item in included]),
         "rest": whole_list and _rest(selection, decision, by, ids),
         "reject_reasons": decisions.REJECT_REASONS,
-        "most_text": MOST_TEXT,
+        "most_text": MAX_TEXT_LENGTH,
         "typed": form,
         "finished": finished,
         "reason_problem": reason_problem,
@@ -143,7 +143,7 @@ def _decide(action: Action, decision: str, by: User, form: QueryDict) -> Item:
     digest, seen = (form.get(f"{name}:{action.pk}", "") for name in ("digest", "seen"))
     try:
         if decision == "approve":
-            return Item(decisions.approve(action.pk, by=by, digest=digest, seen=seen, bulk=True))
+            return Item(approving.approve(action.pk, by=by, digest=digest, seen=seen, bulk=True))
         reason, code = form.get("reason", ""), form.get("code", "")
         return Item(
             decisions.reject(action.pk, by=by, digest=digest, seen=seen, reason=reason, code=code)

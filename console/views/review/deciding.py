@@ -4,11 +4,11 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_POST
 
-from approvals.errors import Invalid, Refusal
-from approvals.lifecycle import amending, decisions
+from approvals.lifecycle.deciding import amending, approving, decisions
 from approvals.models import Action
 from approvals.models.people import DECIDING_ROLES
-from approvals.redaction import mask
+from approvals.values.errors import Invalid, Refusal
+from approvals.values.redaction import mask
 from console.access import EVERY_ROLE, person, roles
 from console.signin import second_factor
 from console.views.review import order, page
@@ -42,7 +42,7 @@ def _decide(request: HttpRequest, action_id: str) -> Action:
                 "You chose a reason to reject, then pressed approve. Nothing was decided.",
             )
         case ["approve"]:
-            return decisions.approve(
+            return approving.approve(
                 action_id,
                 by=by,
                 digest=digest,

@@ -9,13 +9,14 @@ from urllib.parse import urlsplit
 from django.db.models import Q
 from django.utils import timezone
 
-from approvals.lifecycle.assessment import siblings_of
+from approvals.config.active import active, version
+from approvals.lifecycle.context import siblings_of
+from approvals.lifecycle.locks import InForce
 from approvals.models import Action, Event
-from approvals.policy.active import version
 from approvals.policy.warnings import judge_claims
-from approvals.states import WAITING, State
 from approvals.tools.definition import Tool
-from approvals.tools.refund_facts import RefundFacts
+from approvals.tools.refunds import RefundFacts
+from approvals.values.states import WAITING, State
 from console.text import inert, words
 from console.views.review import summary
 from console.views.review.balance import Balance
@@ -23,7 +24,7 @@ from console.views.review.flags import warning_flag
 from console.views.review.values import Reader
 
 LOOKED_UP_WITHIN = timedelta(hours=1)
-MOST_LOOK_UPS = 10
+MAX_LOOK_UPS = 10
 # An argument longer than this, such as a message to send, gets the full width.
 WORDY = 120
 
@@ -75,7 +76,9 @@ class Evidence:
     def balance(self) -> Balance | None:
         if not (self.tool and self.refund_facts and self.action.amount):
             return None
-        siblings = siblings_of(self.action, self.tool, timezone.now())
+        siblings = siblings_of(
+            self.action, self.tool, InForce(timezone.now(), active(), frozenset())
+        )
         return Balance(self.action, self.refund_facts, siblings)
 
     @cached_property
@@ -193,11 +196,11 @@ class Evidence:
             agent=action.agent_id,
             at__range=(action.created_at - LOOKED_UP_WITHIN, action.created_at),
         )
-        return list(reads.select_related("personal").order_by("-at", "-id")[: MOST_LOOK_UPS + 1])
+        return list(reads.select_related("personal").order_by("-at", "-id")[: MAX_LOOK_UPS + 1])
 
     @property
     def has_more_look_ups(self) -> bool:
-        return len(self._reads) > MOST_LOOK_UPS
+        return len(self._reads) > MAX_LOOK_UPS
 
     @cached_property
     def look_ups(self) -> list[dict[str, Any]]:
@@ -207,5 +210,5 @@ class Evidence:
                 "refused": event.detail.get("outcome", "ok") != "ok",
                 "details": Reader.of_event(event).show("", event.personal_detail),
             }
-            for event in reversed(self._reads[:MOST_LOOK_UPS])
+            for event in reversed(self._reads[:MAX_LOOK_UPS])
         ]

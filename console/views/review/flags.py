@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from approvals.lifecycle.decisions import REJECT_REASONS
+from approvals.config.resolved import Config
+from approvals.lifecycle.deciding.decisions import REJECT_REASONS
 from approvals.models import Action, Attention, User
 from approvals.policy.authority import Panel, deciders, unapprovable
-from approvals.policy.config import Config
 from approvals.policy.warnings import needs_reason
-from approvals.states import WAITING
+from approvals.values.states import WAITING
 from console.text import words
 
 _WARNINGS = {

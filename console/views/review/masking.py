@@ -3,7 +3,7 @@
 from django.contrib import messages
 from django.http import HttpRequest
 
-from approvals.redaction import mask
+from approvals.values.redaction import mask
 
 
 def tell_of_masking(request: HttpRequest, typed: str) -> None:

@@ -9,16 +9,16 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST, require_safe
 
-from approvals import teamwork
 from approvals.audit.record import record
-from approvals.connectors.documents import approved_file
-from approvals.connectors.documents.settings import DocumentsSettings
+from approvals.config.active import active
 from approvals.connectors.protocol import ConnectorError
-from approvals.errors import Conflict, Invalid, Refusal
-from approvals.lifecycle import decisions, recovery, refreshing, undoing
+from approvals.lifecycle.deciding import decisions, refreshing, teamwork, undoing
+from approvals.lifecycle.payload import call_for
+from approvals.lifecycle.sending import recovery
 from approvals.models import Action, Role
 from approvals.models.people import DECIDING_ROLES
-from approvals.policy.active import active
+from approvals.providers.calling import provider
+from approvals.values.errors import Conflict, Invalid, Refusal
 from console.access import is_background, is_htmx, person, roles
 from console.views.review import order, page
 from console.views.review.masking import tell_of_masking
@@ -52,7 +52,7 @@ def operation(change: Callable[[HttpRequest, str], Action | None]) -> View:
 
 @roles(*DECIDING_ROLES)
 @operation
-def claim(request: HttpRequest, action_id: str) -> None:
+def claim_for_me(request: HttpRequest, action_id: str) -> None:
     teamwork.claim(action_id, by=person(request))
 
 
@@ -127,17 +127,17 @@ def acknowledge(request: HttpRequest, action_id: str) -> None:
 def document(request: HttpRequest, action_id: str) -> HttpResponseBase:
     """The very file that would be sent, as a download, so that nothing in it runs here."""
     action = page.find(action_id)
-    settings = active().connectors.get(action.connector)
-    if not isinstance(settings, DocumentsSettings) or not action.personal_part:
+    config = active()
+    settings = config.connectors.get(action.connector)
+    if not (settings and settings.has_attachments and action.personal_part):
         raise Http404
-    path = action.arguments["path"]
     try:
-        file = approved_file(settings, path=path, customer=action.scope, pinned=action.pinned)
+        with provider(config, action.connector) as connector:
+            file = connector.attachment(call_for(action, config))
     except ConnectorError as error:
         return page.show(request, action_id, Conflict("no_document", str(error)))
-    record(
-        "action.document_opened", actor=person(request).actor, action=action, detail={"path": path}
-    )
+    detail = {"path": action.target}
+    record("action.document_opened", actor=person(request).actor, action=action, detail=detail)
     return FileResponse(
         BytesIO(file.content), as_attachment=True, filename=file.name, content_type=file.media_type
     )

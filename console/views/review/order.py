@@ -3,7 +3,7 @@
 from django.db.models import Q, QuerySet
 from django.urls import reverse
 
-from approvals import teamwork
+from approvals.lifecycle.deciding import teamwork
 from approvals.models import Action, User
 from approvals.policy.approvable import approvable_by
 from console.paging import beyond, reverse_of

@@ -12,14 +12,15 @@ from django.utils import timezone
 from django.views.decorators.http import require_safe
 from django_htmx.http import HTMX_STOP_POLLING
 
-from approvals import teamwork
-from approvals.errors import Refusal
-from approvals.lifecycle.decisions import REJECT_REASONS, snapshot
-from approvals.lifecycle.refusals import MOST_TEXT
+from approvals.config.active import active
+from approvals.lifecycle.deciding import teamwork
+from approvals.lifecycle.deciding.decisions import REJECT_REASONS
+from approvals.lifecycle.deciding.screen import snapshot
+from approvals.lifecycle.refusals import MAX_TEXT_LENGTH
 from approvals.models import Action
 from approvals.models.people import DECIDING_ROLES
-from approvals.policy.active import active
-from approvals.states import State
+from approvals.values.errors import Refusal
+from approvals.values.states import State
 from console.access import EVERY_ROLE, person, roles
 from console.signin import second_factor
 from console.views.review import order
@@ -84,7 +85,7 @@ def _case(request: HttpRequest, standing: Standing, selection: Selection) -> dic
         "selection": selection,
         "seen": snapshot(action),
         "reject_reasons": REJECT_REASONS,
-        "most_text": MOST_TEXT,
+        "most_text": MAX_TEXT_LENGTH,
         "confirm_url": unconfirmed and second_factor.confirm_url(request, here),
         "raw": json.dumps(raw, indent=2, ensure_ascii=False),
     }

@@ -10,11 +10,11 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from approvals import teamwork
+from approvals.config.active import active
+from approvals.lifecycle.deciding import teamwork
 from approvals.models import Action, Agent, User
-from approvals.money import Money
-from approvals.policy.active import active
-from approvals.states import WAITING, Effect
+from approvals.values.money import Money
+from approvals.values.states import WAITING, Effect
 from console.access import EVERY_ROLE, is_htmx, person, roles
 from console.paging import page_of
 from console.views.review.flags import Flag, flags_for

@@ -13,10 +13,10 @@ from django import forms
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
+from approvals.config.resolved import Config
 from approvals.models import Action, Agent, User
 from approvals.models.actions import on_target
-from approvals.policy.config import Config
-from approvals.states import DONE, OPEN, UNSENT, State
+from approvals.values.states import DONE, OPEN, UNSENT, State
 from console import typed
 from console.paging import CURSORS
 from console.text import words

@@ -10,23 +10,22 @@ from typing import Any
 from django.db.models import Max, Q, QuerySet
 from django.utils import timezone
 
-from approvals import teamwork
 from approvals.audit.wording import describe
-from approvals.errors import Refusal
-from approvals.lifecycle import undoing
-from approvals.lifecycle.amending import can_amend
+from approvals.config.resolved import Config
+from approvals.lifecycle.deciding import teamwork, undoing
+from approvals.lifecycle.deciding.amending import can_amend
 from approvals.models import Action, Approval, Attempt, Event, Remark, Role, User
 from approvals.models.decisions import on_request
 from approvals.policy import authority
-from approvals.policy.config import Config
 from approvals.policy.duplicates import request_of
 from approvals.policy.warnings import needs_reason
-from approvals.states import WAITING, State
 from approvals.tools.definition import Tool
+from approvals.values.errors import Refusal
+from approvals.values.states import WAITING, State
 from console.views.review.flags import preset_reason, who_cannot
 
-MOST_EARLIER = 5
-MOST_EVENTS = 300
+MAX_EARLIER_DECISIONS = 5
+MAX_EVENTS = 300
 _SAID = ("reason", "question", "answer", "note", "message")
 _THREAD = (Remark.Kind.QUESTION, Remark.Kind.ANSWER)
 _VERDICTS = (Remark.Kind.REJECTION, Remark.Kind.SETTLEMENT)
@@ -168,7 +167,7 @@ class Standing:
     @property
     def opens_a_file(self) -> bool:
         connector = self.config.connectors.get(self.action.connector)
-        return bool(connector and connector.kind == "documents" and self.action.personal_part)
+        return bool(connector and connector.has_attachments and self.action.personal_part)
 
     @cached_property
     def remarks(self) -> list[Remark]:
@@ -205,7 +204,7 @@ class Standing:
             return []
         same = Q(customer=action.customer_id) if action.customer_id else Q(target=action.target)
         others = Action.objects.filter(same).exclude(pk=action.pk).select_related("decided_by")
-        latest = others.order_by("-created_at", "-id")[:MOST_EARLIER]
+        latest = others.order_by("-created_at", "-id")[:MAX_EARLIER_DECISIONS]
         return [(other, preset_reason(other)) for other in latest]
 
     @property
@@ -215,7 +214,7 @@ class Standing:
 
     @cached_property
     def _latest_events(self) -> list[Event]:
-        return list(self._events.select_related("personal")[:MOST_EVENTS])
+        return list(self._events.select_related("personal")[:MAX_EVENTS])
 
     @property
     def timeline(self) -> list[dict[str, Any]]:
@@ -230,7 +229,7 @@ class Standing:
 
     @property
     def timeline_is_cut(self) -> bool:
-        return len(self._latest_events) == MOST_EVENTS
+        return len(self._latest_events) == MAX_EVENTS
 
     @cached_property
     def terms(self) -> str:

@@ -9,11 +9,11 @@ from typing import Any, Self
 
 from django.utils.html import format_html, format_html_join
 
+from approvals.config.active import parsed
 from approvals.models import ConfigVersion, Event
-from approvals.policy.active import parsed
-from approvals.redaction import MOST_EXACT_INTEGER
 from approvals.tools.definition import Tool
 from approvals.tools.formats import Format, Path, by_path, times_in
+from approvals.values.redaction import MAX_EXACT_INTEGER
 from console.templatetags.console import money, when
 from console.text import inert, words
 
@@ -92,7 +92,7 @@ class Reader:
         return self._value(value, (name,) if name else (), 0)
 
     def _is_money(self, path: Path, value: Any) -> bool:
-        is_whole = type(value) is int and abs(value) <= MOST_EXACT_INTEGER
+        is_whole = type(value) is int and abs(value) <= MAX_EXACT_INTEGER
         return is_whole and self.formats.get(path) == "money"
 
     def _value(self, value: Any, path: Path, depth: int) -> str:

@@ -6,8 +6,8 @@ from django.utils import timezone
 
 from approvals.access.agents import create_agent, revoke_agent, revoke_key, rotate_key, update_agent
 from approvals.access.tokens import authenticate, mint
-from approvals.errors import Conflict, Forbidden, Invalid, Unauthenticated
 from approvals.models import AgentKey, Event
+from approvals.values.errors import Conflict, Forbidden, Invalid, Unauthenticated
 
 
 def later(**length):

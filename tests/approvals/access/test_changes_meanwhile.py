@@ -4,14 +4,14 @@ from itertools import permutations
 
 import pytest
 
-from approvals import configuration
 from approvals.access import links, people
 from approvals.access.agents import create_agent, revoke_agent
 from approvals.access.limits import parse_limit, typed_form
 from approvals.access.second_admin import agree, change, change_agent, invite, reset_sign_in
-from approvals.actors import SHELL
+from approvals.controls import configuration
 from approvals.models import Agent
 from approvals.models.signin import AccessRequest
+from approvals.values.actors import SHELL
 from tests.approvals.access.test_second_admin import CHOSEN, ROLE_LIMITS, add, refusal_of
 
 pytestmark = pytest.mark.django_db

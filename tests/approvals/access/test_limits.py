@@ -1,7 +1,7 @@
 import pytest
 
 from approvals.access.limits import is_higher, parse_limit, typed_form
-from approvals.errors import Invalid
+from approvals.values.errors import Invalid
 
 
 @pytest.mark.parametrize(

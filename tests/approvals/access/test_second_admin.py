@@ -9,13 +9,13 @@ from allauth.mfa.models import Authenticator
 from django.db import connection
 from django.utils import timezone
 
-from approvals import configuration
 from approvals.access import links, people, second_admin
 from approvals.access.agents import create_agent
 from approvals.access.second_admin import agree, change, decline, invite, reset_sign_in
-from approvals.actors import SHELL
-from approvals.errors import Refusal
+from approvals.controls import configuration
 from approvals.models import Agent, Event
+from approvals.values.actors import SHELL
+from approvals.values.errors import Refusal
 from tests.factories import PASSWORD
 
 pytestmark = pytest.mark.django_db

@@ -6,12 +6,12 @@ from io import BytesIO
 
 from django.db import connection, transaction
 
-from approvals.actors import SHELL, Actor
 from approvals.audit.exports.writing import ExportRequest, export
 from approvals.audit.filters import Filters
 from approvals.audit.keys import own_key
 from approvals.audit.record import record
 from approvals.audit.verify import verify_bundle
+from approvals.values.actors import SHELL, Actor
 
 
 def write_events(count, **labels):

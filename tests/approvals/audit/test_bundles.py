@@ -8,13 +8,13 @@ from zipfile import ZipFile
 import pytest
 from cryptography.exceptions import InvalidSignature
 
-from approvals.actors import SHELL
 from approvals.audit.keys import own_key
 from approvals.audit.merkle import leaf_hash
 from approvals.audit.notes import SigningKey, encode, handover
 from approvals.audit.record import record
 from approvals.audit.sealing import latest_checkpoint, seal
-from approvals.errors import Invalid
+from approvals.values.actors import SHELL
+from approvals.values.errors import Invalid
 from tests.approvals.audit import stranger
 from tests.approvals.audit.logs import exported, new_seed, verdict_on, write_events
 

@@ -11,14 +11,14 @@ from django.db import connection
 from openpyxl import load_workbook
 from openpyxl.utils.escape import unescape
 
-from approvals.actors import SHELL, Actor
 from approvals.audit.exports import formats, tables, writing
 from approvals.audit.record import record
-from approvals.errors import Invalid
-from approvals.lifecycle.amending import amend
-from approvals.lifecycle.decisions import stop
-from approvals.lifecycle.recovery import settle
+from approvals.lifecycle.deciding.amending import amend
+from approvals.lifecycle.deciding.decisions import stop
+from approvals.lifecycle.sending.recovery import settle
 from approvals.models import Event
+from approvals.values.actors import SHELL, Actor
+from approvals.values.errors import Invalid
 from tests.approvals.audit.logs import exported, write_events
 
 pytestmark = pytest.mark.django_db

@@ -7,15 +7,15 @@ import pytest
 from django.db import transaction
 from django.test import override_settings
 
-from approvals.actors import SHELL
 from approvals.audit import copies
 from approvals.audit.keys import CannotSeal, own_key
 from approvals.audit.live import verify_log
 from approvals.audit.logs import add_key, begin_new_log, retire_keys
 from approvals.audit.notes import SigningKey, read_checkpoint
 from approvals.audit.sealing import check_key, latest_checkpoint, seal
-from approvals.errors import Conflict
 from approvals.models import Event
+from approvals.values.actors import SHELL
+from approvals.values.errors import Conflict
 from tests.approvals.audit import stranger
 from tests.approvals.audit.logs import as_superuser, exported, new_seed, verdict_on, write_events
 

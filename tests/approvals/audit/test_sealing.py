@@ -4,13 +4,13 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.db import DatabaseError, connection, transaction
 
-from approvals.actors import SHELL
 from approvals.audit import sealing
 from approvals.audit.keys import CannotSeal, own_key
 from approvals.audit.notes import TreeHead
 from approvals.audit.record import record
 from approvals.audit.sealing import ensure_sealed, latest_checkpoint, seal
 from approvals.models.events import Checkpoint, Event, Leaf, Unsealed
+from approvals.values.actors import SHELL
 from tests.approvals.audit.logs import as_superuser, new_seed, write_events
 from tests.approvals.audit.stranger import tree_hash
 

@@ -7,9 +7,9 @@ from django.db.models import F
 from approvals.audit.exports import stored, writing
 from approvals.audit.exports.writing import ExportRequest
 from approvals.compliance.erasure import request_erasure
-from approvals.errors import Conflict
 from approvals.models import Event
 from approvals.models.audit import Export, ExportChunk
+from approvals.values.errors import Conflict
 from tests.harness.commands import eventually
 
 REQUEST = ExportRequest(format="jsonl")
@@ -118,7 +118,7 @@ def test_an_erasure_removes_stored_files_and_restarts_one_in_progress(world, exp
 
 
 def test_one_person_cannot_queue_without_end(world, export):
-    for _ in range(stored.MOST_WAITING - 1):
+    for _ in range(stored.MAX_WAITING_EXPORTS - 1):
         stored.queue_export(REQUEST, by=world.compliance)
     with pytest.raises(Conflict, match="5 exports in progress"):
         stored.queue_export(REQUEST, by=world.compliance)

@@ -9,15 +9,15 @@ from django.apps import apps
 from django.db import connection
 
 from approvals.access.tokens import authenticate, mint
-from approvals.actors import SHELL
+from approvals.agents.reads import ask_connector, read
 from approvals.audit.filters import Filters
 from approvals.audit.subjects import customers_of
-from approvals.errors import Refusal
+from approvals.config.active import active
 from approvals.models import Event
 from approvals.models.links import Link
-from approvals.policy.active import active
-from approvals.reads import ask_connector, read
 from approvals.reconciliation.runs import reconcile
+from approvals.values.actors import SHELL
+from approvals.values.errors import Refusal
 from tests.approvals.audit.logs import as_superuser, exported, verdict_on
 
 

@@ -4,7 +4,6 @@ import re
 
 import pytest
 
-from approvals.actors import SHELL
 from approvals.audit import copies
 from approvals.audit.live import check_log, verify_log
 from approvals.audit.merkle import Tree, leaf_hash
@@ -13,6 +12,7 @@ from approvals.audit.record import record
 from approvals.audit.sealing import latest_checkpoint, seal
 from approvals.models.audit import LogCheck
 from approvals.models.events import Event, Leaf, Unsealed
+from approvals.values.actors import SHELL
 from tests.approvals.audit.logs import as_superuser, exported, new_seed, verdict_on, write_events
 
 pytestmark = pytest.mark.django_db(transaction=True)

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from approvals.actors import SHELL, WORKER
 from approvals.audit.record import record
 from approvals.audit.wording import SENTENCES, describe
+from approvals.values.actors import SHELL, WORKER
 
 SOURCES = [Path(__file__).parents[3] / name for name in ("approvals", "agents_api", "console")]
 

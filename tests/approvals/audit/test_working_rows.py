@@ -4,17 +4,17 @@ import pytest
 from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 
-from approvals.actors import SHELL
 from approvals.audit import working_rows
 from approvals.audit.live import check_log, verify_log
 from approvals.audit.sealing import seal
 from approvals.compliance.erasure import request_erasure
-from approvals.lifecycle import requests
-from approvals.lifecycle.amending import amend
-from approvals.lifecycle.decisions import ask, stop
-from approvals.lifecycle.recovery import settle
-from approvals.lifecycle.undoing import undo
+from approvals.lifecycle.asking import requests
+from approvals.lifecycle.deciding.amending import amend
+from approvals.lifecycle.deciding.decisions import ask, stop
+from approvals.lifecycle.deciding.undoing import undo
+from approvals.lifecycle.sending.recovery import settle
 from approvals.models import Action, Event
+from approvals.values.actors import SHELL
 from tests.approvals.audit.logs import as_superuser
 
 SENIOR = "(SELECT id FROM approvals_user WHERE username = 'senior')"

@@ -8,13 +8,13 @@ from django.utils import timezone
 
 from approvals.access.agents import revoke_agent, update_agent
 from approvals.access.people import update_person
-from approvals.actors import WORKER
 from approvals.audit.record import record
-from approvals.compliance.controls import controls_report
-from approvals.compliance.standing import AccessHistory
-from approvals.lifecycle import recovery
+from approvals.compliance.past_authority import AccessHistory
+from approvals.compliance.report import controls_report
+from approvals.lifecycle.sending import recovery
 from approvals.policy.authority import Panel
 from approvals.reconciliation.runs import reconcile
+from approvals.values.actors import WORKER
 from tests.approvals.audit.logs import as_superuser
 
 ALL_TIME = datetime(2000, 1, 1, tzinfo=UTC), datetime(2100, 1, 1, tzinfo=UTC)

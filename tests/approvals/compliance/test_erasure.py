@@ -5,19 +5,19 @@ from django.db import connection, transaction
 
 from agents_api.mcp import narrow
 from approvals.access.tokens import mint
-from approvals.actors import SHELL
+from approvals.agents.reads import ask_connector, read
 from approvals.audit.keys import CannotSeal, own_key
 from approvals.audit.live import verify_log
 from approvals.audit.record import record
 from approvals.audit.sealing import latest_checkpoint, seal
 from approvals.compliance import erasure
-from approvals.compliance.controls import controls_report
 from approvals.compliance.erasure import finish_erasures, request_erasure, withdraw_erasure
-from approvals.errors import Conflict, NotFound, Refusal
+from approvals.compliance.report import controls_report
+from approvals.config.active import active
 from approvals.models import Action, Event
 from approvals.models.audit import Erasure
-from approvals.policy.active import active
-from approvals.reads import ask_connector, read
+from approvals.values.actors import SHELL
+from approvals.values.errors import Conflict, NotFound, Refusal
 from tests.approvals.audit import stranger
 from tests.approvals.audit.logs import as_superuser, exported, new_seed, verdict_on
 from tests.approvals.compliance.test_controls import ALL_TIME

@@ -12,7 +12,6 @@ from pydantic import ValidationError
 
 from approvals.connectors.deadline import within
 from approvals.connectors.documents import folder
-from approvals.connectors.documents.connector import approved_file
 from approvals.connectors.documents.settings import DocumentsSettings
 from approvals.connectors.protocol import Call, NotSent, Refused, Unavailable, Uncertain
 from approvals.connectors.registry import connect
@@ -113,11 +112,11 @@ def test_an_international_address_is_sent_as_it_is(settings, inbox):
 
 def test_a_file_that_changed_after_approval_is_neither_shown_nor_sent(settings, inbox, root):
     call = approved(settings)
-    shown = approved_file(settings, path=INVOICE, customer="cus_1", pinned=call.pinned)
+    shown = connect(settings).attachment(call)
     assert (shown.content, shown.media_type) == (CONTENT, "application/pdf")
     (root / INVOICE).write_bytes(b"other")
     with pytest.raises(Refused, match="changed"):
-        approved_file(settings, path=INVOICE, customer="cus_1", pinned=call.pinned)
+        connect(settings).attachment(call)
     assert connect(settings).execute(call).status == "failed"
     assert connect(settings).execute(sending()).status == "failed"
     assert inbox.envelopes == []
@@ -161,7 +160,7 @@ def test_search_ignores_case_word_order_and_how_accents_are_stored(settings):
 
 
 def test_a_file_too_large_to_mail_is_refused(settings, root):
-    os.truncate(root / INVOICE, folder.MOST_BYTES + 1)
+    os.truncate(root / INVOICE, folder.MAX_DOCUMENT_BYTES + 1)
     with pytest.raises(Refused, match="15 MB"):
         connect(settings).check(sending())
 

@@ -4,10 +4,10 @@ from datetime import UTC, datetime
 import pytest
 
 from approvals.access import tokens
-from approvals.errors import Invalid
-from approvals.policy.active import active
-from approvals.reads import ask_connector, read
+from approvals.agents.reads import ask_connector, read
+from approvals.config.active import active
 from approvals.tools.reads import LOOKUP_TRANSACTION, SEARCH_LEDGER_ENTRIES, problem_with
+from approvals.values.errors import Invalid
 
 EVERY_FIELD = LOOKUP_TRANSACTION.arguments["properties"]["fields"]["items"]["enum"]
 

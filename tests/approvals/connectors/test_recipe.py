@@ -4,10 +4,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-from approvals import configuration
-from approvals.actors import SHELL
-from approvals.policy.active import active
-from approvals.policy.loading import lint, load
+from approvals.config.active import active
+from approvals.config.loading import lint, load
+from approvals.controls import configuration
+from approvals.values.actors import SHELL
 from console.stack import ports
 from tests.factories import SECRETS
 from tests.harness.commands import eventually

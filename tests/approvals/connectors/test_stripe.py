@@ -204,7 +204,7 @@ def test_a_ledger_search_can_name_both_a_payment_and_a_payout(stripe):
 
 
 def test_a_total_over_too_many_entries_says_that_it_is_partial(stripe, monkeypatch):
-    monkeypatch.setattr(ledger, "MOST_SCANNED", 120)
+    monkeypatch.setattr(ledger, "MAX_ROWS_SCANNED", 120)
     for _ in range(130):
         stripe.fake.refund_in_dashboard("ch_1", 1)
     days = {"from_date": "2020-01-01", "to_date": str(datetime.now(UTC).date())}

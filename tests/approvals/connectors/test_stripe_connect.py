@@ -4,16 +4,16 @@ from dataclasses import replace
 
 import pytest
 
-from approvals import configuration
-from approvals.actors import SHELL
+from approvals.config.loading import ConfigError, load
 from approvals.connectors.protocol import Call, Refused, Unavailable
 from approvals.connectors.stripe import connect
-from approvals.errors import Invalid
-from approvals.lifecycle import execution
-from approvals.lifecycle.undoing import undo
+from approvals.controls import configuration
+from approvals.lifecycle.deciding.undoing import undo
+from approvals.lifecycle.sending import execution
 from approvals.models.reconciliation import Finding
-from approvals.policy.loading import ConfigError, load
 from approvals.reconciliation.runs import reconcile
+from approvals.values.actors import SHELL
+from approvals.values.errors import Invalid
 from tests.fakes.stripe.fake import CONNECT_WEBHOOK_SECRET
 
 SELLERS = 'connected_accounts = ["acct_a", "acct_b"]'

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from approvals.connectors.protocol import Refused
-from approvals.errors import Invalid
+from approvals.values.errors import Invalid
 
 
 @pytest.mark.parametrize(

@@ -6,14 +6,14 @@ from datetime import timedelta
 import pytest
 import stripe
 
-from approvals import configuration
-from approvals.actors import SHELL
+from approvals.config.active import active
 from approvals.connectors.registry import connect
+from approvals.controls import configuration
+from approvals.lifecycle.deciding.undoing import undo
 from approvals.lifecycle.payload import call_for
-from approvals.lifecycle.undoing import undo
 from approvals.models.reconciliation import Finding
-from approvals.policy.active import active
 from approvals.reconciliation.runs import reconcile
+from approvals.values.actors import SHELL
 from tests.factories import SECRETS
 
 KEY_VARIABLE = "STRIPE_SANDBOX_KEY"
@@ -52,12 +52,12 @@ def refund_look_up_undo_and_reconcile(world, url):
 
     refund = world.refund(payment.id, 1200)
     assert refund.target == payment.latest_charge
-    assert connector.lookup(call_for(refund)) is None
+    assert connector.lookup(call_for(refund, active())) is None
     refund = world.run(world.approve(refund))
     assert refund.state == "succeeded", refund.error
-    assert connector.lookup(call_for(refund)).reference == refund.reference
+    assert connector.lookup(call_for(refund, active())).reference == refund.reference
     # A resend under the same key meets the first refund.
-    assert connector.execute(call_for(refund)).reference == refund.reference
+    assert connector.execute(call_for(refund, active())).reference == refund.reference
     assert merchant.charges.retrieve(refund.target).amount_refunded == 1200
 
     def tag():

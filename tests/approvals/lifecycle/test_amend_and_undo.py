@@ -1,9 +1,11 @@
 import pytest
 
-from approvals.errors import Conflict, Invalid
-from approvals.lifecycle import pauses, payload, requests
-from approvals.lifecycle.amending import amend, read_back
-from approvals.lifecycle.undoing import undo
+from approvals.controls import pauses
+from approvals.lifecycle import payload
+from approvals.lifecycle.asking import requests
+from approvals.lifecycle.deciding.amending import amend, read_back
+from approvals.lifecycle.deciding.undoing import undo
+from approvals.values.errors import Conflict, Invalid
 
 
 def lower(world, action, amount):

@@ -1,6 +1,6 @@
 import pytest
 
-from approvals.errors import Forbidden
+from approvals.values.errors import Forbidden
 
 ALLOWS = '[[rules]]\nname = "Routine"\nbulk = true\n'
 

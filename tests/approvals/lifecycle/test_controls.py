@@ -2,10 +2,10 @@
 
 import pytest
 
-from approvals.errors import Forbidden
-from approvals.policy.active import active
+from approvals.config.active import active
 from approvals.policy.authority import unapprovable, who_can
 from approvals.policy.budgets import usage
+from approvals.values.errors import Forbidden
 
 LARGE = '[[rules]]\nname = "Large"\nover = { USD = "500.00" }\napprovals = 2\n'
 

@@ -2,11 +2,12 @@ import pytest
 
 from approvals.access.agents import revoke_agent, rotate_key, update_agent
 from approvals.access.people import update_person
-from approvals.errors import Conflict, Forbidden, Invalid, NotFound
-from approvals.lifecycle import decisions, requests
-from approvals.lifecycle.refreshing import refresh_facts
-from approvals.lifecycle.sweeper import sweep
+from approvals.lifecycle.asking import requests
+from approvals.lifecycle.deciding import approving, decisions, screen
+from approvals.lifecycle.deciding.refreshing import refresh_facts
+from approvals.lifecycle.sending.sweeper import sweep
 from approvals.models import Approval
+from approvals.values.errors import Conflict, Forbidden, Invalid, NotFound
 
 
 def rule(body):
@@ -27,11 +28,11 @@ def test_a_decision_is_for_the_exact_payload(world):
     action, other = world.refund(), world.refund()
 
     with pytest.raises(Conflict):
-        decisions.approve(action.id, by=world.analyst, digest=other.digest)
+        approving.approve(action.id, by=world.analyst, digest=other.digest)
     with pytest.raises(Conflict):
-        world.approve(action, seen=decisions.snapshot(other))
+        world.approve(action, seen=screen.snapshot(other))
     with pytest.raises(NotFound):
-        decisions.approve("act_\x00", by=world.analyst, digest="")
+        approving.approve("act_\x00", by=world.analyst, digest="")
 
 
 @pytest.mark.parametrize("who", ["admin", "compliance"])
@@ -94,7 +95,7 @@ def test_the_event_keeps_what_was_on_the_screen(world):
     payment = world.payment()
     other = world.approve(world.refund(payment, 100))
     action = world.refund(payment)
-    seen = decisions.snapshot(action)
+    seen = screen.snapshot(action)
     world.run(other)
     assert refresh_facts(action.id).facts["refunds"]
 
@@ -106,13 +107,13 @@ def test_the_event_keeps_what_was_on_the_screen(world):
 
 def test_a_warning_that_came_after_the_page_was_opened_must_be_seen(world):
     action = world.refund()
-    seen = decisions.snapshot(action)
+    seen = screen.snapshot(action)
     world.office.refund_in_dashboard(action.target, 1)
     action = refresh_facts(action.id)
 
     with pytest.raises(Conflict, match="refunds made outside Secondkey"):
         world.approve(action, seen=seen, reason="Fine.")
-    assert world.approve(action, seen=decisions.snapshot(action), reason="Fine.").decided_by
+    assert world.approve(action, seen=screen.snapshot(action), reason="Fine.").decided_by
 
 
 def test_a_rule_can_ask_for_the_amount_and_a_second_factor(world):

@@ -2,9 +2,9 @@ from datetime import timedelta
 
 import pytest
 
-from approvals.errors import Conflict
-from approvals.lifecycle import requests
+from approvals.lifecycle.asking import requests
 from approvals.models import Attempt
+from approvals.values.errors import Conflict
 
 
 def approved(world, provider, amount=2550, paid=10000):

@@ -2,8 +2,9 @@
 
 import pytest
 
-from approvals.errors import Conflict, Invalid
-from approvals.lifecycle import amending, decisions, recovery, refreshing
+from approvals.lifecycle.deciding import amending, refreshing, screen
+from approvals.lifecycle.sending import recovery
+from approvals.values.errors import Conflict, Invalid
 
 
 def paid(provider):
@@ -137,7 +138,7 @@ def test_a_page_that_showed_one_duplicate_does_not_approve_past_two(world):
     refreshing.refresh_facts(action.id)
 
     with pytest.raises(Conflict, match="2 more like it"):
-        world.approve(action, seen=decisions.snapshot(action), reason="Three parcels.")
+        world.approve(action, seen=screen.snapshot(action), reason="Three parcels.")
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,9 @@
 import pytest
 
-from approvals import configuration
-from approvals.actors import SHELL
-from approvals.lifecycle import pacing
-from approvals.wake import redis_client
+from approvals.controls import configuration
+from approvals.lifecycle.sending import pacing
+from approvals.runtime.wake import redis_client
+from approvals.values.actors import SHELL
 
 
 @pytest.fixture

@@ -2,9 +2,9 @@ from datetime import timedelta
 
 import pytest
 
-from approvals.errors import Conflict, Invalid
-from approvals.lifecycle.pauses import in_flight, pause, resume
-from approvals.lifecycle.sweeper import sweep
+from approvals.controls.pauses import in_flight, pause, resume
+from approvals.lifecycle.sending.sweeper import sweep
+from approvals.values.errors import Conflict, Invalid
 
 
 def start(world, scope="all", name=""):

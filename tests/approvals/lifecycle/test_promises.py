@@ -18,19 +18,22 @@ from hypothesis.stateful import (
 from approvals.access.agents import revoke_agent
 from approvals.access.people import update_person
 from approvals.access.tokens import authenticate, mint
-from approvals.actors import WORKER
 from approvals.audit.live import verify_log
 from approvals.audit.sealing import seal
-from approvals.errors import NotFound, Refusal
-from approvals.lifecycle import amending, decisions, pauses, recovery, requests, undoing
-from approvals.lifecycle.claims import claim
-from approvals.lifecycle.execution import due_actions
+from approvals.controls import pauses
+from approvals.lifecycle.asking import requests
+from approvals.lifecycle.deciding import amending, decisions, undoing
+from approvals.lifecycle.deciding.refreshing import refresh_facts
 from approvals.lifecycle.payload import digest_of
-from approvals.lifecycle.refreshing import refresh_facts
-from approvals.lifecycle.sweeper import sweep
+from approvals.lifecycle.sending import recovery
+from approvals.lifecycle.sending.execution import due_actions
+from approvals.lifecycle.sending.leases import take_lease
+from approvals.lifecycle.sending.sweeper import sweep
 from approvals.models import Action, Attempt, Event, Pause
-from approvals.states import HOLDING, OPEN, UNSENT, WAITING
-from approvals.wake import redis_client
+from approvals.runtime.wake import redis_client
+from approvals.values.actors import WORKER
+from approvals.values.errors import NotFound, Refusal
+from approvals.values.states import HOLDING, OPEN, UNSENT, WAITING
 from tests.factories import World
 from tests.fakes.office import OfficeFake
 from tests.fakes.stripe import StripeFake
@@ -201,7 +204,7 @@ class Promises(RuleBasedStateMachine):
     @rule(number=picks)
     def a_worker_dies_after_its_claim(self, number):
         if action := self.pick(number, "approved"):
-            claim(action)
+            take_lease(action)
 
     @rule(minutes=st.sampled_from([1, 1, 45, 25 * 60, 8 * 24 * 60]))
     def time_passes(self, minutes):

@@ -9,10 +9,13 @@ import pytest
 from django.db import IntegrityError, connection
 
 from approvals.access.agents import revoke_agent
-from approvals.errors import Refusal
-from approvals.lifecycle import amending, claims, decisions, locks, staging
-from approvals.lifecycle.pauses import pause
+from approvals.controls.pauses import pause
+from approvals.lifecycle import locks
+from approvals.lifecycle.asking import staging
+from approvals.lifecycle.deciding import amending, approving, decisions
+from approvals.lifecycle.sending import leases
 from approvals.models import Action, Event
+from approvals.values.errors import Refusal
 
 both_ways = pytest.mark.parametrize("locked", [True, False], ids=["locked", "control"])
 
@@ -70,7 +73,7 @@ def without(monkeypatch, lock):
         "target_lock": lambda _: f"nobody else's {next(numbers)}",
         "key_lock": lambda _: f"nobody else's {next(numbers)}",
         "take": lambda _: None,
-        "change_controls": locks.hold_controls,
+        "begin_exclusive_change": locks.begin_change,
         "lock_action": lambda id: Action.objects.select_related("personal", "agent").get(id=id),
     }
     monkeypatch.setattr(locks, lock, stand_ins[lock])
@@ -157,12 +160,12 @@ def test_the_last_of_an_approvers_limit(world, race, monkeypatch, locked, limit,
     payment = world.payment()
     one, other = world.refund(payment, 2000), world.refund(payment, 2001)
     # It would wait for the first's row, after the decision, and so look like the lock.
-    monkeypatch.setattr(decisions, "recheck_siblings", lambda *_: None)
+    monkeypatch.setattr(approving, "recheck_siblings", lambda *_: None)
     if not locked:
         without(monkeypatch, "take")
 
     outcomes = race(
-        lambda: world.approve(one), lambda: world.approve(other), after=(decisions, "why_not")
+        lambda: world.approve(one), lambda: world.approve(other), after=(approving, "why_not")
     )
 
     assert outcomes == ("ok", refusal if locked else "ok")
@@ -178,7 +181,7 @@ def test_the_two_approvals_of_one_action(world, race, monkeypatch, locked):
     race(
         lambda: world.approve(action),
         lambda: world.approve(action, by=world.analyst2),
-        after=(decisions, "why_not"),
+        after=(approving, "why_not"),
     )
 
     assert world.fresh(action).state == ("approved" if locked else "pending")
@@ -220,7 +223,7 @@ def test_one_task_delivered_to_two_workers(world, race, monkeypatch, locked):
     def run():
         world.run(action)
 
-    outcomes = race(run, run, after=(claims, "enforced"))
+    outcomes = race(run, run, after=(leases, "enforce"))
 
     assert outcomes == ("ok" if locked else "database_error", "ok")
     assert (action.attempts.count(), world.office.executions) == (1, 1)
@@ -230,12 +233,12 @@ def test_one_task_delivered_to_two_workers(world, race, monkeypatch, locked):
 def test_no_attempt_is_claimed_once_a_pause_commits(world, race, monkeypatch, locked):
     action = world.approve(world.refund())
     if not locked:
-        without(monkeypatch, "change_controls")
+        without(monkeypatch, "begin_exclusive_change")
 
     race(
-        lambda: claims.claim(action),
+        lambda: leases.take_lease(action),
         lambda: pause("all", by=world.senior.actor, reason="Now."),
-        after=(locks, "hold_controls"),
+        after=(locks, "begin_change"),
     )
 
     order = Event.objects.filter(type__in=["action.executing", "pause.started"]).order_by("id")
@@ -246,7 +249,7 @@ def test_no_attempt_is_claimed_once_a_pause_commits(world, race, monkeypatch, lo
 def test_revoking_an_agent_catches_what_it_is_staging(world, race, monkeypatch, locked):
     payment = world.payment()
     if not locked:
-        without(monkeypatch, "change_controls")
+        without(monkeypatch, "begin_exclusive_change")
 
     race(
         lambda: world.refund(payment),
@@ -261,7 +264,7 @@ def test_revoking_an_agent_catches_what_it_is_staging(world, race, monkeypatch, 
 def test_a_stricter_configuration_catches_what_is_being_staged(world, race, monkeypatch, locked):
     payment = world.payment()
     if not locked:
-        without(monkeypatch, "change_controls")
+        without(monkeypatch, "begin_exclusive_change")
 
     race(
         lambda: world.refund(payment),

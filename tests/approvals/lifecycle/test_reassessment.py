@@ -2,12 +2,12 @@
 
 import pytest
 
-from approvals import configuration
 from approvals.access.people import update_person
-from approvals.actors import SHELL
-from approvals.errors import Conflict
-from approvals.lifecycle import amending, refreshing, undoing
-from approvals.lifecycle.sweeper import sweep
+from approvals.controls import configuration
+from approvals.lifecycle.deciding import amending, refreshing, undoing
+from approvals.lifecycle.sending.sweeper import sweep
+from approvals.values.actors import SHELL
+from approvals.values.errors import Conflict
 
 RULE = '[[rules]]\nname = "Refunds"\ntools = ["refund_payment"]\n'
 

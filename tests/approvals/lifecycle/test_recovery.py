@@ -8,13 +8,13 @@ from django.db.models.functions import Now
 
 from approvals.access.agents import revoke_agent
 from approvals.access.people import update_person
-from approvals.actors import WORKER
-from approvals.errors import Conflict, Forbidden, Invalid
-from approvals.lifecycle import attempts, execution, recovery
-from approvals.lifecycle.attempts import carry_out
-from approvals.lifecycle.claims import claim
-from approvals.lifecycle.sweeper import sweep
+from approvals.lifecycle.sending import attempts, execution, recovery
+from approvals.lifecycle.sending.attempts import carry_out
+from approvals.lifecycle.sending.leases import take_lease
+from approvals.lifecycle.sending.sweeper import sweep
 from approvals.models import Action
+from approvals.values.actors import WORKER
+from approvals.values.errors import Conflict, Forbidden, Invalid
 
 
 def lose_the_lease(action):
@@ -31,7 +31,7 @@ def unknown(world, fault="500"):
 def test_a_worker_that_dies_before_the_call_leaves_nothing_in_doubt(world):
     world.configure(window=None)
     action = world.approve(world.refund())
-    claim(action)
+    take_lease(action)
 
     lose_the_lease(action)
 
@@ -41,9 +41,9 @@ def test_a_worker_that_dies_before_the_call_leaves_nothing_in_doubt(world):
 
 def test_a_worker_that_wakes_after_its_lease_sends_nothing(world):
     action = world.approve(world.refund())
-    frozen = claim(action)
+    frozen = take_lease(action)
     lose_the_lease(action)
-    assert claim(world.fresh(action))
+    assert take_lease(world.fresh(action))
 
     carry_out(frozen)
 
@@ -177,7 +177,7 @@ def test_an_answer_outlasts_a_lost_database_connection(world, monkeypatch):
 
 def test_an_action_that_crashes_the_worker_does_not_hold_up_the_rest(world, monkeypatch):
     bad, good = (world.approve(world.refund()) for _ in range(2))
-    monkeypatch.setattr(execution, "claim", lambda seen: claim(seen) if seen != bad else 1 / 0)
+    monkeypatch.setattr(execution, "claim", lambda seen: take_lease(seen) if seen != bad else 1 / 0)
 
     execution.work(bad.id, "office")
 

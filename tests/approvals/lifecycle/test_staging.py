@@ -1,11 +1,11 @@
 import pytest
 from django.db import connection
 
-from approvals.errors import Busy, Forbidden, Invalid, Refusal
-from approvals.lifecycle import requests
-from approvals.lifecycle.previewing import preview
-from approvals.lifecycle.staging import stage
+from approvals.lifecycle.asking import requests
+from approvals.lifecycle.asking.previewing import preview
+from approvals.lifecycle.asking.staging import stage
 from approvals.models import Action, Event
+from approvals.values.errors import Busy, Forbidden, Invalid, Refusal
 
 
 def codes(action):
@@ -39,8 +39,8 @@ def test_one_key_before_and_after_execution_is_one_action(world):
 
 
 def test_a_retry_is_answered_after_its_grant_its_tool_and_its_provider_are_gone(world):
-    from approvals import configuration
-    from approvals.actors import SHELL
+    from approvals.controls import configuration
+    from approvals.values.actors import SHELL
 
     arguments = refund(world.payment(), currency=" usd ")
     action, _ = call(world, arguments)
@@ -106,18 +106,18 @@ def test_a_paid_refund_is_counted_once(world, provider):
 
 
 def test_a_refund_that_finishes_between_the_read_and_the_lock_still_counts(world, monkeypatch):
-    from approvals import providers
+    from approvals.providers import calling
 
     payment = world.payment(6000)
     first = world.approve(world.refund(payment, 4000))
-    checked = providers.checked
+    checked = calling.checked
 
     def read_and_then_the_first_is_paid(*arguments, **options):
         answer = checked(*arguments, **options)
         world.run(first)
         return answer
 
-    monkeypatch.setattr(providers, "checked", read_and_then_the_first_is_paid)
+    monkeypatch.setattr(calling, "checked", read_and_then_the_first_is_paid)
 
     with pytest.raises(Invalid, match=r"\$20.00 is left"):
         world.refund(payment, 2001)

@@ -2,9 +2,9 @@
 
 import pytest
 
-from approvals import configuration
-from approvals.actors import SHELL
-from approvals.errors import Refusal
+from approvals.controls import configuration
+from approvals.values.actors import SHELL
+from approvals.values.errors import Refusal
 
 TWINS = """
 version = 1

@@ -8,15 +8,15 @@ import redis
 from django.db import transaction
 from django.utils import timezone
 
-from approvals.errors import NotFound
-from approvals.lifecycle import decisions
+from approvals.config.active import active
+from approvals.lifecycle.deciding import decisions
 from approvals.models import Event
 from approvals.models.outbox import TROUBLED, Delivery, Receiver
 from approvals.outbox import receivers, sending, upkeep, webhooks
 from approvals.outbox.announce import announce
 from approvals.outbox.delivery import deliver_due, wake_due
-from approvals.policy.active import active
 from approvals.tasks.outbox import deliver
+from approvals.values.errors import NotFound
 from tests.approvals.outbox.listeners import SECRET, listening, pass_time, wait_until, webhook
 
 LEDGER = "webhook:ledger"
@@ -245,12 +245,12 @@ def test_workers_that_race_send_each_message_once_and_in_order(world, ledger):
 def test_the_messages_of_a_worker_that_died_go_out_when_its_lease_ends(world, ledger):
     rejected(world)
     wake_due()
-    frozen = receivers.claim(LEDGER)
+    frozen = receivers.lease_receiver(LEDGER)
     deliver_due()
     assert not ledger.posts
 
     pass_time(receivers.CLAIM_LEASE)
-    successor = receivers.claim(LEDGER)
+    successor = receivers.lease_receiver(LEDGER)
     sending.serve(frozen, time.monotonic() + 60)
     assert not ledger.posts
     assert Receiver.objects.get().lease == successor.lease

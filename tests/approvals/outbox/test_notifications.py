@@ -8,8 +8,8 @@ from apprise.plugins.slack import NotifySlack
 from django.conf import settings
 from django.utils import timezone
 
-from approvals.actors import SHELL, WORKER
-from approvals.lifecycle import decisions, recovery, sweeper
+from approvals.lifecycle.deciding import decisions
+from approvals.lifecycle.sending import recovery, sweeper
 from approvals.models import Action, Event
 from approvals.models.outbox import Delivery
 from approvals.models.reconciliation import Finding
@@ -17,6 +17,7 @@ from approvals.outbox import digests, upkeep
 from approvals.outbox.delivery import deliver_due
 from approvals.reconciliation.findings import explain
 from approvals.reconciliation.runs import reconcile
+from approvals.values.actors import SHELL, WORKER
 from tests.approvals.outbox.listeners import pass_time
 
 MAIL = '[notifications.mail]\nurl_env = "MAIL_URL"\n'
@@ -190,7 +191,7 @@ def test_a_burst_is_one_digest_and_survives_a_mail_server_that_is_busy(world, ma
 
 
 def test_a_flood_too_large_for_one_digest_does_not_fall_behind(world, mailbox, monkeypatch):
-    monkeypatch.setattr(digests, "MOST_IN_A_DIGEST", 3)
+    monkeypatch.setattr(digests, "MAX_MESSAGES_IN_A_DIGEST", 3)
     world.configure(MAIL + "digest_after = 1")
     for _ in range(5):
         staged(world)

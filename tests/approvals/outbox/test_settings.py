@@ -1,6 +1,6 @@
 import pytest
 
-from approvals.policy.loading import ConfigError, load
+from approvals.config.loading import ConfigError, load
 
 HOOK = 'version = 1\n[webhooks.ledger]\nsecret_env = "HOOK_SECRET"\n'
 URL = 'url = "https://ledger.example.com/hooks"\n'

@@ -6,13 +6,14 @@ from pathlib import Path
 import pytest
 from standardwebhooks.webhooks import Webhook, WebhookVerificationError
 
-from approvals.actors import WORKER
-from approvals.agent_view import view_of
-from approvals.lifecycle import amending, decisions, recovery
+from approvals.agents.agent_view import view_of
+from approvals.config.loading import load
+from approvals.lifecycle.deciding import amending, decisions
+from approvals.lifecycle.sending import recovery
 from approvals.models import Event
 from approvals.models.outbox import Delivery
 from approvals.outbox.delivery import deliver_due
-from approvals.policy.loading import load
+from approvals.values.actors import WORKER
 from tests.approvals.outbox.listeners import SECRET, listening, pass_time, webhook
 
 OTHER_SECRET = "whsec_YW5vdGhlci1zYW1wbGUtc2VjcmV0LWhlcmU="

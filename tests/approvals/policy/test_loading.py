@@ -1,8 +1,8 @@
 import pytest
 
-from approvals.configuration import check, read_file
-from approvals.policy.lint import lint
-from approvals.policy.loading import ConfigError
+from approvals.config.lint import lint
+from approvals.config.loading import ConfigError
+from approvals.controls.configuration import check, read_file
 
 BASE = """version = 1
 [connectors.office]

@@ -2,8 +2,8 @@
 
 import pytest
 
-from approvals.errors import Forbidden, Invalid
-from approvals.lifecycle.amending import amend
+from approvals.lifecycle.deciding.amending import amend
+from approvals.values.errors import Forbidden, Invalid
 
 CREDIT = """
 [tools.grant_credit]

@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from approvals.policy.loading import load
+from approvals.config.loading import load
 from approvals.policy.rules import Subject, evaluate
 from approvals.policy.warnings import judge_claims
 from tests.approvals.policy.test_loading import BASE

@@ -5,16 +5,16 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from approvals.actors import SHELL
 from approvals.audit.wording import describe, money_in
-from approvals.errors import Conflict, Forbidden, Invalid
-from approvals.lifecycle.recovery import look_up
+from approvals.lifecycle.sending.recovery import look_up
 from approvals.models import Event
 from approvals.models.reconciliation import UNEXPLAINED, Finding
-from approvals.money import Money
 from approvals.reconciliation import comparison
 from approvals.reconciliation.findings import explain
 from approvals.reconciliation.runs import reconcile
+from approvals.values.actors import SHELL
+from approvals.values.errors import Conflict, Forbidden, Invalid
+from approvals.values.money import Money
 
 
 @pytest.fixture(params=["office", "stripe"])
@@ -162,7 +162,7 @@ def test_a_finding_outside_the_period_is_left_standing(world):
 
 
 def test_without_a_list_it_says_so_and_polls_each_action_in_turn(world, monkeypatch):
-    monkeypatch.setattr(comparison, "MOST_POLLED", 2)
+    monkeypatch.setattr(comparison, "MAX_ACTIONS_POLLED", 2)
     actions = [world.paid_refund() for _ in range(3)]
     for action in actions:
         world.office.set_refund_status(action.reference, "failed")

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from approvals.configuration import check
-from approvals.errors import Invalid
-from approvals.policy.lint import lint
+from approvals.config.lint import lint
+from approvals.controls.configuration import check
 from approvals.tools.arguments import normalise
+from approvals.values.errors import Invalid
 
 CONNECTOR = """version = 1
 [connectors.office]

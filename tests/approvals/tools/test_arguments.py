@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from approvals.errors import Invalid
 from approvals.tools.arguments import normalise, normalise_case
 from approvals.tools.writes import REFUND_PAYMENT, SUBMIT_CHARGEBACK_EVIDENCE
+from approvals.values.errors import Invalid
 
 CLEAN = {"transaction_id": "ch_1", "amount": 500, "currency": "GBP", "reason": "duplicate"}
 

@@ -3,8 +3,8 @@ import json
 import jsonschema
 import pytest
 
-from approvals.redaction import redact
 from approvals.tools import results
+from approvals.values.redaction import redact
 from tests.approvals.tools.own import fields, own
 from tests.approvals.tools.test_generated_schemas import CLEAN, ORDERS
 

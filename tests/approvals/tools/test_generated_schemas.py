@@ -13,8 +13,8 @@ from jsonschema import Draft202012Validator
 from pydantic import UUID4, BaseModel, Field, TypeAdapter
 
 from agents_api.mcp.catalogue import described
-from approvals.configuration import check
-from approvals.policy.loading import ConfigError
+from approvals.config.loading import ConfigError
+from approvals.controls.configuration import check
 from approvals.tools.arguments import normalise
 from tests.approvals.tools.own import CONNECTOR, doubts, fields, own, refusal
 

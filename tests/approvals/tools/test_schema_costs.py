@@ -2,10 +2,10 @@
 
 import pytest
 
-from approvals import redaction
 from approvals.tools import results
 from approvals.tools.arguments import normalise
 from approvals.tools.json_schema import patterns, validation
+from approvals.values import redaction
 from tests.approvals.tools.own import doubts, fields, own, refusal
 
 NAME = "^([A-Za-z]+ ?)+$"

@@ -9,12 +9,12 @@ import pytest
 
 from approvals.access.agents import revoke_key
 from approvals.access.tokens import authenticate
-from approvals.lifecycle.staging import stage
+from approvals.agents.reads import ask_connector, read
+from approvals.config.active import active
+from approvals.config.loading import lint
+from approvals.lifecycle.asking.staging import stage
 from approvals.models import Action, AgentKey, Event
 from approvals.models.reconciliation import Finding
-from approvals.policy.active import active
-from approvals.policy.loading import lint
-from approvals.reads import ask_connector, read
 from console.demo import layout
 from console.demo.office.ledger import Ledger
 from console.demo.seed import seed

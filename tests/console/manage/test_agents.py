@@ -6,8 +6,8 @@ from django.contrib.sessions.models import Session
 
 from approvals.access.agents import update_agent
 from approvals.access.tokens import authenticate
-from approvals.errors import Unauthenticated
 from approvals.models import Agent, AgentKey
+from approvals.values.errors import Unauthenticated
 from tests.faults.clients import form_with
 
 PAGE = "/manage/agents/support-bot/edit/"

@@ -4,13 +4,14 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from approvals import provider_health, reads
-from approvals.actors import SHELL
+from approvals.agents import reads
+from approvals.config.active import active
 from approvals.connectors.protocol import Unavailable
-from approvals.errors import Busy, Invalid
-from approvals.lifecycle.pauses import pause
+from approvals.controls.pauses import pause
 from approvals.models.processes import ProviderFailure
-from approvals.policy.active import active
+from approvals.providers import provider_health
+from approvals.values.actors import SHELL
+from approvals.values.errors import Busy, Invalid
 
 
 def office(admin):

@@ -3,8 +3,8 @@ import re
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from approvals import health
 from approvals.access import agents, second_admin
+from approvals.runtime import health
 
 RULE = """
 [[rules]]

@@ -7,9 +7,9 @@ from uuid import uuid4
 
 from django.utils import timezone
 
-from approvals.lifecycle.decisions import REJECT_REASONS
+from approvals.lifecycle.deciding.decisions import REJECT_REASONS
 from approvals.models import Action, Event
-from approvals.money import exponent_of
+from approvals.values.money import exponent_of
 
 
 def action(at, state="succeeded", amount=1000, currency="USD", **more):

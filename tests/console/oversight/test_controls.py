@@ -3,10 +3,10 @@ from io import StringIO
 import pytest
 from django.core.management import CommandError, call_command
 
-from approvals.actors import SHELL
-from approvals.lifecycle import pauses
+from approvals.config.tables import Rule
+from approvals.controls import pauses
 from approvals.models import Event, Pause
-from approvals.policy.schema import Rule
+from approvals.values.actors import SHELL
 from console.views.controls.rules import effects, matches
 
 CONTROLS = """

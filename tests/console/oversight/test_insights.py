@@ -4,7 +4,7 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from approvals.lifecycle import amending, decisions
+from approvals.lifecycle.deciding import amending, decisions
 from approvals.models import Action, Event
 from console.templatetags.figures import percent, span
 from console.views.insights import charts

@@ -2,11 +2,11 @@
 
 import pytest
 
-from approvals import teamwork
-from approvals.agent_view import view_of
-from approvals.errors import Conflict
-from approvals.lifecycle import amending, decisions, requests
+from approvals.agents.agent_view import view_of
+from approvals.lifecycle.asking import requests
+from approvals.lifecycle.deciding import amending, decisions, teamwork
 from approvals.models import EventPersonal, Remark
+from approvals.values.errors import Conflict
 from tests.console.review.reading import decide, submit, text_of, url
 
 CONTACTS = "RMA 555-123-4567. Write to returns@shop.example.com"

@@ -1,6 +1,6 @@
-from approvals import teamwork
-from approvals.lifecycle.refreshing import refresh_facts
-from approvals.lifecycle.requests import answer
+from approvals.lifecycle.asking.requests import answer
+from approvals.lifecycle.deciding import teamwork
+from approvals.lifecycle.deciding.refreshing import refresh_facts
 from approvals.models import Action
 from tests.console.review.reading import decide, signed_in, submit, text_of, url
 

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from approvals import configuration
-from approvals.actors import SHELL
 from approvals.compliance.erasure import request_erasure
+from approvals.controls import configuration
+from approvals.values.actors import SHELL
 from console.views.review.summary import readable
 from tests.agents_api.clients import Rest
 from tests.console.review.reading import text_of, url

@@ -8,9 +8,9 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from approvals import teamwork
+from approvals.config.active import active
+from approvals.lifecycle.deciding import teamwork
 from approvals.models import Action, Approval, User
-from approvals.policy.active import active
 from approvals.policy.approvable import approvable_by
 from approvals.policy.authority import Panel
 from tests.console.oversight import past

@@ -6,8 +6,8 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from approvals import teamwork
-from approvals.lifecycle.decisions import ask
+from approvals.lifecycle.deciding import teamwork
+from approvals.lifecycle.deciding.decisions import ask
 from approvals.models import Action
 from tests.console.oversight import past
 from tests.console.review.reading import listed, signed_in, submit, text_of, url

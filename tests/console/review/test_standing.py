@@ -1,8 +1,9 @@
 """An action's page keeps up with what has happened around it."""
 
-from approvals.lifecycle import decisions, requests
-from approvals.lifecycle.refreshing import refresh_facts
-from approvals.lifecycle.undoing import undo
+from approvals.lifecycle.asking import requests
+from approvals.lifecycle.deciding import decisions
+from approvals.lifecycle.deciding.refreshing import refresh_facts
+from approvals.lifecycle.deciding.undoing import undo
 from approvals.models import Action
 from tests.console.review.reading import signed_in, submit, text_of, url
 

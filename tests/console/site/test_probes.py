@@ -9,10 +9,10 @@ from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
 from agents_api.problems import problem_of
-from approvals.actors import SHELL
 from approvals.audit.sealing import seal
 from approvals.models.audit import LogCheck
 from approvals.reconciliation.runs import reconcile
+from approvals.values.actors import SHELL
 from console.stack.schema import disconnect
 
 

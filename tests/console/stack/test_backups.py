@@ -14,7 +14,7 @@ from tests.harness.commands import Running, eventually, run
 
 REFUND = {"amount": 2550, "currency": "USD", "reason": "requested_by_customer"}
 APPROVE_ALL = """
-from approvals.lifecycle.decisions import approve
+from approvals.lifecycle.deciding.approving import approve
 from approvals.models import Action, User
 for action in Action.objects.filter(state="pending"):
     approve(action.id, by=User.objects.get(username="analyst"), digest=action.digest, reason="Yes.")

@@ -8,21 +8,21 @@ from django.core.management import CommandError, call_command
 from django.urls import reverse
 
 from approvals.access.tokens import authenticate, mint
-from approvals.actors import SHELL
 from approvals.audit import record
 from approvals.audit.filters import Filters
 from approvals.audit.live import verify_log
 from approvals.compliance.erasure import request_erasure
-from approvals.errors import Refusal
-from approvals.lifecycle.amending import amend
-from approvals.lifecycle.previewing import preview
-from approvals.lifecycle.undoing import undo
+from approvals.lifecycle.asking.previewing import preview
+from approvals.lifecycle.deciding.amending import amend
+from approvals.lifecycle.deciding.teamwork import add_note
+from approvals.lifecycle.deciding.undoing import undo
 from approvals.models import Action, Event
 from approvals.models.audit import Erasure
 from approvals.models.reconciliation import Finding
 from approvals.reconciliation.findings import explain
 from approvals.reconciliation.runs import reconcile
-from approvals.teamwork import add_note
+from approvals.values.actors import SHELL
+from approvals.values.errors import Refusal
 from tests.approvals.audit.logs import exported, verdict_on
 from tests.approvals.audit.test_subjects import ask, link_as_an_upgrade_does, token_of
 from tests.approvals.compliance.test_erasure import tables_holding

@@ -12,16 +12,16 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 from django.utils import timezone
 
-from approvals.actors import SHELL
 from approvals.audit.exports import stored
 from approvals.audit.live import check_log
 from approvals.audit.record import record
 from approvals.audit.sealing import latest_checkpoint
 from approvals.compliance.erasure import request_erasure
-from approvals.lifecycle.amending import amend
-from approvals.lifecycle.undoing import undo
+from approvals.lifecycle.deciding.amending import amend
+from approvals.lifecycle.deciding.undoing import undo
 from approvals.models import Event
 from approvals.models.audit import Erasure, Export
+from approvals.values.actors import SHELL
 from console.views.audit import reports, story
 from tests.approvals.audit.logs import as_superuser, verdict_on, write_events
 
@@ -136,7 +136,7 @@ def test_a_story_links_to_its_replacement_or_its_undo_and_back(client, world):
 
 
 def test_a_long_story_drops_only_repeats(client, world, monkeypatch):
-    monkeypatch.setattr(story, "MOST_EVENTS", 8)
+    monkeypatch.setattr(story, "MAX_EVENTS", 8)
     payment = world.payment()
     for _ in range(10):
         action = world.refund(payment, key="same")
@@ -200,7 +200,7 @@ def test_the_controls_report_lists_exceptions_and_refuses_too_long_a_period(
     shown = page(client, "controls")
     assert action.id in shown
     assert "0 of 1 needed" in shown
-    monkeypatch.setattr(reports, "MOST_DEPARTURES", 1)
+    monkeypatch.setattr(reports, "MAX_DEPARTURES", 1)
     assert "too many actions" in page(client, "controls", status=400)
 
 

@@ -1,0 +1,34 @@
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from approvals.config.delivery_tables import NotificationSettings, WebhookSettings
+from approvals.config.tables import Budget, DecidingRole, RateLimits, RoleLimits, Rule
+from approvals.connectors.settings import ConnectorSettings
+from approvals.tools.definition import Tool
+
+__all__ = ["Budget", "Config", "Rule"]
+
+
+@dataclass(frozen=True, eq=False)
+class Config:
+    """A checked configuration. Amounts are in minor units. The empty one allows nothing."""
+
+    # Its version in the database; 0 if it has not been applied.
+    number: int = 0
+    connectors: Mapping[str, ConnectorSettings] = field(default_factory=dict)
+    tools: Mapping[str, Tool] = field(default_factory=dict)
+    rules: Sequence[Rule] = ()
+    budgets: Sequence[Budget] = ()
+    approver_limits: Mapping[DecidingRole, RoleLimits] = field(default_factory=dict)
+    limits: RateLimits = field(default_factory=RateLimits)
+    webhooks: Mapping[str, WebhookSettings] = field(default_factory=dict)
+    notifications: Mapping[str, NotificationSettings] = field(default_factory=dict)
+
+    def same_provider(self, one: str, other: str) -> bool:
+        """Whether two connectors' names lead to the same records."""
+        a, b = self.connectors.get(one), self.connectors.get(other)
+        return one == other or bool(a and b and a.address and a.address == b.address)
+
+    @property
+    def queues(self) -> list[str]:
+        return list(dict.fromkeys(rule.queue for rule in self.rules if rule.queue))

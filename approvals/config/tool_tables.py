@@ -1,0 +1,129 @@
+"""From a `[tools.NAME]` table to a tool."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from approvals.config.tables import ToolTable
+from approvals.connectors.settings import ConnectorSettings
+from approvals.tools.catalogue import BUILT_IN, RESERVED_ARGUMENTS, RESERVED_TOOLS
+from approvals.tools.definition import PLACEHOLDER, MoneyFields, Tool
+from approvals.tools.json_schema.finishing import as_arguments, finished
+from approvals.tools.json_schema.references import Unusable
+from approvals.values.states import Effect
+
+# The key that is wrong, below the tool's table, and the fix.
+Problem = tuple[str, str]
+
+
+def build_tool(name: str, table: ToolTable) -> Tool:
+    if name in BUILT_IN:
+        return replace(BUILT_IN[name], routes=table.connector)
+    assert table.effect is not None
+    return Tool(
+        name=name,
+        effect=table.effect,
+        description=table.description,
+        arguments=_arguments(table),
+        result=None if table.result is None else finished(table.result),
+        target=table.target,
+        money=MoneyFields(table.money.amount, table.money.currency) if table.money else None,
+        sensitive=frozenset(table.sensitive),
+        customer=table.customer,
+        title=table.title,
+        formats=table.formats,
+        routes=table.connector,
+    )
+
+
+def tool_problems(
+    name: str, table: ToolTable, connectors: Mapping[str, ConnectorSettings]
+) -> Iterator[Problem]:
+    for connector in table.connector.values():
+        if connector not in connectors:
+            yield "connector", f"there is no [connectors.{connector}]: add it or mend the name"
+        elif (serves := connectors[connector].serves) is not None and name not in serves:
+            kind = connectors[connector].kind
+            yield "connector", f"a {kind} connector cannot serve {name}: use one of kind http"
+    if name in BUILT_IN:
+        for key in sorted(table.model_fields_set - {"connector"}):
+            yield key, f"{name} is built in, so its {key} is fixed: remove it or rename the tool"
+    elif name in RESERVED_TOOLS:
+        yield "", "this name is reserved: choose another"
+    elif table.effect is None or table.arguments is None:
+        yield (
+            "",
+            (
+                f"{name} is not built in, so it needs effect and arguments. "
+                f"The built-in tools are {', '.join(BUILT_IN)}"
+            ),
+        )
+    else:
+        malformed = [
+            (key, problem)
+            for key, schema in (("arguments", table.arguments), ("result", table.result))
+            if schema is not None and (problem := _schema_problem(schema))
+        ]
+        yield from malformed or _field_problems(table, _arguments(table))
+
+
+def _arguments(table: ToolTable) -> dict[str, Any]:
+    assert table.arguments is not None
+    written = dict(table.arguments)
+    money = (table.money.amount, table.money.currency) if table.money else ()
+    # These are never null. The first release ignored `nullable`, and so let them carry it.
+    for name in (table.target, *money):
+        if isinstance(field := written.get("properties", {}).get(name), dict):
+            written["properties"] = written["properties"] | {name: field | {"nullable": False}}
+    return as_arguments(finished(written))
+
+
+def _schema_problem(schema: dict[str, Any]) -> str | None:
+    try:
+        finished(schema)
+    except Unusable as error:
+        return str(error)
+    return None
+
+
+def _field_problems(table: ToolTable, schema: dict[str, Any]) -> Iterator[Problem]:
+    fields = schema.get("properties", {})
+
+    def is_required(name: str, kind: str) -> bool:
+        field = fields.get(name)
+        return (
+            name in schema.get("required", [])
+            and isinstance(field, dict)
+            and field.get("type") == kind
+        )
+
+    for name in sorted(set(schema.get("required", [])) - set(fields)):
+        yield "arguments", f"{name} is required but not among the properties: add it"
+    for name in sorted(RESERVED_ARGUMENTS & set(fields)):
+        yield "arguments", f"{name} is a reserved name: rename the argument"
+    if table.customer != "none" and {"customer", "customer_id"} & set(fields):
+        yield "arguments", "the customer comes from the token: remove the customer argument"
+    if table.target is not None and not is_required(table.target, "string"):
+        yield "target", f"{table.target} must be a required argument of type string"
+    if table.target is None and set(table.connector) != {""}:
+        yield "connector", "routing by prefix needs a target: add one, or name one connector"
+    permanent = {table.target}
+    if money := table.money:
+        permanent |= {money.amount, money.currency}
+        if table.effect == Effect.READ:
+            yield "money", "a read moves no money: remove it"
+        if money.amount in fields and not (
+            is_required(money.amount, "integer") and is_required(money.currency, "string")
+        ):
+            yield (
+                "money",
+                (
+                    f"{money.amount} must be a required integer (minor units) "
+                    f"and {money.currency} a required string"
+                ),
+            )
+    for name in permanent.intersection(table.sensitive):
+        yield "sensitive", f"{name} is kept in the audit log for good, so it cannot be sensitive"
+    for name in PLACEHOLDER.findall(table.title):
+        if name in table.sensitive or name not in (*fields, "money"):
+            yield "title", f"{{{name}}} must be money or an argument that is not sensitive"

@@ -1,0 +1,1 @@
+"""What operators put in force: a configuration, or a pause."""

@@ -1,0 +1,1 @@
+"""An agent asks for a write, and follows it up."""

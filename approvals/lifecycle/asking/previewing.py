@@ -1,0 +1,111 @@
+"""What staging would do now. Nothing is staged and nothing is reserved."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from django.db import transaction
+
+from approvals.agents.calls import record_refused_call, worth_keeping
+from approvals.audit.record import record
+from approvals.config.active import active
+from approvals.connectors.protocol import Checked
+from approvals.lifecycle import locks, payload
+from approvals.lifecycle.admission import admit
+from approvals.lifecycle.asking.staging import Request, draft_of
+from approvals.models import Action
+from approvals.policy.menu import Caller
+from approvals.tools.definition import Tool
+from approvals.values.errors import Forbidden, Invalid, Refusal
+
+# Stands in for the evidence that a case would bring, where there is no case yet.
+_SOME_EVIDENCE: dict[str, Any] = {"evidence": [{}]}
+
+
+@dataclass(frozen=True)
+class Preview:
+    outcome: Literal["refused", "applied", "reviewed"]
+    why: str
+    code: str = ""
+    title: str = ""
+    approvals_needed: int = 0
+    rules: list[str] = field(default_factory=list)
+    warnings: list[dict[str, str]] = field(default_factory=list)
+    refundable: int | None = None
+
+
+def preview(caller: Caller, *, tool: str, arguments: Any, case: Any = None) -> Preview:
+    """A refusal is an answer. Only a provider that cannot be asked raises."""
+    request = Request(caller, tool, arguments, case)
+    try:
+        result = _try_out(*draft_of(request, active(), case_required=False))
+    except (Forbidden, Invalid) as refusal:
+        result = _refused(refusal)
+    except Refusal as refusal:
+        record_refused_call(caller, "preview", refusal, tool=tool, arguments=arguments)
+        raise
+    draft = request.draft
+    record(
+        "call.previewed",
+        actor=caller.actor,
+        agent=caller.agent.name,
+        tool=tool,
+        about=draft,
+        customer=caller.customer or "",
+        detail={"outcome": result.outcome, "code": result.code, "rules": result.rules},
+        personal={
+            "arguments": draft.arguments if draft else worth_keeping(arguments),
+            "message": result.why,
+        },
+    )
+    return result
+
+
+def foresee(
+    caller: Caller, tool: Tool, arguments: dict[str, Any], connector: str, checked: Checked
+) -> Preview:
+    """What policy would say, for a read that has the facts already and records itself."""
+    action = payload.draft(
+        id="",
+        key_digest="",
+        agent=caller.agent,
+        scope=caller.customer or "",
+        tool=tool,
+        connector=connector,
+        arguments=arguments,
+        checked=checked,
+        case=_SOME_EVIDENCE,
+        recipient=caller.email,
+    )
+    try:
+        return _try_out(action, tool)
+    except (Forbidden, Invalid) as refusal:
+        return _refused(refusal)
+
+
+def _refused(refusal: Refusal) -> Preview:
+    refundable = refusal.extra.get("refundable")
+    return Preview("refused", refusal.message, refusal.code, refundable=refundable)
+
+
+def _try_out(action: Action, tool: Tool) -> Preview:
+    with transaction.atomic():
+        in_force = locks.begin_change()
+        admission = admit(action, tool, in_force)
+    rules = [rule["name"] for rule in action.rules]
+    count = action.approvals_needed
+    why = "It would be applied with no review."
+    if count:
+        why = f"It would wait for {'one person' if count == 1 else f'{count} people'} to approve."
+    if rules:
+        why += f" Rules that apply: {', '.join(rules)}."
+    if in_force.paused(action):
+        why += " Writes are paused, so it would not run until they resume."
+    return Preview(
+        outcome="reviewed" if count else "applied",
+        why=why,
+        title=action.title,
+        approvals_needed=count,
+        rules=rules,
+        warnings=[{"code": w["code"], "message": w["message"]} for w in action.warnings],
+        refundable=admission.refundable,
+    )

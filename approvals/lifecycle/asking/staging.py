@@ -1,0 +1,204 @@
+"""An agent asks for a write."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import transaction
+
+from approvals.agents.calls import record_refused_call
+from approvals.audit.record import record
+from approvals.config.active import active, version
+from approvals.config.resolved import Config
+from approvals.lifecycle import locks, payload
+from approvals.lifecycle.admission import admit, lock_budgets
+from approvals.lifecycle.enforcement import recheck_siblings
+from approvals.lifecycle.transitions import enter
+from approvals.models import Action, Agent
+from approvals.models.statements import Given, Prebuilt
+from approvals.policy.menu import Caller, granted_tool
+from approvals.providers import calling
+from approvals.tools.arguments import normalise, normalise_case
+from approvals.tools.definition import Tool
+from approvals.tools.first_release import stored_from
+from approvals.values.errors import Forbidden, Invalid, Refusal, Unauthenticated
+from approvals.values.redaction import is_storable
+from approvals.values.states import Effect
+
+MAX_KEY_LENGTH = 255
+
+_AGENT = Prebuilt(lambda: Agent.objects.select_related("owner").filter(name=Given("name")))
+_KEY = Prebuilt(lambda: Action.objects.filter(key_digest=Given("digest")).values_list("id"))
+
+
+@dataclass
+class Request:
+    caller: Caller
+    tool: str
+    arguments: Any
+    case: Any
+    key: str = ""
+    # As far as it got, so that a refusal can say whose payment it concerned.
+    draft: Action | None = None
+
+    @property
+    def key_digest(self) -> str:
+        return payload.key_digest(self.caller.agent.name, self.caller.customer or "", self.key)
+
+
+def stage(
+    caller: Caller, *, idempotency_key: object, tool: str, arguments: Any, case: Any
+) -> tuple[Action, bool]:
+    """The action, and whether this call made it. A refusal does not use the key up."""
+    request = Request(caller, tool, arguments, case)
+    try:
+        request.key = _checked_key(idempotency_key)
+        action, created = _stage_once(request)
+        if not created:
+            _replay(request, action)
+    except Refusal as refusal:
+        record_refused_call(
+            caller, "stage", refusal, tool=tool, arguments=arguments, about=request.draft
+        )
+        raise
+    return action, created
+
+
+def _checked_key(key: object) -> str:
+    key = str(key).strip() if type(key) in (str, int) else ""
+    if not key or len(key) > MAX_KEY_LENGTH or not is_storable(key):
+        raise Refusal(
+            "idempotency_key_required",
+            "Send an idempotency key (the Idempotency-Key header, or idempotency_key over MCP) of "
+            f"1 to {MAX_KEY_LENGTH} ordinary characters: a new one for each write, and the same "
+            "one when you retry it.",
+        )
+    return key
+
+
+def _stage_once(request: Request) -> tuple[Action, bool]:
+    while not (earlier := _staged_with(request)):
+        try:
+            if action := _stage_new(request):
+                return action, True
+        except Refusal:
+            # A twin of this request may have been accepted meanwhile, and be why this one failed.
+            with transaction.atomic():
+                locks.begin_change(locks.key_lock(request.key_digest))
+                if not _key_is_used(request):
+                    raise
+    return earlier, False
+
+
+def _stage_new(request: Request) -> Action | None:
+    """None if the key was taken or the configuration changed while the provider was asked."""
+    config = active()
+    action, tool = draft_of(request, config, case_required=True)
+    with transaction.atomic():
+        in_force = locks.begin_change(locks.key_lock(action.key_digest), locks.target_lock(action))
+        if in_force.config.number != config.number or _key_is_used(request):
+            return None
+        action.agent = _still_granted(request.caller, tool)
+        lock_budgets(action, in_force)
+        admission = admit(action, tool, in_force)
+        enter(
+            action,
+            in_force,
+            actor=request.caller.actor,
+            key_hint=request.caller.key.hint,
+            idempotency_key=request.key,
+        )
+    if admission.has_waiting_siblings and config.rules:
+        recheck_siblings(action, in_force)
+    return action
+
+
+def draft_of(request: Request, config: Config, *, case_required: bool) -> tuple[Action, Tool]:
+    caller = request.caller
+    tool = granted_tool(config, caller, request.tool)
+    if not tool.is_write:
+        raise Invalid("not_a_write", f"{tool.name} is a read. Run it as one; nothing is staged.")
+    arguments = normalise(tool, request.arguments)
+    case = normalise_case(
+        request.case, required=case_required and tool.effect == Effect.IRREVERSIBLE
+    )
+    connector, checked = calling.checked(
+        config, tool, arguments, customer=caller.customer, recipient=caller.email or None
+    )
+    request.draft = payload.draft(
+        id=payload.action_id(request.key_digest),
+        key_digest=request.key_digest,
+        agent=caller.agent,
+        scope=caller.customer or "",
+        tool=tool,
+        connector=connector,
+        arguments=arguments,
+        checked=checked,
+        case=case,
+        recipient=caller.email,
+    )
+    return request.draft, tool
+
+
+def _still_granted(caller: Caller, tool: Tool) -> Agent:
+    (agent,) = _AGENT(name=caller.agent.name)
+    if agent.revoked_at:
+        raise Unauthenticated("invalid_key", "This agent has been revoked.")
+    if tool.name not in agent.grants:
+        raise Forbidden("not_granted", f"You are no longer granted {tool.name}.")
+    return agent
+
+
+def _staged_with(request: Request) -> Action | None:
+    if not _key_is_used(request):
+        return None
+    return Action.objects.select_related("personal").get(key_digest=request.key_digest)
+
+
+def _key_is_used(request: Request) -> bool:
+    return bool(_KEY(digest=request.key_digest))
+
+
+def _replay(request: Request, action: Action) -> None:
+    request.draft = action
+    if differing := _difference(request, action):
+        raise Invalid(
+            "idempotency_key_reused",
+            f"This idempotency key already staged {action.id}, which is {action.state}, with "
+            f"another {differing}. If you meant that action, follow it by its id and do not stage "
+            "it again. Use a new key only for a different write.",
+            action_id=action.id,
+        )
+    record(
+        "action.replayed", actor=request.caller.actor, action=action, detail={"state": action.state}
+    )
+
+
+def _difference(request: Request, action: Action) -> str | None:
+    if request.tool != action.tool:
+        return "tool"
+    # By the tool as it was then, which may since have changed or gone.
+    tool = version(action.config_id).tools[action.tool]
+    erased = action.personal_part is None
+    gone = tool.sensitive | tool.erasable if erased else frozenset()
+    if not _has_same_arguments(request, action, tool, gone):
+        return "set of arguments"
+    try:
+        return (
+            None
+            if erased or normalise_case(request.case, required=False) == action.case
+            else "case"
+        )
+    except Invalid:
+        return "case"
+
+
+def _has_same_arguments(request: Request, action: Action, tool: Tool, gone: frozenset[str]) -> bool:
+    with suppress(Invalid):
+        both = (action.arguments, normalise(tool, request.arguments))
+        kept, asked = ({k: v for k, v in each.items() if k not in gone} for each in both)
+        if kept == asked:
+            return True
+    return action.config.stored is None and stored_from(
+        tool, request.arguments, action.arguments, gone
+    )

@@ -1,0 +1,141 @@
+"""A person approves."""
+
+from dataclasses import asdict
+from typing import Any
+
+from django.db import transaction
+
+from approvals.audit.record import record
+from approvals.lifecycle import locks
+from approvals.lifecycle.deciding.bulk_approval import why_not_in_bulk
+from approvals.lifecycle.deciding.decisions import decider, open_for_decision
+from approvals.lifecycle.deciding.screen import kept_with_decision, seen_of
+from approvals.lifecycle.enforcement import recheck_siblings
+from approvals.lifecycle.locks import InForce
+from approvals.lifecycle.refusals import refusable, typed_text
+from approvals.lifecycle.transitions import (
+    amount_of,
+    ready_to_run,
+    remark,
+    requirement_of,
+    transition,
+)
+from approvals.models import Action, Approval, Remark, User
+from approvals.models.statements import change, insert
+from approvals.policy.authority import limits_of, why_not
+from approvals.policy.warnings import serious, unseen
+from approvals.values.errors import Conflict, Forbidden, Invalid
+from approvals.values.money import Money
+from approvals.values.states import State
+
+
+def approve(
+    action_id: str,
+    *,
+    by: User,
+    digest: str,
+    seen: str = "",
+    reason: str = "",
+    typed_amount: str = "",
+    second_factor: bool = False,
+    bulk: bool = False,
+) -> Action:
+    """Add one person's approval. With the last one it needs, the action will run."""
+    with refusable("approve", action_id, by), transaction.atomic():
+        in_force = locks.begin_change()
+        action = locks.lock_action(action_id)
+        by = decider(by)
+        screen = seen_of(action, seen)
+        approvals = open_for_decision(action, in_force, digest)
+        if action.state == State.NEEDS_INFO:
+            raise Conflict("awaiting_answer", "The agent has not answered the question yet.")
+        limits = limits_of(by, in_force.config)
+        if limits.per_action is not None or limits.per_day is not None:
+            locks.take([f"approver:{by.pk}"])
+        if refusal := why_not(by, action, in_force.config):
+            raise refusal
+        reason = typed_text(reason, "reason")
+        if bulk:
+            _require_fit_for_bulk(action, in_force)
+        _heed_warnings(action, screen, reason)
+        confirmed = _confirmations(action, typed_amount, second_factor)
+        approval = Approval(
+            action=action, person=by, digest=digest, confirmed=confirmed, given_at=in_force.now
+        )
+        insert(approval)
+        remark(action, Remark.Kind.APPROVAL, reason, by, in_force.now)
+        record(
+            "action.approval_given",
+            actor=by.actor,
+            action=action,
+            detail={
+                **amount_of(action),
+                **requirement_of(action),
+                "digest": digest,
+                "roles": by.roles,
+                "limits": asdict(limits),
+                "confirmed": confirmed,
+                "bulk": bulk,
+                "warnings": [warning["code"] for warning in screen["warnings"]],
+                "config_version": in_force.config.number,
+            },
+            personal={"reason": reason, **kept_with_decision(screen)},
+        )
+        _count(action, [*approvals, approval], in_force)
+    if action.state == State.APPROVED:
+        recheck_siblings(action, in_force)
+    return action
+
+
+def _count(action: Action, approvals: list[Approval], in_force: InForce) -> None:
+    if len(approvals) < action.approvals_needed:
+        # Free for the next approver.
+        change(action, updated_at=in_force.now, assignee=None, assigned_until=None)
+        return
+    last = approvals[-1].person
+    schedule = ready_to_run(action, in_force)
+    transition(
+        action,
+        State.APPROVED,
+        "action.approved",
+        in_force,
+        actor=last.actor,
+        detail={
+            **requirement_of(action),
+            "digest": action.digest,
+            "approvers": [approval.person.username for approval in approvals],
+            "run_after": schedule["run_after"].isoformat(),
+        },
+        decided_by=last,
+        decided_at=in_force.now,
+        **schedule,
+    )
+
+
+def _require_fit_for_bulk(action: Action, in_force: InForce) -> None:
+    if action.warnings:
+        raise Forbidden("not_in_bulk", "It has a warning, so it needs a look of its own.")
+    if why := why_not_in_bulk(action, in_force.config):
+        raise Forbidden("not_in_bulk", why)
+
+
+def _heed_warnings(action: Action, screen: dict[str, Any], reason: str) -> None:
+    if new := " ".join(found["message"] for found in unseen(action.warnings, screen["warnings"])):
+        raise Conflict("new_warning", f"Since you opened it: {new} Look again before you decide.")
+    if serious(action.warnings) and not reason:
+        raise Invalid("reason_required", "It has a warning. Write why it is right to approve it.")
+
+
+def _confirmations(action: Action, typed_amount: str, second_factor: bool) -> list[str]:
+    if "amount" in action.confirm and (money := action.money):
+        if not typed_amount.strip():
+            raise Invalid("amount_required", "Type the amount to confirm it.")
+        try:
+            typed = Money.parse(typed_amount[:100], money.currency)
+        except ValueError as error:
+            raise Invalid("amount_mismatch", f"{error}.") from None
+        if typed.amount != money.amount:
+            raise Invalid("amount_mismatch", f"You typed {typed}, but the action is for {money}.")
+    if "second_factor" in action.confirm and not second_factor:
+        raise Forbidden("second_factor_required", "Confirm with your second factor to approve it.")
+    return list(action.confirm)

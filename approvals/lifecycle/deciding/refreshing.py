@@ -1,0 +1,56 @@
+from typing import Any
+
+from django.db import transaction
+
+from approvals.audit.record import record
+from approvals.config.active import active
+from approvals.config.resolved import Config
+from approvals.connectors.protocol import Checked
+from approvals.lifecycle import locks
+from approvals.lifecycle.enforcement import enforce, recheck
+from approvals.models import Action
+from approvals.providers import calling
+from approvals.values.actors import POLICY, Actor
+from approvals.values.errors import Conflict, Refusal
+from approvals.values.states import WAITING
+
+
+def refresh_facts(action_id: str, *, by: Actor = POLICY) -> Action:
+    """Ask the provider again about a waiting action, and judge it on what it says."""
+    action = recheck(action_id)
+    config = active()
+    if action.state not in WAITING or action.tool not in config.tools:
+        return action
+    try:
+        checked = checked_again(action, action.arguments, config)
+    except Refusal as refusal:
+        # Whoever decides next, and whoever audits that, must know that the facts are old.
+        record(
+            "action.refresh_failed",
+            actor=by,
+            action=action,
+            detail={"code": refusal.code},
+            personal={"message": refusal.message},
+        )
+        raise
+    with transaction.atomic():
+        in_force = locks.begin_change()
+        action = locks.lock_action(action_id)
+        if action.state in WAITING:
+            enforce(action, in_force, facts=checked.facts)
+    return action
+
+
+def checked_again(action: Action, arguments: dict[str, Any], config: Config) -> Checked:
+    """Fresh facts about the very record that the action was staged for."""
+    connector, checked = calling.checked(
+        config,
+        config.tools[action.tool],
+        arguments,
+        customer=action.scope or None,
+        recipient=action.recipient or None,
+    )
+    found = (connector, checked.target, checked.customer or action.scope or None)
+    if found != (action.connector, action.target, action.customer_id):
+        raise Conflict("target_changed", "The id now names another record or customer. Reject it.")
+    return checked

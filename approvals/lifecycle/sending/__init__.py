@@ -1,0 +1,1 @@
+"""Workers send what may run, and find out what became of it."""

@@ -1,0 +1,124 @@
+"""The last look before a call: fresh facts under the target's lock, then the mark of sending."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db import transaction
+
+from approvals.audit.record import record
+from approvals.connectors.protocol import Checked
+from approvals.lifecycle import locks
+from approvals.lifecycle.context import context_of
+from approvals.lifecycle.deciding.undoing import changed_since
+from approvals.lifecycle.enforcement import store
+from approvals.lifecycle.sending.leases import LEASE_MARGIN, Lease
+from approvals.lifecycle.verdict import Context, judge
+from approvals.models import Action, Attempt
+from approvals.models.statements import change
+from approvals.policy.reservations import check_room
+from approvals.values.actors import WORKER
+from approvals.values.errors import Invalid
+from approvals.values.states import State
+
+
+@dataclass(frozen=True)
+class Stop:
+    """Why this attempt sent nothing."""
+
+    code: str
+    message: str
+    # The facts rule it out for good. Otherwise it goes round again.
+    final: bool = False
+    wait: timedelta | None = None
+
+
+_AT_ONCE = timedelta()
+
+
+def holds_lease(action: Action, attempt: Attempt) -> bool:
+    return action.state == State.EXECUTING and action.attempt_count == attempt.number
+
+
+def mark_sent(lease: Lease, checked: Checked) -> Stop | None:
+    """Commit that the call is about to go out, unless something now stands in its way."""
+    with transaction.atomic():
+        in_force = locks.begin_change(locks.target_lock(lease.action))
+        action = locks.lock_action(lease.action.id)
+        if (
+            not holds_lease(action, lease.attempt)
+            or (action.due_at or in_force.now) <= in_force.now
+        ):
+            return Stop("lease_lapsed", "The worker took too long and sent nothing.")
+        if in_force.config.number != lease.config.number:
+            return Stop("rechecking", "The configuration changed just now.", wait=_AT_ONCE)
+        context = context_of(action, in_force)
+        if stop := _facts_forbid(action, checked, context):
+            return stop
+        facts_are_new, action.facts = checked.facts != action.facts, checked.facts
+        verdict = judge(action, context)
+        # Not for a resend: the first attempt may yet land, and must read as it went out.
+        if not lease.is_resend:
+            if facts_are_new:
+                change(action, facts_at=in_force.now)
+            store(verdict, action, in_force, facts_are_new=facts_are_new)
+        if obstacle := verdict.obstacle:
+            if lease.is_resend or obstacle.code == "paused":
+                return Stop(obstacle.code, obstacle.message, wait=_AT_ONCE)
+            # The next attempt reaches the same verdict, and acts on it.
+            message = "Things changed just before sending, so it is judged again."
+            return Stop("rechecking", message, wait=_AT_ONCE)
+
+        change(lease.attempt, sent_at=in_force.now)
+        timeout = in_force.config.connectors[action.connector].timeout
+        change(
+            action,
+            first_sent_at=action.first_sent_at or in_force.now,
+            due_at=in_force.now + timeout + LEASE_MARGIN,
+        )
+        sensitive = action.personal_part.arguments if action.personal_part else {}
+        record(
+            "action.sent",
+            actor=WORKER,
+            action=action,
+            detail={
+                "attempt": lease.attempt.number,
+                "connector": action.connector,
+                "idempotency_key": action.id,
+                "arguments": action.public_arguments,
+            },
+            personal={"arguments": sensitive} if sensitive else None,
+        )
+    return None
+
+
+def _facts_forbid(action: Action, checked: Checked, context: Context) -> Stop | None:
+    owner = checked.customer or action.scope or None
+    if (checked.target, owner) != (action.target, action.customer_id):
+        return Stop("target_changed", "The id now names another record or customer.", final=True)
+    if checked.pinned != action.pinned:
+        names = [
+            n
+            for n in {*checked.pinned, *action.pinned}
+            if checked.pinned.get(n) != action.pinned.get(n)
+        ]
+        message = f"What was approved has changed at the provider: {', '.join(sorted(names))}."
+        return Stop("facts_changed", message, final=True)
+    if action.undo_of and (
+        conflict := changed_since(action.undo_of, checked.facts, context.config)
+    ):
+        return Stop(conflict.code, conflict.message, final=True)
+    hook = context.config.tools[action.tool].hook
+    if objection := hook.objection(action.facts, checked.facts):
+        return Stop(objection.code, objection.message, final=True)
+    # Of our other writes, only those already on their way: the first to get here goes.
+    on_their_way = [
+        other
+        for other in context.siblings
+        if other.first_sent_at or other.state in (State.SUBMITTED, State.SUCCEEDED)
+    ]
+    try:
+        if balance := hook.balance(checked.facts):
+            check_room(action, hook, balance, on_their_way)
+    except Invalid as refusal:
+        return Stop(refusal.code, refusal.message, final=True)
+    return None

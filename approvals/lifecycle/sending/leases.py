@@ -1,0 +1,134 @@
+"""A worker takes an action under a lease. The attempt commits before anything goes out."""
+
+import os
+import socket
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db import transaction
+
+from approvals.audit.record import record
+from approvals.config.resolved import Config
+from approvals.lifecycle import locks
+from approvals.lifecycle.admission import lock_budgets
+from approvals.lifecycle.context import context_of
+from approvals.lifecycle.enforcement import enforce
+from approvals.lifecycle.locks import InForce
+from approvals.lifecycle.transitions import requirement_of, transition
+from approvals.lifecycle.verdict import Obstacle, Remedy, judge
+from approvals.models import Action, Approval, Attempt
+from approvals.models.statements import change, insert
+from approvals.policy.budgets import budgets_for, check_budget
+from approvals.values.actors import WORKER
+from approvals.values.errors import Forbidden
+from approvals.values.states import IN_FLIGHT, State
+
+LEASE_MARGIN = timedelta(seconds=8)
+
+
+@dataclass(frozen=True)
+class Lease:
+    action: Action
+    attempt: Attempt
+    config: Config
+    event_id: int
+    # An earlier attempt may have reached the provider.
+    is_resend: bool
+
+
+def take_lease(seen: Action) -> Lease | None:
+    """Start an attempt, unless the action has moved on since it was `seen` or may not run now.
+
+    An unknown action is leased only by a worker that has just looked it up and found nothing.
+    """
+    with transaction.atomic():
+        in_force = locks.begin_change()
+        # Under the configuration it was staged with, its place in each budget is already held.
+        budgets_changed = seen.config_id != in_force.config.number
+        if budgets_changed:
+            lock_budgets(seen, in_force)
+        action = locks.lock_action(seen.id)
+        if (action.state, action.attempt_count) != (seen.state, seen.attempt_count):
+            return None
+        if is_resend := action.state == State.UNKNOWN:
+            # Nothing is stored: the first attempt may yet land, and must read as it went out.
+            verdict = judge(action, context_of(action, in_force))
+            return (
+                None if verdict.obstacle else _begin(action, verdict.approvals, in_force, is_resend)
+            )
+        if action.state != State.APPROVED or (action.due_at or in_force.now) > in_force.now:
+            return None
+        verdict = enforce(action, in_force)
+        obstacle = verdict.obstacle or _not_its_turn(action, in_force, budgets_changed)
+        if obstacle is None:
+            return _begin(action, verdict.approvals, in_force, is_resend)
+        if obstacle.remedy == Remedy.HOLD_UP:
+            _hold_up(action, obstacle.code, obstacle.message, in_force)
+        return None
+
+
+def _not_its_turn(action: Action, in_force: InForce, budgets_changed: bool) -> Obstacle | None:
+    if earlier := _earlier_write(action):
+        # To a customer's token, the other action may be somebody else's.
+        which = "" if action.scope else f"{earlier}, "
+        message = f"It waits for {which}an earlier write to {action.target}."
+        return Obstacle(Remedy.HOLD_UP, "behind_another", message)
+    try:
+        for budget in budgets_for(in_force.config, action) if budgets_changed else ():
+            check_budget(budget, action, in_force.now, IN_FLIGHT)
+    except Forbidden as refusal:
+        message = f"It waits for room in the budget “{refusal.extra['budget']}”."
+        return Obstacle(Remedy.HOLD_UP, refusal.code, message)
+    return None
+
+
+def _earlier_write(action: Action) -> str | None:
+    """Reversible writes to one target land in the order they were staged, so the last one wins."""
+    if action.irreversible or not action.target:
+        return None
+    earlier = Action.objects.filter(
+        state__in=[State.APPROVED, State.EXECUTING, State.UNKNOWN],
+        target=action.target,
+        tool=action.tool,
+        connector=action.connector,
+        created_at__lt=action.created_at,
+    )
+    return earlier.values_list("id", flat=True).order_by("-created_at").first()
+
+
+def _hold_up(action: Action, code: str, message: str, in_force: InForce) -> None:
+    if (action.error or {}).get("code") != code:
+        record("action.held_up", actor=WORKER, action=action, detail={"code": code})
+    waited = in_force.now - (action.run_after or in_force.now)
+    again_in = min(max(waited / 4, timedelta(seconds=0.5)), timedelta(minutes=1))
+    change(action, due_at=in_force.now + again_in, error={"code": code, "message": message})
+
+
+def _begin(action: Action, approvals: list[Approval], in_force: InForce, is_resend: bool) -> Lease:
+    attempt = Attempt(
+        action=action,
+        number=action.attempt_count + 1,
+        worker=f"{socket.gethostname()}:{os.getpid()}",
+        started_at=in_force.now,
+    )
+    insert(attempt)
+    timeout = in_force.config.connectors[action.connector].timeout
+    event = transition(
+        action,
+        State.EXECUTING,
+        "action.executing",
+        in_force,
+        actor=WORKER,
+        detail={
+            **requirement_of(action),
+            "attempt": attempt.number,
+            "worker": attempt.worker,
+            "digest": action.digest,
+            "approvers": [approval.person.username for approval in approvals],
+            "config_version": in_force.config.number,
+        },
+        attempt_count=attempt.number,
+        # Long enough for the look-up and the check. It is renewed for the call itself.
+        due_at=in_force.now + 2 * timeout + LEASE_MARGIN,
+    )
+    return Lease(action, attempt, in_force.config, event.pk, is_resend)

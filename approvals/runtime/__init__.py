@@ -1,0 +1,1 @@
+"""The machinery around the work: the clock, Redis, and which processes are alive."""

@@ -1,3 +1,0 @@
-from approvals.tools.refunds import RefundFacts
-
-__all__ = ["RefundFacts"]

@@ -1,0 +1,1 @@
+"""Plain values and their rules. Nothing here reads the database."""

@@ -1,0 +1,80 @@
+"""Dotted paths into JSON, such as `body.amount.value`.
+
+A name that exists as written, dots and all, wins over the path that it also spells.
+"""
+
+from collections.abc import Collection
+from typing import Any
+
+Step = str | int
+
+
+def steps_to(value: Any, path: str) -> list[Step] | None:
+    """The keys and list positions that lead to a value. None if there is no such value."""
+    parts = path.split(".")
+    for length in range(len(parts), 0, -1):
+        name, rest = ".".join(parts[:length]), ".".join(parts[length:])
+        if isinstance(value, dict) and name in value:
+            step: Step = name
+        elif isinstance(value, list) and name.isdecimal() and int(name) < len(value):
+            step = int(name)
+        else:
+            continue
+        further = steps_to(value[step], rest) if length < len(parts) else []
+        if further is not None:
+            return [step, *further]
+    return None
+
+
+def value_at(value: Any, path: str) -> Any:
+    steps = steps_to(value, path)
+    for step in steps or ():
+        value = value[step]
+    return value if steps else None
+
+
+def with_value(value: Any, path: str, new: Any) -> Any:
+    """A copy with another value at a path that exists."""
+
+    def rebuilt(old: Any, steps: list[Step]) -> Any:
+        if not steps:
+            return new
+        copy = old.copy()
+        copy[steps[0]] = rebuilt(old[steps[0]], steps[1:])
+        return copy
+
+    steps = steps_to(value, path)
+    assert steps, f"there is no {path}"
+    return rebuilt(value, steps)
+
+
+def below(paths: Collection[str], name: str) -> set[str]:
+    """The paths that go through `name`, from there on."""
+    return {path.removeprefix(f"{name}.") for path in paths if path.startswith(f"{name}.")}
+
+
+def split(value: Any, paths: Collection[str]) -> tuple[Any, Any]:
+    """What is not at these paths, and what is. A path through a list means each of its items."""
+    if isinstance(value, list) and paths:
+        pairs = [split(item, {*paths, *below(paths, str(n))}) for n, item in enumerate(value)]
+        found = [taken for _, taken in pairs]
+        return [rest for rest, _ in pairs], found if any(found) else {}
+    if not isinstance(value, dict) or not paths:
+        return value, {}
+    rest, taken = {}, {}
+    for name, item in value.items():
+        if name in paths:
+            taken[name] = item
+        else:
+            rest[name], inner = split(item, below(paths, name) - below(value.keys(), name))
+            taken |= {name: inner} if inner else {}
+    return rest, taken
+
+
+def joined(rest: Any, taken: Any) -> Any:
+    """Undoes `split`."""
+    if not taken:
+        return rest
+    if isinstance(rest, list):
+        return [joined(*pair) for pair in zip(rest, taken, strict=True)]
+    return rest | {k: joined(rest[k], item) if k in rest else item for k, item in taken.items()}
