@@ -5,16 +5,18 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from difflib import get_close_matches
+from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from approvals.config import tables
+from approvals.config import offers, tables
 from approvals.config.delivery_tables import NotificationSettings, WebhookSettings
 from approvals.config.lint import lint
 from approvals.config.resolved import Config
 from approvals.config.tool_tables import Problem, build_tool, tool_problems
+from approvals.config.upstream_tools import BadKey, Offered, UpstreamTool, upstream_tool
 from approvals.connectors.registry import kind_names, settings_model
 from approvals.values.errors import Invalid
 from approvals.values.redaction import mask
@@ -42,18 +44,34 @@ class ConfigError(Invalid):
         super().__init__("invalid_configuration", "\n".join(self.problems))
 
 
-def load(text: str, file_name: str = "configuration", number: int = 0) -> Config:
+def load(
+    text: str, file_name: str = "configuration", number: int = 0, *, folder: Path = Path()
+) -> Config:
+    """Paths in the text are relative to `folder`. Each upstream is asked what it offers."""
+    file = parse(text, file_name)
+    offered, problems = offers.ask(file.connectors, folder)
+    if problems:
+        raise ConfigError(file_name, problems)
+    return resolve(file, offered, file_name, number)
+
+
+def parse(text: str, file_name: str) -> tables.ConfigFile:
     try:
         written = tomllib.loads(text, parse_float=Decimal)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise ConfigError(file_name, [("", f"not valid TOML: {error}")]) from None
     try:
-        file = tables.ConfigFile.model_validate(written)
+        return tables.ConfigFile.model_validate(written)
     except ValidationError as error:
         raise ConfigError(file_name, (_explain(e, written) for e in error.errors())) from None
+
+
+def resolve(file: tables.ConfigFile, offered: Offered, file_name: str, number: int = 0) -> Config:
+    file, sources = _with_upstreams(file, offered, file_name)
     if problems := list(_cross_problems(file)):
         raise ConfigError(file_name, problems)
     tools = {name: build_tool(name, table) for name, table in file.tools.items()}
+    tools |= {name: source.bind(tools[name]) for name, source in sources.items()}
     config = Config(
         number=number,
         connectors=file.connectors,
@@ -68,6 +86,23 @@ def load(text: str, file_name: str = "configuration", number: int = 0) -> Config
     if problems := [*_dead_limits(config), *_dead_filters(config)]:
         raise ConfigError(file_name, problems)
     return config
+
+
+def _with_upstreams(
+    file: tables.ConfigFile, offered: Offered, file_name: str
+) -> tuple[tables.ConfigFile, dict[str, UpstreamTool]]:
+    sources, problems = {}, []
+    for name, table in file.tools.items():
+        try:
+            if source := upstream_tool(name, table, offered):
+                sources[name] = source
+        except BadKey as error:
+            key, fix = error.args
+            problems.append((f"tools.{name}.{key}".rstrip("."), fix))
+    if problems:
+        raise ConfigError(file_name, problems)
+    completed = {name: source.table for name, source in sources.items()}
+    return file.model_copy(update={"tools": file.tools | completed}), sources
 
 
 def _explain(error: ErrorDetails, written: dict[str, Any]) -> Problem:

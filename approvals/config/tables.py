@@ -84,6 +84,11 @@ class ToolTable(_Table):
         BeforeValidator(lambda value: {"": value} if isinstance(value, str) else value),
         Field(min_length=1),
     ]
+    # The upstream's own name for it, if that is not this tool's name.
+    operation: Annotated[str, StringConstraints(min_length=1, strip_whitespace=False)] | None = None
+    # By dotted path: arguments that agents cannot choose, and optional ones that they must give.
+    fixed: dict[str, Any] = {}
+    require: tuple[str, ...] = ()
     effect: Annotated[Effect, BeforeValidator(_word)] | None = None
     description: Annotated[str, StringConstraints(max_length=1000)] = ""
     arguments: Annotated[dict[str, Any], BeforeValidator(parsed)] | None = None

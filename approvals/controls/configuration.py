@@ -27,7 +27,7 @@ def read_file(path: str | Path) -> str:
 
 
 def check(text: str, file_name: str = "configuration") -> Config:
-    """Load a configuration that is about to be stored for good."""
+    """Load a configuration that is about to be stored for good. Its paths start from its folder."""
     if len(text.encode(errors="replace")) > MAX_FILE_BYTES:
         raise ConfigError(file_name, [("", f"is larger than {MAX_FILE_BYTES // 2**20} MB")])
     for number, line in enumerate(text.splitlines(), 1):
@@ -36,7 +36,7 @@ def check(text: str, file_name: str = "configuration") -> Config:
         if mask(line) != line:
             fix = "holds a secret or a card number: name an environment variable instead"
             raise ConfigError(file_name, [(f"line {number}", fix)])
-    return load(text, file_name)
+    return load(text, file_name, folder=Path(file_name).absolute().parent)
 
 
 def apply(text: str, *, by: Actor, file_name: str = "") -> ConfigVersion:
