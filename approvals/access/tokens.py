@@ -41,6 +41,7 @@ def authenticate(secret: str) -> Caller:
     secret, now = secret.strip(), timezone.now()
     caller = _by_token(secret, now) if secret.startswith(TOKEN_PREFIX) else _by_key(secret)
     key = caller.key
+    assert key is not None
     if caller.agent.revoked_at or (key.expires_at and key.expires_at <= now):
         raise Unauthenticated("invalid_key", "This key has been revoked. Ask an admin for one.")
     if key.last_seen_at is None or now - key.last_seen_at > _LAST_SEEN_STEP:
@@ -68,6 +69,7 @@ def mint(
     secret, digest = new_secret(TOKEN_PREFIX)
     expires_at = timezone.now() + timedelta(seconds=ttl)
     with transaction.atomic():
+        assert caller.key is not None
         Customer.ensure(customer)
         CustomerToken.objects.create(
             digest=digest,

@@ -65,6 +65,8 @@ def record(
     elif about:
         target, customer = about.target, about.customer_id or customer
     detail, personal = storable(detail or {}), storable(personal or {})
+    if actor.acting_for:
+        detail["acting_for"] = actor.acting_for
     if (definition := BUILT_IN.get(tool)) and definition.erasable:
         _move_erasable(definition, detail, personal)
         if target and definition.target in definition.erasable:

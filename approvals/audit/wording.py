@@ -44,6 +44,8 @@ class _Words(dict[str, str]):
         labels = {"agent": event.agent, "tool": event.tool, "target": event.target}
         super().__init__(labels, who=who(event), customer=event.customer)
         self.detail = event.detail
+        if "acting_for" in self.detail:
+            self["who"] += f" (for {self.detail['acting_for']})"
 
     def __missing__(self, name: str) -> str:
         value = self.detail[name.removesuffix("_")]
@@ -155,6 +157,10 @@ SENTENCES: dict[str, str | Callable[[Detail], str]] = {
     "agent.key_issued": "{who} issued {agent} a key ending in {key_hint}.",
     "agent.key_revoked": "{who} revoked a key of {agent}.",
     "agent.revoked": "{who} revoked the agent {agent}.",
+    "agent.permit_given": "{who} let {person} connect applications to {agent}.",
+    "agent.permit_withdrawn": "{who} stopped {person} from connecting applications to {agent}.",
+    "connection.made": "{who} connected an application at {destination} to {agent}.",
+    "connection.ended": "{who} ended the connection of {person} at {destination} ({code_}).",
     "config.applied": "{who} applied configuration {version}.",
     "pause.started": _pause("paused"),
     "pause.reason_added": _pause("gave another reason to pause"),

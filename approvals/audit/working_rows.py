@@ -119,6 +119,8 @@ def _request(action: Action, log: Replayed, names: Names) -> Iterator[Pair]:
     yield Pair("agent's owner", names.get(action.owner_id), detail["owner"])
     by_person = event["actor"] if event["actor_kind"] == "person" else None
     yield Pair("requester", names.get(action.staged_by_id), by_person)
+    asker = detail.get("requested_by")
+    yield Pair("person who asked for it", names.get(action.requested_by_id), asker, asker)
     yield Pair("tool", action.tool, event["tool"], event["tool"])
     yield Pair("customer", (action.customer_id or "")[:MAX_LABEL_LENGTH], event["customer"])
     target = personal.get("target", event["target"])

@@ -17,6 +17,7 @@ Amounts = dict[str, int]
 _TYPES = (
     *("person.created", "person.updated", "config.applied"),
     *("agent.created", "agent.updated", "agent.key_issued", "agent.revoked"),
+    "agent.permit_given",
 )
 
 
@@ -117,6 +118,8 @@ def _changed(agent: AgentStanding, event: Event) -> AgentStanding:
     detail = event.detail
     if event.type == "agent.key_issued":
         return replace(agent, key_issuers=agent.key_issuers | {detail.get("issued_by") or ""})
+    if event.type == "agent.permit_given":
+        return replace(agent, key_issuers=agent.key_issuers | {*detail["opened_by"]})
     if event.type == "agent.revoked":
         return replace(agent, revoked=True, since=event.at)
     return replace(

@@ -148,6 +148,8 @@ def _faults(effect: Effect, history: AccessHistory) -> Iterator[tuple[str, str]]
         agent = history.agent(effect.staged.agent, approval.id)
         if approval.actor in (staged.get("owner"), *(agent.barred if agent else ())):
             yield "independent", f"{approval.actor} owned the agent or had issued its key."
+        if approval.actor == staged.get("requested_by"):
+            yield "independent", f"{approval.actor} approved an action that they had asked for."
         if staged.get("undo_of") and effect.staged.actor == approval.actor:
             yield "independent", f"{approval.actor} approved an undo that they had asked for."
         yield from _beyond_authority(approval, effect, history)

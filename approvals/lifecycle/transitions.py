@@ -57,6 +57,7 @@ def enter(
             "rules": action.rules,
             "warnings": warning_codes(action),
             "owner": action.owner.username if action.owner else None,
+            **({"requested_by": action.requested_by.username} if action.requested_by else {}),
             "amends": action.amends_id,
             "undo_of": action.undo_of_id,
             "key_hint": key_hint,

@@ -18,6 +18,7 @@ _NEVER_CHANGED = [
     *("tool", "effect", "connector", "target", "public_arguments", "pinned", "digest"),
     *("amount", "currency", "exponent", "title", "fingerprint", "amends", "undo_of", "created_at"),
     "alias",
+    "requested_by",
 ]
 
 
@@ -51,6 +52,10 @@ class Action(models.Model):
     )
     # The agent's owner at the time.
     owner = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", db_index=False)
+    # The person who asked for it, and so cannot approve it. An amendment keeps them.
+    requested_by = models.ForeignKey(
+        User, models.PROTECT, null=True, related_name="+", db_index=False
+    )
     # The person behind an amendment or an undo.
     staged_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", db_index=False)
     config = models.ForeignKey(ConfigVersion, models.PROTECT, related_name="+", db_index=False)
@@ -140,6 +145,11 @@ class Action(models.Model):
             models.Index(fields=["state", "created_at", "id"], name="action_by_state"),
             models.Index(fields=["agent", "created_at", "id"], name="action_by_agent"),
             models.Index(fields=["customer", "created_at", "id"], name="action_by_customer"),
+            models.Index(
+                fields=["requested_by", "created_at", "id"],
+                name="action_by_requester",
+                condition=Q(requested_by__isnull=False),
+            ),
             models.Index(fields=["tool", "created_at", "id"], name="action_by_tool"),
             models.Index(
                 fields=["queue", "created_at", "id"], name="action_by_queue", condition=~Q(queue="")

@@ -14,6 +14,8 @@ class Agent(models.Model):
     owner = models.ForeignKey(User, models.PROTECT, null=True, related_name="agents")
     # Its keys mint customer tokens and call no tool themselves.
     per_customer = models.BooleanField(default=False)
+    # The ids of admins who opened it to someone through OAuth. They count as issuers of a key.
+    opened_by = ArrayField(models.BigIntegerField(), default=list, db_default=[])
     created_at = models.DateTimeField(default=timezone.now)
     revoked_at = models.DateTimeField(null=True)
 

@@ -18,10 +18,13 @@ def approvable_by(person: User, config: Config) -> Q:
     if not person.decides:
         return Q(pk__in=[])
     approved = Approval.objects.filter(person=person, voided_at=None, action=OuterRef("pk"))
-    their_keys = AgentKey.objects.filter(Q(issued_by=person) | Q(agent__owner=person))
+    their_keys = AgentKey.objects.filter(
+        Q(issued_by=person) | Q(agent__owner=person) | Q(agent__opened_by__contains=[person.pk])
+    )
     barred = (
         Q(Exists(approved))
         | Q(owner=person)
+        | Q(requested_by=person)
         | Q(agent__in=their_keys.values("agent"))
         | Q(undo_of__isnull=False, staged_by=person)
     )

@@ -28,7 +28,7 @@ _APPROVERS = Prebuilt(
 )
 _ISSUERS_AND_OWNERS = Prebuilt(
     lambda: AgentKey.objects.filter(one_of("agent_id", "agents")).values_list(
-        "agent_id", "issued_by_id", "agent__owner_id"
+        "agent_id", "issued_by_id", "agent__owner_id", "agent__opened_by"
     )
 )
 
@@ -108,10 +108,18 @@ class Panel:
         """The reasons that also void an approval already given."""
         if not person.decides:
             return Forbidden("cannot_decide", "Only an analyst or a senior can approve.")
+        if person.pk == action.requested_by_id:
+            return Forbidden("own_request", "You asked for this, so someone else approves it.")
         if person.pk == action.owner_id or (action.agent_id, person.pk) in self._behind_agents:
             return Forbidden(
                 "own_agent",
                 f"You own {action.agent_id} or issued its key, so you cannot approve its actions.",
+            )
+        if (action.agent_id, person.pk) in self._openers:
+            return Forbidden(
+                "own_agent",
+                f"You gave someone a way to use {action.agent_id}, so you cannot approve its "
+                "actions.",
             )
         if action.undo_of_id and person.pk == action.staged_by_id:
             return Forbidden("own_request", "You asked for this undo, so someone else approves it.")
@@ -176,9 +184,16 @@ class Panel:
         return approvers
 
     @cached_property
+    def _keys(self) -> list[tuple[str, int | None, int | None, list[int]]]:
+        return list(_ISSUERS_AND_OWNERS(agents=list({action.agent_id for action in self.actions})))
+
+    @cached_property
     def _behind_agents(self) -> set[tuple[str, int | None]]:
-        rows = _ISSUERS_AND_OWNERS(agents=list({action.agent_id for action in self.actions}))
-        return {(agent, person) for agent, *people in rows for person in people}
+        return {(agent, person) for agent, *people, _ in self._keys for person in people}
+
+    @cached_property
+    def _openers(self) -> set[tuple[str, int]]:
+        return {(agent, person) for agent, _, _, openers in self._keys for person in openers}
 
     @cached_property
     def _by_day(self) -> Counter[tuple[object, ...]]:

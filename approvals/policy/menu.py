@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from django.db.models import QuerySet
 
 from approvals.config.resolved import Config
-from approvals.models import Action, Agent, AgentKey
+from approvals.models import Action, Agent, AgentKey, User
 from approvals.tools.definition import Tool
 from approvals.values.actors import Actor
 from approvals.values.errors import Forbidden
@@ -16,15 +16,23 @@ from approvals.values.redaction import excerpt
 @dataclass(frozen=True)
 class Caller:
     agent: Agent
-    key: AgentKey
+    # None when a person calls through the agent, and holds no key of it.
+    key: AgentKey | None
     # The rest comes from a customer token.
     customer: str | None = None
     email: str = ""
     tools: frozenset[str] | None = None
+    # Whom it acts for. They see only their own actions, and cannot approve them.
+    person: User | None = None
 
     @property
     def actor(self) -> Actor:
-        return self.agent.actor
+        return self.agent.actor._replace(acting_for=self.person.username if self.person else "")
+
+    @property
+    def namespace(self) -> str:
+        """Keeps one person's idempotency keys apart from another's, and from the agent's own."""
+        return f"person:{self.person.username}" if self.person else "agent"
 
     @property
     def is_host(self) -> bool:
@@ -57,6 +65,8 @@ def granted_tool(config: Config, caller: Caller, name: str) -> Tool:
 
 def visible_actions(caller: Caller) -> QuerySet[Action]:
     actions = Action.objects.filter(agent=caller.agent)
+    if caller.person:
+        actions = actions.filter(requested_by=caller.person)
     if caller.customer is None:
         return actions
     return actions.filter(customer_id=caller.customer, scope=caller.customer)

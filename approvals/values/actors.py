@@ -6,6 +6,8 @@ from typing import Literal, NamedTuple
 class Actor(NamedTuple):
     kind: Literal["person", "agent", "system", "provider", "shell", "anonymous"]
     name: str
+    # The person for whom an agent acts, if there is one.
+    acting_for: str = ""
 
 
 WORKER = Actor("system", "worker")

@@ -32,6 +32,7 @@ REGISTER_COLUMNS = {
     **{"provider_reference": 30, "reason_code": 18, "reason": 40, "error_code": 18},
     **{"warnings": 24, "rules": 24, "config_version": 15, "amends": 32, "undo_of": 32},
     **{"summary": 60, "digest": 20, "cancelled_by": 16, "settled_by": 16},
+    "requested_by": 16,
 }
 
 _NOTES = ("reason", "question", "answer", "note", "message")
@@ -63,7 +64,7 @@ def register_rows(filters: Filters, zone: tzinfo) -> Iterator[Row]:
     reasons = Remark.objects.filter(kind__in=REASON_KINDS)
     actions = (
         filters.actions()
-        .select_related("personal", "decided_by")
+        .select_related("personal", "decided_by", "requested_by")
         .defer("facts", "staged_facts", "result", "undo")
         .prefetch_related(Prefetch("approvals", standing), Prefetch("remarks", reasons))
         .order_by("created_at", "id")
@@ -72,7 +73,8 @@ def register_rows(filters: Filters, zone: tzinfo) -> Iterator[Row]:
         cancelled, settled = _ended_by([action.id for action in batch])
         for action in batch:
             who = cancelled.get(action.id, ""), settled.get(action.id, "")
-            yield *_register_row(action, zone), *who
+            asker = action.requested_by.username if action.requested_by else ""
+            yield *_register_row(action, zone), *who, asker
 
 
 def _ended_by(ids: list[str]) -> tuple[dict[str, str], dict[str, str]]:

@@ -43,7 +43,8 @@ class Request:
 
     @property
     def key_digest(self) -> str:
-        return payload.key_digest(self.caller.agent.name, self.caller.customer or "", self.key)
+        agent, scope = self.caller.agent.name, self.caller.customer or ""
+        return payload.key_digest(agent, scope, self.key, self.caller.namespace)
 
 
 def stage(
@@ -105,7 +106,7 @@ def _stage_new(request: Request) -> Action | None:
             action,
             in_force,
             actor=request.caller.actor,
-            key_hint=request.caller.key.hint,
+            key_hint=request.caller.key.hint if request.caller.key else "",
             idempotency_key=request.key,
         )
     if admission.has_waiting_siblings and config.rules:
@@ -137,6 +138,7 @@ def draft_of(request: Request, config: Config, *, case_required: bool) -> tuple[
         case=case,
         recipient=caller.email,
     )
+    request.draft.requested_by = caller.person
     return request.draft, tool
 
 

@@ -40,7 +40,7 @@ def amend(action_id: str, *, by: User, digest: str, amount: int, reason: str = "
             by = decider(by)
             open_for_decision(original, in_force, digest)
         action, tool = _lowered(original, amount, in_force.config)
-        action.staged_by = by
+        action.staged_by, action.requested_by = by, original.requested_by
         with transaction.atomic():
             in_force = locks.begin_change(locks.target_lock(action))
             lock_budgets(action, in_force)

@@ -28,7 +28,7 @@ _NOT_YOURS = {
 _NOT_THEIRS = {
     "already_approved": "has approved it already",
     "own_agent": "owns its agent or issued its key",
-    "own_request": "asked for this undo",
+    "own_request": "asked for it",
     "role_required": "is not a senior",
     "over_limit": "has too low a limit",
     "over_daily_limit": "has too little left of their daily limit",
