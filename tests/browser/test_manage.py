@@ -24,6 +24,7 @@ approvals = 2
 
 
 def test_it_takes_two_admins_to_bring_in_an_approver(world, admin_page, open_page):
+    second_admin = world.person("second", "admin")
     admin_page.goto("/manage/people/invite/")
     check(admin_page, "Invite a person")
     admin_page.get_by_label("User name").fill("newcomer")
@@ -39,7 +40,7 @@ def test_it_takes_two_admins_to_bring_in_an_approver(world, admin_page, open_pag
     newcomer.goto(link)
     expect(newcomer.get_by_text("waits for a second admin")).to_be_visible()
 
-    second = open_page(world.person("second", "admin"))
+    second = open_page(second_admin)
     second.goto("/manage/people/")
     check(second, "People")
     click(second, "Agree")

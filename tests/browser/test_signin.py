@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from approvals.access.people import add_person
 from approvals.models import User
+from console.signin.adapters import PROVIDER_ASKED_AT
 from console.stack import ports
 from tests.browser.visiting import arrive, check, click, sign_in
 from tests.console.signin.steps import recorded, running_provider
@@ -25,7 +26,7 @@ def ana(transactional_db):
 def let_ten_minutes_pass():
     for key in Session.objects.values_list("pk", flat=True):
         session = SessionStore(key)
-        session["signed_in_at"] = time.time() - 600
+        session["signed_in_at"] = session[PROVIDER_ASKED_AT] = time.time() - 600
         for step in session.get("account_authentication_methods", []):
             step["at"] -= 600
         session.save()

@@ -102,3 +102,4 @@ def test_its_database_upgrades_and_work_goes_on(
     assert [(r["action_id"], r["amount"]) for r in office.refunds] == [(paid["id"], 7500)]
     secondkey("audit", "export", "--output", tmp_path / "now.zip")
     secondkey("audit", "verify", tmp_path / "now.zip", *key, "--checkpoint", stored / "bundle.zip")
+    secondkey("audit", "check")
