@@ -18,6 +18,7 @@ from approvals.config.resolved import Config
 from approvals.models import Action, Remark
 from approvals.models.decisions import on_request
 from approvals.policy.duplicates import request_of
+from approvals.values.paths import masked
 from approvals.values.redaction import REDACTED, redact, redact_stored
 from approvals.values.states import IN_FLIGHT, State
 
@@ -98,7 +99,7 @@ def _view(action: Action, remarks: list[Remark], config: Config | None) -> Actio
     return ActionView(
         id=action.id,
         tool=action.tool,
-        arguments={**_public_arguments(action), **dict.fromkeys(personal, REDACTED)},
+        arguments=masked(_public_arguments(action), personal, REDACTED),
         title=redact(action.title),
         state=action.state,
         done=action.done,
@@ -145,7 +146,7 @@ def _said(remarks: list[Remark], kind: Remark.Kind, action_id: str | None) -> st
 def _result(action: Action, config: Config | None) -> dict[str, Any] | None:
     if not action.is_in(State.SUBMITTED, State.SUCCEEDED):
         return None
-    sensitive = config.tools[action.tool].sensitive if config else ()
+    sensitive = config.tools[action.tool].sensitive_in_results if config else ()
     reference = {"reference": action.reference} if action.reference else {}
     return {**redact(action.result or {}, sensitive), **reference}
 

@@ -11,6 +11,7 @@ from approvals.tools.json_schema.references import NOTES
 from approvals.tools.json_schema.string_formats import example_of
 from approvals.tools.json_schema.structure import UNIONS, types_of, walk
 from approvals.tools.json_schema.trimming import rest_of
+from approvals.values.paths import overlap
 
 _BOUNDS = {
     "string": {"maxLength", "enum", "const", "pattern", "format"},
@@ -101,9 +102,12 @@ def _unused_defaults(tool: Tool) -> Iterator[str]:
 
 def _unprotected(tool: Tool) -> Iterator[str]:
     for name, field in tool.arguments["properties"].items():
-        inner = {key for _, one in walk(field, "") for key in one.get("properties", ())}
-        for personal in sorted(inner & tool.sensitive) if name not in tool.sensitive else ():
-            yield (
-                f"arguments.{name}: only a whole argument can be sensitive, so its {personal} is "
-                f"kept in the audit log for good. Add {name} to sensitive."
-            )
+        for at, one in walk(field, name):
+            for personal in sorted(tool.sensitive & one.get("properties", {}).keys()):
+                path = f"{at.replace('.items', '')}.{personal}"
+                if not any(overlap(path, hidden) for hidden in tool.sensitive):
+                    yield (
+                        f"arguments.{name}: only a whole argument can be sensitive by its bare "
+                        f"name, so its {personal} is kept in the audit log for good. "
+                        f"Add {path} to sensitive."
+                    )

@@ -18,6 +18,7 @@ from pydantic_core import PydanticCustomError
 
 from approvals.config.delivery_tables import NotificationSettings, WebhookSettings
 from approvals.config.expressions import condition
+from approvals.config.money_table import MoneyTable
 from approvals.connectors.registry import kind_names, settings_model
 from approvals.connectors.settings import ConnectorSettings
 from approvals.tools.definition import CustomerScope
@@ -69,11 +70,6 @@ Confirmation = Literal["amount", "second_factor"]
 
 class _Table(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
-
-
-class MoneyTable(_Table):
-    amount: str = "amount"
-    currency: str = "currency"
 
 
 class ToolTable(_Table):

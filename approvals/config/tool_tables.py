@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
+from approvals.config.money_table import path_problems
 from approvals.config.tables import ToolTable
 from approvals.connectors.settings import ConnectorSettings
 from approvals.tools.catalogue import BUILT_IN, RESERVED_ARGUMENTS, RESERVED_TOOLS
-from approvals.tools.definition import PLACEHOLDER, MoneyFields, Tool
+from approvals.tools.definition import Tool
 from approvals.tools.json_schema.finishing import as_arguments, finished
 from approvals.tools.json_schema.references import Unusable
-from approvals.values.states import Effect
 
 # The key that is wrong, below the tool's table, and the fix.
 Problem = tuple[str, str]
@@ -27,7 +27,7 @@ def build_tool(name: str, table: ToolTable) -> Tool:
         arguments=_arguments(table),
         result=None if table.result is None else finished(table.result),
         target=table.target,
-        money=MoneyFields(table.money.amount, table.money.currency) if table.money else None,
+        money=table.money.fields if table.money else None,
         sensitive=frozenset(table.sensitive),
         customer=table.customer,
         title=table.title,
@@ -64,13 +64,13 @@ def tool_problems(
             for key, schema in (("arguments", table.arguments), ("result", table.result))
             if schema is not None and (problem := _schema_problem(schema))
         ]
-        yield from malformed or _field_problems(table, _arguments(table))
+        yield from malformed or _field_problems(build_tool(name, table))
 
 
 def _arguments(table: ToolTable) -> dict[str, Any]:
     assert table.arguments is not None
     written = dict(table.arguments)
-    money = (table.money.amount, table.money.currency) if table.money else ()
+    money = table.money.fields.paths if table.money else ()
     # These are never null. The first release ignored `nullable`, and so let them carry it.
     for name in (table.target, *money):
         if isinstance(field := written.get("properties", {}).get(name), dict):
@@ -86,44 +86,13 @@ def _schema_problem(schema: dict[str, Any]) -> str | None:
     return None
 
 
-def _field_problems(table: ToolTable, schema: dict[str, Any]) -> Iterator[Problem]:
+def _field_problems(tool: Tool) -> Iterator[Problem]:
+    schema = tool.arguments
     fields = schema.get("properties", {})
-
-    def is_required(name: str, kind: str) -> bool:
-        field = fields.get(name)
-        return (
-            name in schema.get("required", [])
-            and isinstance(field, dict)
-            and field.get("type") == kind
-        )
-
     for name in sorted(set(schema.get("required", [])) - set(fields)):
         yield "arguments", f"{name} is required but not among the properties: add it"
     for name in sorted(RESERVED_ARGUMENTS & set(fields)):
         yield "arguments", f"{name} is a reserved name: rename the argument"
-    if table.customer != "none" and {"customer", "customer_id"} & set(fields):
+    if tool.customer != "none" and {"customer", "customer_id"} & set(fields):
         yield "arguments", "the customer comes from the token: remove the customer argument"
-    if table.target is not None and not is_required(table.target, "string"):
-        yield "target", f"{table.target} must be a required argument of type string"
-    if table.target is None and set(table.connector) != {""}:
-        yield "connector", "routing by prefix needs a target: add one, or name one connector"
-    permanent = {table.target}
-    if money := table.money:
-        permanent |= {money.amount, money.currency}
-        if table.effect == Effect.READ:
-            yield "money", "a read moves no money: remove it"
-        if money.amount in fields and not (
-            is_required(money.amount, "integer") and is_required(money.currency, "string")
-        ):
-            yield (
-                "money",
-                (
-                    f"{money.amount} must be a required integer (minor units) "
-                    f"and {money.currency} a required string"
-                ),
-            )
-    for name in permanent.intersection(table.sensitive):
-        yield "sensitive", f"{name} is kept in the audit log for good, so it cannot be sensitive"
-    for name in PLACEHOLDER.findall(table.title):
-        if name in table.sensitive or name not in (*fields, "money"):
-            yield "title", f"{{{name}}} must be money or an argument that is not sensitive"
+    yield from path_problems(tool)

@@ -12,8 +12,9 @@ from approvals.config.resolved import Config
 from approvals.connectors.protocol import Call, Checked
 from approvals.models import Action, ActionPersonal, Agent
 from approvals.providers.calling import MAX_ID_LENGTH
+from approvals.tools.amounts import money_of
 from approvals.tools.definition import Tool
-from approvals.values.money import Money
+from approvals.values.paths import split
 from approvals.values.redaction import redact_text
 
 
@@ -47,9 +48,9 @@ def draft(
     recipient: str,
 ) -> Action:
     """An action that is not stored yet."""
-    money = _money(tool, arguments, checked)
-    public = {k: v for k, v in arguments.items() if k not in tool.sensitive}
-    given = str(public.get(tool.target or "", ""))
+    money = money_of(tool, arguments, checked.pinned)
+    public, personal = split(arguments, tool.sensitive)
+    given = tool.target_in(public)
     action = Action(
         id=id,
         key_digest=key_digest,
@@ -75,7 +76,7 @@ def draft(
     action.personal_part = ActionPersonal(
         action=action,
         salt=secrets.token_hex(16),
-        arguments={k: v for k, v in arguments.items() if k in tool.sensitive},
+        arguments=personal,
         recipient=recipient if tool.customer == "required" else "",
         case=case,
     )
@@ -111,17 +112,14 @@ def call_for(action: Action, config: Config) -> Call:
     )
 
 
-def _money(tool: Tool, arguments: dict[str, Any], checked: Checked) -> Money | None:
-    if not tool.money:
-        return None
-    source = arguments if tool.amount_is_argument else checked.pinned
-    return Money.of(source[tool.money.amount], source[tool.money.currency])
+def _besides_target(action: Action, tool: Tool) -> Any:
+    return split(action.arguments, [tool.target] if tool.target else [])[0]
 
 
 def _fingerprint(action: Action, tool: Tool) -> str:
     # The same amount on the same target is the same request, whatever reason it gives.
     what: Any = [action.amount, action.currency]
     if not (action.money and action.target):
-        what = [{k: v for k, v in action.arguments.items() if k != tool.target}, action.scope]
+        what = [_besides_target(action, tool), action.scope]
     parts = rfc8785.dumps([action.tool, action.target, what])
     return salted_hmac("secondkey.fingerprint", parts, algorithm="sha256").hexdigest()[:32]

@@ -14,9 +14,10 @@ from approvals.config.resolved import Config
 from approvals.connectors.protocol import Call, Checked, Connector, Refused, Unavailable
 from approvals.connectors.registry import connect
 from approvals.providers.provider_health import watched
+from approvals.tools.amounts import pinned_money
 from approvals.tools.definition import Tool
 from approvals.values.errors import Busy, Invalid, Refusal
-from approvals.values.money import MAX_MINOR_UNITS, Money
+from approvals.values.paths import value_at
 from approvals.values.redaction import excerpt, redact_text, storable, storable_text
 
 # Half of the API's threads, so that one slow provider leaves room for the others.
@@ -80,7 +81,7 @@ def checked(
             return name, check(connector, tool, call)
     except Refused as refusal:
         if refusal.code == "not_found":
-            raise no_such_target(tool, arguments.get(tool.target or "", "")) from None
+            raise no_such_target(tool, tool.target_in(arguments)) from None
         raise Invalid(excerpt(refusal.code, 64), provider_words(refusal)) from None
     except Unavailable as error:
         raise unavailable(name, error) from None
@@ -88,9 +89,7 @@ def checked(
 
 def check(connector: Connector, tool: Tool, call: Call) -> Checked:
     """`Connector.check`, with its answer confined to the customer, bounded and made storable."""
-    answer = connector.check(call) or Checked(
-        str(call.arguments.get(tool.target or "", "")), None, {}
-    )
+    answer = connector.check(call) or Checked(tool.target_in(call.arguments), None, {})
     # A tool that needs a customer may also serve what belongs to nobody, like a public document.
     allowed = (call.customer, None) if tool.customer == "required" else (call.customer,)
     if call.customer is not None and (answer.customer or None) not in allowed:
@@ -98,22 +97,19 @@ def check(connector: Connector, tool: Tool, call: Call) -> Checked:
     facts = storable(answer.facts)
     if len(json.dumps(facts)) > MAX_FACTS_BYTES:
         raise Unavailable(f"its facts are larger than {MAX_FACTS_BYTES // 1024} KB")
-    if max(len(answer.target), len(answer.customer or "")) > MAX_ID_LENGTH:
+    target = answer.target or _target_among(facts, tool)
+    if max(len(target), len(answer.customer or "")) > MAX_ID_LENGTH:
         raise Unavailable(f"it gave an id of more than {MAX_ID_LENGTH} characters")
     try:
         tool.hook.balance(facts)
     except ValidationError as error:
         field = ".".join(map(str, error.errors()[0]["loc"]))
         raise Unavailable(f"its facts lack a valid {field}") from None
-    pinned = storable(answer.pinned)
-    if tool.money and not tool.amount_is_argument:
-        money = _money_in(facts, tool.money.amount, tool.money.currency)
-        pinned |= {tool.money.amount: money.amount, tool.money.currency: money.currency}
     return Checked(
-        target=storable_text(answer.target),
+        target=storable_text(target),
         customer=storable_text(answer.customer) if answer.customer else None,
         facts=facts,
-        pinned=pinned,
+        pinned=storable(answer.pinned) | pinned_money(tool, call.arguments, facts),
         url=storable_text(answer.url) if answer.url.startswith(("https://", "http://")) else "",
     )
 
@@ -131,13 +127,13 @@ def provider_words(words: object) -> str:
     return storable_text(redact_text(str(words)[:5000]))[:1000]
 
 
-def _money_in(facts: dict[str, Any], amount: str, currency: str) -> Money:
-    if type(facts.get(amount)) is not int or not 0 < facts[amount] <= MAX_MINOR_UNITS:
-        raise Unavailable(f"its facts lack {amount} as a positive number of minor units")
-    try:
-        return Money.of(facts[amount], str(facts.get(currency)).upper())
-    except ValueError:
-        raise Unavailable(f"its facts lack {currency} as an ISO 4217 code") from None
+def _target_among(facts: dict[str, Any], tool: Tool) -> str:
+    if not tool.target or tool.takes(tool.target):
+        return ""
+    found = value_at(facts, tool.target)
+    if type(found) not in (str, int) or found == "":
+        raise Unavailable(f"its facts lack {tool.target} as an id")
+    return str(found)
 
 
 def _missing_code(tool: Tool) -> str:

@@ -1,10 +1,10 @@
 """Turn what a model sent into the one form that is stored, approved and run."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from pydantic import ValidationError
 
+from approvals.tools.amounts import money_problems, with_tidy_currency
 from approvals.tools.case import Case
 from approvals.tools.definition import Tool
 from approvals.tools.json_schema import explaining
@@ -14,7 +14,6 @@ from approvals.tools.json_schema.validation import TooCostly, time_limit
 from approvals.tools.storability import unstorable
 from approvals.values import strict_json
 from approvals.values.errors import Invalid
-from approvals.values.money import MAX_MINOR_UNITS, exponent_of
 from approvals.values.redaction import excerpt, storable
 
 MAX_PROBLEMS_LISTED = 10
@@ -43,8 +42,9 @@ def normalise(tool: Tool, raw: Any) -> dict[str, Any]:
 
 def _coerced(tool: Tool, raw: dict[str, Any]) -> dict[str, Any]:
     arguments = dict(coerce(tool.validator, raw, tool.arguments))
-    if tool.target and isinstance(arguments.get(tool.target), str):
-        arguments[tool.target] = arguments[tool.target].strip()
+    if tool.target and isinstance(target := tool.argument(arguments, tool.target), str):
+        arguments = tool.with_argument(arguments, tool.target, target.strip())
+    arguments = with_tidy_currency(tool, arguments)
     # Coercion can unpack JSON text, so look again at what came out of it.
     strict_json.check_extent(arguments)
     if problems := list(unstorable(arguments, "arguments", secrets_too=False)):
@@ -53,13 +53,17 @@ def _coerced(tool: Tool, raw: dict[str, Any]) -> dict[str, Any]:
 
 
 def _problems(tool: Tool, raw: dict[str, Any], arguments: dict[str, Any]) -> list[Problem]:
-    problems = list(_money_problems(tool, raw, arguments))
+    problems = list(money_problems(tool, raw, arguments))
     explained = {field for field, _ in problems}
     for found in explaining.problems(tool.validator, arguments, tool.arguments, "arguments"):
         if found[0] not in explained and found not in problems:
             problems.append(found)
         if len(problems) >= MAX_PROBLEMS_LISTED:
             break
+    # An upstream's schema may leave it optional, but a write is judged beside those on its target.
+    path = tool.target if tool.is_write and not problems else None
+    if path and tool.takes(path) and type(tool.argument(arguments, path)) not in (str, int):
+        return [(f"arguments.{path}", "is required, as a string or a whole number")]
     return problems
 
 
@@ -105,29 +109,3 @@ def _invalid(problems: list[Problem]) -> Invalid:
 
 def _path(root: str, steps: Any) -> str:
     return ".".join([root, *map(str, steps)])
-
-
-def _money_problems(
-    tool: Tool, raw: dict[str, Any], arguments: dict[str, Any]
-) -> Iterator[Problem]:
-    if not tool.money or not tool.amount_is_argument:
-        return
-    amount = arguments.get(tool.money.amount)
-    # 90.0 is most likely ninety dollars, not ninety cents.
-    if (
-        type(amount) is not int
-        or isinstance(raw.get(tool.money.amount), float)
-        or not 0 < amount <= MAX_MINOR_UNITS
-    ):
-        yield (
-            f"arguments.{tool.money.amount}",
-            f"must be a whole number of minor units from 1 to {MAX_MINOR_UNITS}, "
-            "such as 9050 for 90.50 dollars or 500 for 500 yen",
-        )
-    currency = arguments.get(tool.money.currency)
-    if isinstance(currency, str):
-        arguments[tool.money.currency] = currency = currency.strip().upper()
-        try:
-            exponent_of(currency)
-        except ValueError:
-            yield f"arguments.{tool.money.currency}", "must be an ISO 4217 code, such as USD"

@@ -7,22 +7,17 @@ from typing import Any, Literal
 from approvals.connectors.protocol import Operation
 from approvals.tools.formats import Format
 from approvals.tools.hooks import Hook
+from approvals.tools.json_schema.places import place_of
 from approvals.tools.json_schema.validation import Validator
+from approvals.tools.money_fields import MoneyFields
 from approvals.values.money import Money
+from approvals.values.paths import Step, follow, replaced, split, value_at
 from approvals.values.states import Effect
 
-PLACEHOLDER = re.compile(r"\{(\w+)\}")
+PLACEHOLDER = re.compile(r"\{(\w+(?:\.\w+)*)\}")
 
 # required: only tokens see the tool. optional: keys and tokens do. none: only plain keys do.
 CustomerScope = Literal["required", "optional", "none"]
-
-
-@dataclass(frozen=True)
-class MoneyFields:
-    """Where a write's amount stands: among its arguments, or else among the provider's facts."""
-
-    amount: str = "amount"
-    currency: str = "currency"
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +28,8 @@ class Tool:
     # JSON Schemas of draft 2020-12, with no `$ref`. A read returns only what `result` declares.
     arguments: dict[str, Any]
     result: dict[str, Any] | None = None
-    # The argument that names what is touched. Its prefix picks the connector.
+    # The dotted path of the argument, or else the fact, that names what is touched.
+    # Its prefix picks the connector.
     target: str | None = None
     money: MoneyFields | None = None
     # Arguments, facts and result fields that are personal: erasable, and redacted on the way out.
@@ -63,27 +59,55 @@ class Tool:
     @property
     def reserves(self) -> bool:
         """Whether an open action holds its amount against its target."""
-        return self.hook.reserves
+        return self.hook.reserves or bool(self.money and self.money.available)
 
     @property
     def amount_is_argument(self) -> bool:
-        return bool(self.money and self.money.amount in self.arguments.get("properties", {}))
+        return bool(self.money and self.takes(self.money.amount))
+
+    @cached_property
+    def sensitive_in_results(self) -> frozenset[str]:
+        """A reply tends to echo an argument such as `body.note` without the `body`."""
+        nested = (path for path in self.sensitive if self.takes(path))
+        return self.sensitive | {path.partition(".")[2] or path for path in nested}
 
     @cached_property
     def validator(self) -> Validator:
         return Validator(self.arguments)
+
+    def steps_to(self, path: str) -> list[Step]:
+        return place_of(self.arguments, path)[0]
+
+    def schemas_at(self, path: str) -> list[Any]:
+        return place_of(self.arguments, path)[1]
+
+    def takes(self, path: str) -> bool:
+        """Whether a path leads into the arguments. Any other leads into the facts."""
+        declared = self.arguments.get("properties", {})
+        return path in declared or self.steps_to(path)[0] in declared
+
+    def argument(self, arguments: Mapping[str, Any], path: str) -> Any:
+        return follow(arguments, self.steps_to(path)) if self.takes(path) else None
+
+    def with_argument(self, arguments: dict[str, Any], path: str, value: Any) -> dict[str, Any]:
+        return dict(replaced(arguments, self.steps_to(path), value))
+
+    def target_in(self, arguments: Mapping[str, Any]) -> str:
+        """Empty if the arguments name none."""
+        given = self.argument(arguments, self.target) if self.target else None
+        return str(given) if type(given) in (str, int) else ""
 
     def connector_for(self, target: str) -> str | None:
         prefixes = [prefix for prefix in self.routes if target.startswith(prefix)]
         return self.routes[max(prefixes, key=len)] if prefixes else None
 
     def route(self, arguments: Mapping[str, Any]) -> str | None:
-        return self.connector_for(str(arguments.get(self.target or "", "")))
+        return self.connector_for(self.target_in(arguments))
 
     def title_for(self, arguments: Mapping[str, Any], money: Money | None) -> str:
         """The write in words, with nothing personal, since titles go into notifications."""
-        public = {name: value for name, value in arguments.items() if name not in self.sensitive}
-        target = public.get(self.target or "")
+        public, _ = split(arguments, self.sensitive)
+        target = self.target_in(public)
         plain = " ".join(
             filter(None, [self.label, f"of {money}" if money else None, target and f"for {target}"])
         )
@@ -99,6 +123,6 @@ class Tool:
 
 def _fill(sentence: str, values: Mapping[str, Any]) -> str:
     """The sentence with its values, or nothing if one is missing."""
-    if any(values.get(name) in (None, "") for name in PLACEHOLDER.findall(sentence)):
+    if any(value_at(values, name) in (None, "") for name in PLACEHOLDER.findall(sentence)):
         return ""
-    return PLACEHOLDER.sub(lambda found: str(values[found[1]])[:120], sentence)
+    return PLACEHOLDER.sub(lambda found: str(value_at(values, found[1]))[:120], sentence)

@@ -3,6 +3,7 @@
 from approvals.tools.catalogue import BUILT_IN
 from approvals.tools.definition import Tool
 from approvals.tools.json_schema.structure import COMBINATORS
+from approvals.tools.money_fields import MoneyFields
 from approvals.tools.schemas import AMOUNT, Schema
 
 
@@ -16,12 +17,18 @@ def offered_arguments(tool: Tool) -> Schema:
             description = "Which system to ask, where no transaction_id says so."
             fields["source"] = {"type": "string", "enum": names, "description": description}
     if tool.money and tool.amount_is_argument:
-        fields[tool.money.amount] = _in_minor_units(fields[tool.money.amount])
+        name = str(tool.steps_to(tool.money.amount)[0])
+        fields[name] = _with_unit(fields[name], name, tool.money)
     return schema | {"properties": fields}
 
 
-def _in_minor_units(amount: Schema) -> Schema:
-    said = amount.get("description", "")
-    if "minor unit" in said.lower():
-        return amount
-    return amount | {"description": f"{said} {AMOUNT['description']}".lstrip()}
+def _with_unit(field: Schema, name: str, money: MoneyFields) -> Schema:
+    """Said on the outermost argument, which every client shows."""
+    said = field.get("description", "")
+    if f"{money.unit} unit" in said.lower():
+        return field
+    unit = AMOUNT["description"] if money.unit == "minor" else "In major units, such as 25.50."
+    if money.fixed_currency:
+        unit += f" The currency is {money.fixed_currency}."
+    where = "" if name == money.amount else f"{money.amount}: "
+    return field | {"description": f"{said} {where}{unit}".lstrip()}

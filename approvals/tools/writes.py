@@ -1,7 +1,8 @@
 """The built-in writes."""
 
-from approvals.tools.definition import MoneyFields, Tool
+from approvals.tools.definition import Tool
 from approvals.tools.formats import Format
+from approvals.tools.money_fields import MoneyFields
 from approvals.tools.refunds import RefundHook
 from approvals.tools.schemas import AMOUNT, CHARGEBACK_ID, CURRENCY, TRANSACTION_ID, closed, text
 from approvals.values.states import Effect

@@ -3,7 +3,7 @@
 A name that exists as written, dots and all, wins over the path that it also spells.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 Step = str | int
@@ -28,24 +28,38 @@ def steps_to(value: Any, path: str) -> list[Step] | None:
 
 def value_at(value: Any, path: str) -> Any:
     steps = steps_to(value, path)
-    for step in steps or ():
-        value = value[step]
-    return value if steps else None
+    return follow(value, steps) if steps else None
+
+
+def follow(value: Any, steps: Sequence[Step]) -> Any:
+    """None if the steps lead nowhere."""
+    for step in steps:
+        if isinstance(step, int):
+            value = value[step] if isinstance(value, list) and step < len(value) else None
+        else:
+            value = value.get(step) if isinstance(value, Mapping) else None
+    return value
 
 
 def with_value(value: Any, path: str, new: Any) -> Any:
     """A copy with another value at a path that exists."""
-
-    def rebuilt(old: Any, steps: list[Step]) -> Any:
-        if not steps:
-            return new
-        copy = old.copy()
-        copy[steps[0]] = rebuilt(old[steps[0]], steps[1:])
-        return copy
-
     steps = steps_to(value, path)
     assert steps, f"there is no {path}"
-    return rebuilt(value, steps)
+    return replaced(value, steps, new)
+
+
+def replaced(value: Any, steps: Sequence[Step], new: Any) -> Any:
+    if not steps:
+        return new
+    copy = value.copy()
+    copy[steps[0]] = replaced(value[steps[0]], steps[1:], new)
+    return copy
+
+
+def overlap(one: str, other: str) -> bool:
+    """Whether they are the same path or one leads through the other, whatever the positions."""
+    names = ([name for name in path.split(".") if not name.isdecimal()] for path in (one, other))
+    return all(a == b for a, b in zip(*names, strict=False))
 
 
 def below(paths: Collection[str], name: str) -> set[str]:
@@ -56,7 +70,7 @@ def below(paths: Collection[str], name: str) -> set[str]:
 def split(value: Any, paths: Collection[str]) -> tuple[Any, Any]:
     """What is not at these paths, and what is. A path through a list means each of its items."""
     if isinstance(value, list) and paths:
-        pairs = [split(item, {*paths, *below(paths, str(n))}) for n, item in enumerate(value)]
+        pairs = [split(item, paths) for item in value]
         found = [taken for _, taken in pairs]
         return [rest for rest, _ in pairs], found if any(found) else {}
     if not isinstance(value, dict) or not paths:
@@ -66,9 +80,20 @@ def split(value: Any, paths: Collection[str]) -> tuple[Any, Any]:
         if name in paths:
             taken[name] = item
         else:
-            rest[name], inner = split(item, below(paths, name) - below(value.keys(), name))
+            rest[name], inner = split(item, below(paths, name))
             taken |= {name: inner} if inner else {}
     return rest, taken
+
+
+def masked(rest: Any, taken: Any, mask: str) -> Any:
+    """Like `joined`, with `mask` in place of each value that was taken."""
+    if not taken:
+        return rest
+    if isinstance(rest, list):
+        return [masked(*pair, mask) for pair in zip(rest, taken, strict=True)]
+    return rest | {
+        k: masked(rest[k], item, mask) if k in rest else mask for k, item in taken.items()
+    }
 
 
 def joined(rest: Any, taken: Any) -> Any:

@@ -13,6 +13,8 @@ from typing import Any
 import phonenumbers
 from stdnum import iban
 
+from approvals.values.paths import below
+
 MAX_EXACT_INTEGER = 2**53 - 1
 MAX_DEPTH = 32
 REDACTED = "[redacted]"
@@ -121,7 +123,7 @@ def storable(value: Any) -> Any:
 
 
 def redact(value: Any, sensitive: Collection[str] = ()) -> Any:
-    """Hide the `sensitive` fields at any depth, then whatever matches a pattern."""
+    """Hide the `sensitive` names and dotted paths at any depth, then whatever matches a pattern."""
     return _rewrite(value, lambda text: _escaped(_redact_stored(mask(text))), sensitive, 0)
 
 
@@ -143,7 +145,9 @@ def _rewrite(value: Any, clean: Callable[[str], str], hidden: Collection[str], d
         return "[nested too deeply]"
     if isinstance(value, Mapping):
         return {
-            clean(str(key)): REDACTED if key in hidden else _rewrite(item, clean, hidden, depth + 1)
+            clean(str(key)): REDACTED
+            if key in hidden
+            else _rewrite(item, clean, hidden and {*hidden, *below(hidden, key)}, depth + 1)
             for key, item in value.items()
         }
     if isinstance(value, list | tuple):

@@ -29,7 +29,7 @@ def accept(
         return
     tool = in_force.config.tools.get(action.tool)
     message = provider_words(outcome.message)
-    result = _bounded(redact(outcome.result, tool.sensitive if tool else ()))
+    result = _bounded(redact(outcome.result, tool.sensitive_in_results if tool else ()))
     columns: dict[str, Any] = {
         "reference": excerpt(outcome.reference, 255) or action.reference,
         "result": result,
