@@ -18,6 +18,7 @@ from approvals.policy.menu import Caller
 from approvals.providers.calling import MAX_ID_LENGTH
 from approvals.values.errors import Forbidden, Invalid, Refusal, Unauthenticated
 from approvals.values.redaction import excerpt, storable_text
+from approvals.values.ties import checked_metadata, checked_thread
 
 KEY_PREFIX = "sk2k_"
 TOKEN_PREFIX = "sk2t_"
@@ -56,6 +57,8 @@ def mint(
     email: str = "",
     tools: Iterable[str] | None = None,
     ttl_seconds: int | None = None,
+    thread: object = None,
+    metadata: object = None,
 ) -> tuple[str, datetime]:
     """A short-lived token that is confined to one customer."""
     customer, email = customer.strip(), (email or "").strip()
@@ -63,6 +66,7 @@ def mint(
     ttl = DEFAULT_TTL_SECONDS if ttl_seconds is None else ttl_seconds
     try:
         _check_mint(caller, customer, email, names, ttl)
+        ties = {"thread": checked_thread(thread), "metadata": checked_metadata(metadata)}
     except Refusal as refusal:
         record_refused_call(caller, "mint_token", refusal, arguments={"tools": names})
         raise
@@ -78,6 +82,7 @@ def mint(
             email=email,
             tools=names,
             expires_at=expires_at,
+            **ties,
         )
         record(
             "token.minted",
@@ -85,7 +90,7 @@ def mint(
             agent=caller.agent.name,
             customer=customer,
             detail={"tools": names, "expires_at": expires_at.isoformat()},
-            personal={"email": email} if email else None,
+            personal={name: value for name, value in {"email": email, **ties}.items() if value},
         )
     return secret, expires_at
 
@@ -109,7 +114,15 @@ def _by_token(secret: str, now: datetime) -> Caller:
     if token.expires_at <= now:
         raise Unauthenticated("token_expired", "This token has expired. Mint a new one.")
     tools = None if token.tools is None else frozenset(token.tools)
-    return Caller(token.key.agent, token.key, token.customer_id, token.email, tools)
+    return Caller(
+        token.key.agent,
+        token.key,
+        token.customer_id,
+        token.email,
+        tools,
+        thread=token.thread,
+        metadata=token.metadata,
+    )
 
 
 def _unknown() -> Unauthenticated:

@@ -18,7 +18,7 @@ _NEVER_CHANGED = [
     *("tool", "effect", "connector", "target", "public_arguments", "pinned", "digest"),
     *("amount", "currency", "exponent", "title", "fingerprint", "amends", "undo_of", "created_at"),
     "alias",
-    "requested_by",
+    *("requested_by", "thread", "after"),
 ]
 
 
@@ -62,6 +62,16 @@ class Action(models.Model):
     amends = models.OneToOneField("self", models.PROTECT, null=True, related_name="superseded_by")
     undo_of = models.ForeignKey("self", models.PROTECT, null=True, related_name="undos")
     created_at = models.DateTimeField()
+
+    # The application's name for the conversation. It may name a person, so erasure clears it.
+    thread = models.TextField(default="", db_default="")
+    # It is sent only once that action, or what a reviewer put in its place, has succeeded.
+    after = models.ForeignKey("self", models.PROTECT, null=True, related_name="+", db_index=False)
+    # For scheduling only: the open action that it waits for, and whether any waits for this one.
+    waits_for = models.ForeignKey(
+        "self", models.PROTECT, null=True, related_name="followers", db_index=False
+    )
+    is_followed = models.BooleanField(default=False, db_default=False)
 
     # The payload. Its sensitive arguments and recipient are in `ActionPersonal`.
     tool = models.TextField()
@@ -154,6 +164,16 @@ class Action(models.Model):
             models.Index(
                 fields=["queue", "created_at", "id"], name="action_by_queue", condition=~Q(queue="")
             ),
+            models.Index(
+                fields=["thread", "created_at", "id"],
+                name="action_by_thread",
+                condition=~Q(thread=""),
+            ),
+            models.Index(
+                fields=["waits_for"],
+                name="action_following",
+                condition=Q(waits_for__isnull=False, state__in=[state.value for state in UNSENT]),
+            ),
             models.Index(fields=["amount", "created_at"], name="action_by_amount"),
             models.Index(fields=["target", "fingerprint"], name="action_by_target"),
             models.Index(fields=["alias"], name="action_by_alias", condition=~Q(alias="")),
@@ -203,6 +223,23 @@ class Action(models.Model):
                     RETURN NEW;
                 """,
             ),
+            # In the database, so that the feed costs a write no round trip.
+            pgtrigger.Trigger(
+                name="changes_are_fed",
+                when=pgtrigger.After,
+                operation=pgtrigger.Insert | pgtrigger.UpdateOf("state"),
+                func="""
+                    IF OLD.state IS DISTINCT FROM NEW.state THEN
+                        INSERT INTO approvals_change
+                            (action_id, agent, scope, previous_state, state, at)
+                        VALUES (
+                            NEW.id, NEW.agent_id, NEW.scope,
+                            coalesce(OLD.state, ''), NEW.state, NEW.updated_at
+                        );
+                    END IF;
+                    RETURN NULL;
+                """,
+            ),
         ]
 
     @property
@@ -239,6 +276,10 @@ class Action(models.Model):
         return self.personal_part.case if self.personal_part else {}
 
     @property
+    def metadata(self) -> dict[str, str]:
+        return self.personal_part.metadata if self.personal_part else {}
+
+    @property
     def recipient(self) -> str:
         return self.personal_part.recipient if self.personal_part else ""
 
@@ -259,6 +300,10 @@ class ActionPersonal(models.Model):
     arguments = models.JSONField(default=dict)
     recipient = models.TextField(default="")
     case = models.JSONField(default=dict)
+    metadata = models.JSONField(default=dict, db_default={})
+    # Null if the first release stored the action, and kept its key only in the log.
+    idempotency_key = models.TextField(null=True)  # noqa: DJ001
 
     class Meta:
+        indexes = [models.Index(fields=["idempotency_key"], name="action_by_key")]
         triggers = erasable_only()

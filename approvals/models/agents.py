@@ -51,6 +51,9 @@ class CustomerToken(models.Model):
     key = models.ForeignKey(AgentKey, models.PROTECT, related_name="tokens")
     customer = models.ForeignKey(Customer, models.PROTECT, related_name="tokens")
     email = models.TextField(default="")
+    # Every action that it stages gets these.
+    thread = models.TextField(default="", db_default="")
+    metadata = models.JSONField(default=dict, db_default={})
     # Null leaves the agent's grants as they are.
     tools = ArrayField(models.TextField(), null=True)
     expires_at = models.DateTimeField(db_index=True)

@@ -1,6 +1,7 @@
 """What a credential lets its holder call and see."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 
 from django.db.models import QuerySet
@@ -24,6 +25,9 @@ class Caller:
     tools: frozenset[str] | None = None
     # Whom it acts for. They see only their own actions, and cannot approve them.
     person: User | None = None
+    # Set by the application, on a token or in a header. They win over what a model sends.
+    thread: str = ""
+    metadata: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def actor(self) -> Actor:
