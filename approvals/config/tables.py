@@ -19,10 +19,10 @@ from pydantic_core import PydanticCustomError
 from approvals.config.delivery_tables import NotificationSettings, WebhookSettings
 from approvals.config.expressions import condition
 from approvals.config.money_table import MoneyTable
+from approvals.config.review_tables import Formats, Guidance, Labels, Replaces
 from approvals.connectors.registry import kind_names, settings_model
 from approvals.connectors.settings import ConnectorSettings
 from approvals.tools.definition import CustomerScope
-from approvals.tools.formats import Format
 from approvals.tools.json_schema.finishing import parsed
 from approvals.values.durations import Duration
 from approvals.values.money import Money
@@ -73,7 +73,7 @@ class _Table(BaseModel):
 
 
 class ToolTable(_Table):
-    """A built-in tool takes only `connector`. The other keys declare a tool of one's own."""
+    """A built-in tool takes `connector` and `guidance`. The rest declare a tool of one's own."""
 
     connector: Annotated[
         dict[str, str],
@@ -94,7 +94,13 @@ class ToolTable(_Table):
     sensitive: tuple[str, ...] = ()
     customer: Annotated[CustomerScope, BeforeValidator(_word)] = "none"
     title: Annotated[str, StringConstraints(max_length=200)] = ""
-    formats: dict[str, Format] = {}
+    formats: Formats = {}
+    labels: Labels = {}
+    replaces: Replaces = {}
+    guidance: Guidance = ""
+
+
+_MATCHING_KEYS = {"name", "tools", "agents", "over", "when"}
 
 
 class Rule(_Table):
@@ -106,6 +112,7 @@ class Rule(_Table):
     when: Annotated[str, AfterValidator(condition)] | None = None
 
     deny: Annotated[str, StringConstraints(min_length=1, max_length=500)] | None = None
+    warn: Annotated[str, StringConstraints(min_length=1, max_length=500)] | None = None
     approvals: Annotated[int, Field(ge=1, le=10, strict=True)] | None = None
     role: DecidingRole | None = None
     queue: Label | None = None
@@ -118,9 +125,15 @@ class Rule(_Table):
 
     @model_validator(mode="after")
     def _does_something(self) -> Self:
-        if not self.model_fields_set - {"name", "tools", "agents", "over", "when"}:
+        if not self.model_fields_set - _MATCHING_KEYS:
             raise ValueError("the rule does nothing: add deny, approvals, role, queue or the like")
         return self
+
+    @property
+    def is_only_a_check(self) -> bool:
+        fields = type(self).model_fields
+        others = fields.keys() - _MATCHING_KEYS - {"warn"}
+        return bool(self.warn) and all(getattr(self, key) == fields[key].default for key in others)
 
 
 class Budget(_Table):

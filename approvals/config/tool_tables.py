@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from approvals.config.money_table import path_problems
+from approvals.config.review_tables import review_problems
 from approvals.config.tables import ToolTable
 from approvals.connectors.settings import ConnectorSettings
 from approvals.tools.catalogue import BUILT_IN, RESERVED_ARGUMENTS, RESERVED_TOOLS
@@ -18,7 +19,7 @@ Problem = tuple[str, str]
 
 def build_tool(name: str, table: ToolTable) -> Tool:
     if name in BUILT_IN:
-        return replace(BUILT_IN[name], routes=table.connector)
+        return replace(BUILT_IN[name], routes=table.connector, guidance=table.guidance)
     assert table.effect is not None
     return Tool(
         name=name,
@@ -32,6 +33,9 @@ def build_tool(name: str, table: ToolTable) -> Tool:
         customer=table.customer,
         title=table.title,
         formats=table.formats,
+        labels=table.labels,
+        replaces=table.replaces,
+        guidance=table.guidance,
         routes=table.connector,
     )
 
@@ -46,7 +50,7 @@ def tool_problems(
             kind = connectors[connector].kind
             yield "connector", f"a {kind} connector cannot serve {name}: use one of kind http"
     if name in BUILT_IN:
-        for key in sorted(table.model_fields_set - {"connector"}):
+        for key in sorted(table.model_fields_set - {"connector", "guidance"}):
             yield key, f"{name} is built in, so its {key} is fixed: remove it or rename the tool"
     elif name in RESERVED_TOOLS:
         yield "", "this name is reserved: choose another"
@@ -96,3 +100,4 @@ def _field_problems(tool: Tool) -> Iterator[Problem]:
     if tool.customer != "none" and {"customer", "customer_id"} & set(fields):
         yield "arguments", "the customer comes from the token: remove the customer argument"
     yield from path_problems(tool)
+    yield from review_problems(tool)

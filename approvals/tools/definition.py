@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from approvals.connectors.protocol import Operation
-from approvals.tools.formats import Format
+from approvals.tools.formats import Format, Replaced
 from approvals.tools.hooks import Hook
 from approvals.tools.json_schema.places import place_of
 from approvals.tools.json_schema.validation import Validator
@@ -42,6 +42,11 @@ class Tool:
     consequence: str = ""
     # How people read an argument, fact or result field, by its dotted path. The rest is plain text.
     formats: Mapping[str, Format] = field(default_factory=dict)
+    labels: Mapping[str, str] = field(default_factory=dict)
+    # By the dotted path of an argument.
+    replaces: Mapping[str, Replaced] = field(default_factory=dict)
+    # The team's own words for whoever reviews it.
+    guidance: str = ""
     hook: Hook = field(default_factory=Hook)
     # What the upstream said of it when the configuration was applied, if its kind describes any.
     operation: Operation | None = None

@@ -12,7 +12,7 @@ from django.utils.html import format_html, format_html_join
 from approvals.config.active import parsed
 from approvals.models import ConfigVersion, Event
 from approvals.tools.definition import Tool
-from approvals.tools.formats import Format, Path, by_path, times_in
+from approvals.tools.formats import Format, Path, by_path, formats_in
 from approvals.values.redaction import MAX_EXACT_INTEGER
 from console.templatetags.console import money, when
 from console.text import inert, words
@@ -45,7 +45,7 @@ class Reader:
     def of(cls, tool: Tool | None, currency: str, facts: Mapping[str, Any]) -> Self:
         if tool is None:
             return cls()
-        formats: dict[Path, Format] = dict.fromkeys(times_in([tool.arguments, tool.result]), "time")
+        formats = dict(formats_in([tool.arguments, tool.result]))
         if tool.money:
             formats[tool.money.amount,] = "money"
         named = tool.money.currency if tool.money else "currency"
