@@ -5,16 +5,16 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from datetime import timedelta
 from pathlib import Path
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from approvals.connectors.protocol import Connector, Hint, NoEvents, Operation, Unavailable
 from approvals.values.durations import Duration
 
 
-def _base_url(url: str) -> str:
+def checked_url(url: str) -> str:
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
         raise ValueError("must start with https:// or http:// and name a host")
@@ -28,7 +28,7 @@ def _base_url(url: str) -> str:
 
 
 EnvName = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
-BaseUrl = Annotated[str, AfterValidator(_base_url)]
+BaseUrl = Annotated[str, AfterValidator(checked_url)]
 
 
 class ConnectorSettings(BaseModel):
@@ -63,6 +63,10 @@ class ConnectorSettings(BaseModel):
         """How long a repeated idempotency key has no second effect. None forbids resending."""
         return None
 
+    def resend_window_for(self, operation: Operation | None) -> timedelta | None:
+        """For a kind where only some operations take an idempotency key."""
+        return self.resend_window
+
     @property
     def address(self) -> str | None:
         """Connectors of one kind with the same address reach the same records."""
@@ -76,6 +80,40 @@ class ConnectorSettings(BaseModel):
     def secret_names(self) -> list[str]:
         """The environment variables that it reads: every setting whose name ends in `_env`."""
         return [value for name, value in self if name.endswith("_env") and value]
+
+
+class ReachedByUrl(ConnectorSettings):
+    """Its URL is in the file or in the environment, so that one file can serve test and live."""
+
+    # Where it is if the table says neither.
+    usual_url: ClassVar[str | None] = None
+
+    base_url: BaseUrl | None = None
+    base_url_env: EnvName | None = None
+
+    @model_validator(mode="after")
+    def _has_one_url(self) -> Self:
+        if self.base_url and self.base_url_env:
+            raise ValueError("give base_url or base_url_env, not both")
+        if not (self.base_url or self.base_url_env or self.usual_url):
+            raise ValueError("base_url is required, or base_url_env to name a variable with it")
+        return self
+
+    def url(self) -> str:
+        """Raises `Unavailable`. A variable that is not set never falls back to the usual URL."""
+        if not self.base_url_env:
+            return self.base_url or self.usual_url or ""
+        try:
+            return checked_url(secret(self.base_url_env))
+        except ValueError as error:
+            raise Unavailable(f"The URL in {self.base_url_env} {error}.") from None
+
+    @property
+    def address(self) -> str:
+        try:
+            return self.url()
+        except Unavailable:
+            return f"${self.base_url_env}"
 
 
 def secret(name: str) -> str:

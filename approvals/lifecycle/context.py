@@ -106,13 +106,25 @@ def at_one_provider(
 
 def inside_window(action: Action, config: Config, now: datetime) -> bool:
     """Whether the provider will still know this action's key when a resend reaches it."""
-    settings = config.connectors.get(action.connector)
-    if not action.first_sent_at or not settings or not settings.resend_window:
+    if not action.first_sent_at or not (window := _resend_window(action, config)):
         return False
     # A window that was declared after the action says nothing of the keys from before.
-    earlier = version(action.config_id).connectors[action.connector].resend_window or timedelta()
-    arrives_by = now + SEND_MARGIN + settings.timeout
-    return arrives_by < action.first_sent_at + min(settings.resend_window, earlier)
+    earlier = _resend_window(action, then := version(action.config_id)) or timedelta()
+    # Nor would it know a key that now goes to another path, or under another name.
+    if _binding(action, then) != _binding(action, config):
+        return False
+    arrives_by = now + SEND_MARGIN + config.connectors[action.connector].timeout
+    return arrives_by < action.first_sent_at + min(window, earlier)
+
+
+def _resend_window(action: Action, config: Config) -> timedelta | None:
+    settings, tool = config.connectors.get(action.connector), config.tools.get(action.tool)
+    return settings.resend_window_for(tool.operation if tool else None) if settings else None
+
+
+def _binding(action: Action, config: Config) -> object:
+    tool = config.tools.get(action.tool)
+    return tool.operation.binding if tool and tool.operation else None
 
 
 def _approvals(action: Action, config: Config) -> list[tuple[Approval, str | None]]:

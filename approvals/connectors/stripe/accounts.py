@@ -18,7 +18,7 @@ CONNECTED_ACCOUNT = "connected_account"
 
 class Accounts:
     def __init__(self, settings: StripeSettings, api_key: str) -> None:
-        self._shared = (settings, api_key, Wire(settings.base_url or stripe.DEFAULT_API_BASE))
+        self._shared = (settings, api_key, Wire(settings.url()))
         self._by_id = {id: Api(*self._shared, id) for id in (None, *settings.connected_accounts)}
         self.all = list(self._by_id.values())
 

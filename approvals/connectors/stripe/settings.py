@@ -8,7 +8,7 @@ from typing import Annotated, ClassVar, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from approvals.connectors.protocol import Connector, Hint, NoEvents
-from approvals.connectors.settings import BaseUrl, ConnectorSettings, EnvName, secret
+from approvals.connectors.settings import EnvName, ReachedByUrl, secret
 
 # Finding a payment can take one request for each, all within one timeout.
 MAX_CONNECTED_ACCOUNTS = 50
@@ -23,7 +23,9 @@ def _account_id(id: str) -> str:
 AccountId = Annotated[str, AfterValidator(_account_id)]
 
 
-class StripeSettings(ConnectorSettings):
+class StripeSettings(ReachedByUrl):
+    # An id names one object in all of Stripe, whichever key asks, so this is also its address.
+    usual_url = "https://api.stripe.com"
     serves = frozenset(
         {
             "refund_payment",
@@ -45,7 +47,6 @@ class StripeSettings(ConnectorSettings):
     }
 
     api_key_env: EnvName
-    base_url: BaseUrl | None = None
     webhook_secret_env: EnvName | None = None
 
     # For a Connect platform. The accounts are those that take direct charges.
@@ -72,11 +73,6 @@ class StripeSettings(ConnectorSettings):
     def resend_window(self) -> timedelta:
         # Stripe may drop a key after 24 hours.
         return timedelta(hours=23)
-
-    @property
-    def address(self) -> str:
-        # An id names one object in all of Stripe, whichever key asks.
-        return self.base_url or "https://api.stripe.com"
 
     def read_event(self, headers: Mapping[str, str], body: bytes) -> list[Hint]:
         # Stripe signs the events of connected accounts with another endpoint's secret.

@@ -1,0 +1,1 @@
+"""Any HTTP service that has an OpenAPI description, with no adapter."""
