@@ -49,6 +49,8 @@ def load(
 ) -> Config:
     """Paths in the text are relative to `folder`. Each upstream is asked what it offers."""
     file = parse(text, file_name)
+    located = {name: settings.located(folder) for name, settings in file.connectors.items()}
+    file = file.model_copy(update={"connectors": located})
     offered, problems = offers.ask(file.connectors, folder)
     if problems:
         raise ConfigError(file_name, problems)

@@ -51,6 +51,10 @@ class ConnectorSettings(BaseModel):
     def connect(self) -> Connector:
         """Each process makes one client for these settings, and its threads share it."""
 
+    def located(self, folder: Path) -> Self:
+        """These settings as they are stored, with any path that is relative to `folder` in full."""
+        return self
+
     def operations(self, folder: Path) -> list[Operation] | None:
         """What the upstream offers, asked when a configuration in `folder` is checked or applied.
 

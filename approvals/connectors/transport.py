@@ -84,13 +84,19 @@ def _trusted() -> ssl.SSLContext:
     return httpx.create_ssl_context()
 
 
-def _proxy_for(url: str) -> httpcore.Proxy | None:
+def proxy_address(url: str) -> str | None:
     """HTTPS_PROXY, for networks whose only way out is a proxy."""
     parts = urlsplit(url)
     address = getproxies().get("https")
     if parts.scheme != "https" or not address or proxy_bypass(parts.netloc):
         return None
-    proxy = httpx.Proxy(address if "://" in address else f"http://{address}")
+    return address if "://" in address else f"http://{address}"
+
+
+def _proxy_for(url: str) -> httpcore.Proxy | None:
+    if not (address := proxy_address(url)):
+        return None
+    proxy = httpx.Proxy(address)
     return httpcore.Proxy(str(proxy.url), auth=proxy.raw_auth)
 
 

@@ -1,0 +1,1 @@
+"""Any MCP server, over Streamable HTTP or standard input and output."""
