@@ -11,6 +11,7 @@ from approvals.access import tokens
 from approvals.agents import reads
 from approvals.agents.agent_view import ActionView, view_of, views_of
 from approvals.agents.calls import record_menu, record_status, refusals_recorded
+from approvals.agents.keys import staged_with
 from approvals.config.active import active
 from approvals.lifecycle.asking import previewing, requests, staging
 from approvals.models.actions import on_target
@@ -36,6 +37,7 @@ def stage(caller: Caller, raw: Json, idempotency_key: Any) -> tuple[ActionView, 
         tool=write.tool,
         arguments=write.arguments,
         case=write.case,
+        ties=write.ties,
     )
     return view_of(action), created
 
@@ -69,6 +71,10 @@ def list_actions(caller: Caller, raw: Json) -> schemas.ActionPage:
         actions = actions.filter(state__in=OPEN if listing.state == "open" else [listing.state])
     if listing.target:
         actions = actions.filter(on_target(listing.target))
+    if listing.thread:
+        actions = actions.filter(thread=listing.thread)
+    if listing.idempotency_key:
+        actions = actions.filter(staged_with(caller, listing.idempotency_key))
     found = list(actions.order_by("-created_at", "-id")[: listing.limit + 1])
     page = found[: listing.limit]
     record_status(caller, "list_actions", page)
@@ -116,7 +122,7 @@ def read(caller: Caller, tool: str, arguments: Any) -> Json:
 
 def mint_token(caller: Caller, raw: Json) -> schemas.Token:
     asked = request(schemas.TokenRequest, caller, "mint_token", raw)
-    token, expires_at = tokens.mint(caller, **asked.model_dump())
+    token, expires_at = tokens.mint(caller, **dict(asked))
     return schemas.Token(token=token, expires_at=expires_at)
 
 

@@ -11,6 +11,7 @@ from approvals.tools.case import Case
 from approvals.values.errors import Invalid
 from approvals.values.redaction import excerpt, is_storable
 from approvals.values.states import State
+from approvals.values.ties import MAX_METADATA_PAIRS, MAX_THREAD_CHARACTERS, Ties
 
 MAX_WAIT_SECONDS = 60
 MAX_PAGE_SIZE = 100
@@ -56,6 +57,18 @@ def _invalid(problems: list[tuple[str, str]]) -> Invalid:
     return Invalid("invalid_arguments", detail, errors=errors)
 
 
+_THREAD = Field(
+    default=None,
+    description="Your own name for the conversation or ticket.",
+    json_schema_extra={"maxLength": MAX_THREAD_CHARACTERS},
+)
+_METADATA = Field(
+    default=None,
+    description="Your own labels, which come back with the action.",
+    json_schema_extra={"maxProperties": MAX_METADATA_PAIRS},
+)
+
+
 class Write(Request):
     tool: str = Field(max_length=200, description="A write from GET /tools.")
     arguments: SkipValidation[dict[str, Any]] = Field(
@@ -64,6 +77,12 @@ class Write(Request):
     case: SkipValidation[Case | None] = Field(
         default=None, description="Required for whatever a person reviews."
     )
+    thread: SkipValidation[str | None] = _THREAD
+    metadata: SkipValidation[dict[str, str] | None] = _METADATA
+
+    @property
+    def ties(self) -> Ties:
+        return Ties(self.thread, self.metadata)
 
 
 class ActionId(Request):
@@ -90,6 +109,12 @@ class Listing(Request):
     target: str | None = Field(
         default=None, max_length=255, description="Only actions on this payment or record id."
     )
+    thread: str | None = Field(
+        default=None, max_length=MAX_THREAD_CHARACTERS, description="Only this thread's."
+    )
+    idempotency_key: str | None = Field(
+        default=None, max_length=255, description="Only what this key staged."
+    )
     limit: int = Field(default=50, ge=1, le=MAX_PAGE_SIZE)
     cursor: str | None = Field(
         default=None, max_length=200, description="The last page's next_cursor."
@@ -106,6 +131,8 @@ class TokenRequest(Request):
     email: str = Field(default="", description="Where send_document mails to.")
     tools: list[str] | None = Field(default=None, description="Some of the agent's grants.")
     ttl_seconds: int | None = Field(default=None, ge=1, description="How long it lasts.")
+    thread: SkipValidation[str | None] = _THREAD
+    metadata: SkipValidation[dict[str, str] | None] = _METADATA
 
 
 class Token(BaseModel):

@@ -1,5 +1,6 @@
 """The OpenAPI document. Views pass raw values on, so requests are described here by hand."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from ninja import NinjaAPI
@@ -8,7 +9,9 @@ from agents_api import bodies
 from agents_api.inlining import Schema, reply_schema, request_schema
 from agents_api.problems import MEDIA_TYPE, Problem
 from agents_api.schemas import Request
+from agents_api.thread_header import THREAD_HEADER
 from approvals.values import strict_json
+from approvals.values.ties import MAX_THREAD_CHARACTERS
 
 DESCRIPTION = f"""\
 Stage a write, let a person decide, and hear the outcome. `GET /tools` gives each tool's schema,
@@ -23,6 +26,14 @@ IDEMPOTENCY_KEY = {
     "required": True,
     "description": "Names this one request, such as ticket-881-refund. Keep it when you retry.",
     "schema": {"type": "string", "minLength": 1, "maxLength": 255},
+}
+
+THREAD = {
+    "in": "header",
+    "name": THREAD_HEADER,
+    "description": "Your own name for the conversation, in UTF-8. It wins over the body's "
+    "`thread`, and a token's wins over both.",
+    "schema": {"type": "string", "maxLength": MAX_THREAD_CHARACTERS},
 }
 
 REFUND_EXAMPLE = {
@@ -70,7 +81,7 @@ def described(
     body: type[Request] | Schema | None = None,
     example: Schema | None = None,
     query: type[Request] | None = None,
-    header: Schema | None = None,
+    headers: Sequence[Schema] = (),
 ) -> Schema:
     """One route's request, and the refusals it can give beyond those that every route can."""
     statuses = sorted({*refusals, 401, 429, 503, *((400, 413, 422) if body else ())})
@@ -79,7 +90,7 @@ def described(
     route: Schema = {
         "responses": {s: {"description": _REFUSALS[s], "content": problem} for s in statuses},
         "parameters": [
-            *([header] if header else []),
+            *headers,
             *(
                 {"in": "query", "name": name, "description": field.get("description", "")}
                 | {"schema": field}

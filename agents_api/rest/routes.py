@@ -9,7 +9,15 @@ from pydantic import BaseModel
 from agents_api import bodies, operations, schemas
 from agents_api.callers import identify, throttle
 from agents_api.problems import problem_of
-from agents_api.rest.openapi import DESCRIPTION, IDEMPOTENCY_KEY, REFUND_EXAMPLE, Api, described
+from agents_api.rest.openapi import (
+    DESCRIPTION,
+    IDEMPOTENCY_KEY,
+    REFUND_EXAMPLE,
+    THREAD,
+    Api,
+    described,
+)
+from agents_api.thread_header import THREAD_HEADER, lines_in, with_thread
 from approvals.agents.agent_view import ActionView
 from approvals.agents.calls import refusals_recorded
 from approvals.policy.menu import Caller
@@ -55,13 +63,13 @@ def refuse(request: HttpRequest, error: Exception) -> HttpResponse:
     response={201: ActionView, 200: ActionView},
     tags=["Actions"],
     openapi_extra=described(
-        403, body=schemas.Write, example=REFUND_EXAMPLE, header=IDEMPOTENCY_KEY
+        403, body=schemas.Write, example=REFUND_EXAMPLE, headers=[IDEMPOTENCY_KEY, THREAD]
     ),
 )
 def stage(request: AgentRequest) -> HttpResponse:
     """The same key and request again give 200, `Idempotent-Replayed: true` and the same action."""
     body = _body(request, "stage")
-    action, created = operations.stage(request.auth, body, _idempotency_key(request))
+    action, created = operations.stage(_with_thread(request), body, _idempotency_key(request))
     response = _reply(action, 201 if created else 200)
     if created:
         response["Location"] = f"{request.path}/{action.id}"
@@ -86,10 +94,10 @@ def list_actions(request: AgentRequest) -> HttpResponse:
     summary="See what a write would lead to, staging nothing",
     response=schemas.Preview,
     tags=["Actions"],
-    openapi_extra=described(403, body=schemas.Write, example=REFUND_EXAMPLE),
+    openapi_extra=described(403, body=schemas.Write, example=REFUND_EXAMPLE, headers=[THREAD]),
 )
 def preview(request: AgentRequest) -> HttpResponse:
-    return _reply(operations.preview(request.auth, _body(request, "preview")))
+    return _reply(operations.preview(_with_thread(request), _body(request, "preview")))
 
 
 @api.get(
@@ -178,6 +186,13 @@ def _query(request: AgentRequest, operation: str) -> dict[str, Any]:
                 errors = [{"field": field, "message": message}]
                 raise Invalid("invalid_arguments", f"{field}: {message}.", errors=errors)
     return {name: value or None for name, value in request.GET.items()}
+
+
+def _with_thread(request: AgentRequest) -> Caller:
+    given = request.headers.get(THREAD_HEADER)
+    received = request.META.get("asgi.scope", {}).get("headers")
+    lines = lines_in(received) if received else [given.encode("latin-1")] if given else []
+    return with_thread(request.auth, lines)
 
 
 def _idempotency_key(request: AgentRequest) -> str | None:

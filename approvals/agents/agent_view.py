@@ -13,6 +13,7 @@ from django.db.models import Q, prefetch_related_objects
 from django.utils import timezone
 from pydantic import BaseModel, Field
 
+from approvals.agents.keys import keys_of
 from approvals.config.active import version
 from approvals.config.resolved import Config
 from approvals.models import Action, Remark
@@ -64,6 +65,10 @@ class ActionView(BaseModel):
     amends: str | None
     amended_because: str | None = Field(description="Why a reviewer lowered `amends` to this.")
     undo_of: str | None
+    after: str | None = Field(description="It is sent only once that action has succeeded.")
+    thread: str | None
+    metadata: dict[str, str]
+    idempotency_key: str | None
     created_at: datetime
     updated_at: datetime
     expires_at: datetime
@@ -80,7 +85,11 @@ def views_of(actions: Iterable[Action]) -> list[ActionView]:
     prefetch_related_objects([a for a in actions if a.is_in(State.SUPERSEDED)], "superseded_by")
     remarks = _remarks_by_request(actions)
     configs = {number: version(number) for number in {a.config_id for a in actions if a.result}}
-    return [_view(a, remarks[request_of(a.id)], configs.get(a.config_id)) for a in actions]
+    keys = keys_of(actions)
+    return [
+        _view(a, remarks[request_of(a.id)], configs.get(a.config_id), keys.get(a.id))
+        for a in actions
+    ]
 
 
 def _remarks_by_request(actions: list[Action]) -> dict[str, list[Remark]]:
@@ -93,7 +102,9 @@ def _remarks_by_request(actions: list[Action]) -> dict[str, list[Remark]]:
     return remarks
 
 
-def _view(action: Action, remarks: list[Remark], config: Config | None) -> ActionView:
+def _view(
+    action: Action, remarks: list[Remark], config: Config | None, key: str | None
+) -> ActionView:
     personal = action.personal_part.arguments if action.personal_part else {}
     successor = getattr(action, "superseded_by", None) if action.is_in(State.SUPERSEDED) else None
     return ActionView(
@@ -113,6 +124,10 @@ def _view(action: Action, remarks: list[Remark], config: Config | None) -> Actio
         amends=action.amends_id,
         amended_because=_said(remarks, Remark.Kind.AMENDMENT, action.amends_id),
         undo_of=action.undo_of_id,
+        after=action.after_id,
+        thread=action.thread or None,
+        metadata=action.metadata,
+        idempotency_key=key,
         created_at=action.created_at,
         updated_at=action.updated_at,
         expires_at=action.expires_at,
@@ -167,15 +182,15 @@ def _decision(action: Action, remarks: list[Remark]) -> Decision | None:
 
 
 def _questions(remarks: list[Remark]) -> list[Question]:
-    thread: list[Question] = []
+    asked: list[Question] = []
     for remark in remarks:
         if remark.kind == Remark.Kind.QUESTION:
-            thread.append(Question(question=remark.text, asked_at=remark.created_at))
+            asked.append(Question(question=remark.text, asked_at=remark.created_at))
         elif remark.kind == Remark.Kind.ANSWER:
-            for question in thread:
+            for question in asked:
                 if question.answer is None:
                     question.answer, question.answered_at = redact(remark.text), remark.created_at
-    return thread
+    return asked
 
 
 _NEXT = {
@@ -226,6 +241,8 @@ def _hold_up(action: Action) -> str:
         return f"It needs {who}" + (", and an operator has paused sending" if paused else "")
     if paused:
         return "It will be sent once an operator ends the pause"
+    if action.waits_for_id:
+        return f"It will be sent once {action.waits_for_id} has succeeded"
     if action.run_after and action.run_after > timezone.now():
         until = action.run_after.astimezone(UTC).isoformat(timespec="seconds")
         return f"It is approved and can still be cancelled until {until}"

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from approvals.lifecycle import locks
 from approvals.lifecycle.context import context_of
 from approvals.lifecycle.locks import InForce
+from approvals.lifecycle.predecessors import keep_ties
 from approvals.lifecycle.verdict import Remedy, judge
 from approvals.models import Action
 from approvals.policy.budgets import budgets_for, check_budget, subject_of
@@ -33,6 +34,7 @@ def admit(action: Action, tool: Tool, in_force: InForce) -> Admission:
     action.created_at = action.facts_at = in_force.now
     action.config_id = in_force.config.number
     action.owner_id = action.agent.owner_id
+    keep_ties(action)
     context, hook = context_of(action, in_force), tool.hook
     balance = hook.balance(action.facts)
     left = check_room(action, hook, balance, context.siblings) if balance else None

@@ -12,7 +12,9 @@ from approvals.config.active import active, version
 from approvals.config.resolved import Config
 from approvals.lifecycle import locks, payload
 from approvals.lifecycle.admission import admit, lock_budgets
-from approvals.lifecycle.enforcement import recheck_siblings
+from approvals.lifecycle.asking.tying import comes_after_the_same, resolved, tie
+from approvals.lifecycle.enforcement import enforce, recheck_siblings
+from approvals.lifecycle.predecessors import queue_behind
 from approvals.lifecycle.transitions import enter
 from approvals.models import Action, Agent
 from approvals.models.statements import Given, Prebuilt
@@ -24,6 +26,7 @@ from approvals.tools.first_release import stored_from
 from approvals.values.errors import Forbidden, Invalid, Refusal, Unauthenticated
 from approvals.values.redaction import is_storable
 from approvals.values.states import Effect
+from approvals.values.ties import NO_TIES, Ties
 
 MAX_KEY_LENGTH = 255
 
@@ -37,6 +40,7 @@ class Request:
     tool: str
     arguments: Any
     case: Any
+    ties: Ties = NO_TIES
     key: str = ""
     # As far as it got, so that a refusal can say whose payment it concerned.
     draft: Action | None = None
@@ -48,10 +52,16 @@ class Request:
 
 
 def stage(
-    caller: Caller, *, idempotency_key: object, tool: str, arguments: Any, case: Any
+    caller: Caller,
+    *,
+    idempotency_key: object,
+    tool: str,
+    arguments: Any,
+    case: Any,
+    ties: Ties = NO_TIES,
 ) -> tuple[Action, bool]:
     """The action, and whether this call made it. A refusal does not use the key up."""
-    request = Request(caller, tool, arguments, case)
+    request = Request(caller, tool, arguments, case, ties)
     try:
         request.key = _checked_key(idempotency_key)
         action, created = _stage_once(request)
@@ -102,6 +112,7 @@ def _stage_new(request: Request) -> Action | None:
         action.agent = _still_granted(request.caller, tool)
         lock_budgets(action, in_force)
         admission = admit(action, tool, in_force)
+        queue_behind(action)
         enter(
             action,
             in_force,
@@ -109,6 +120,9 @@ def _stage_new(request: Request) -> Action | None:
             key_hint=request.caller.key.hint if request.caller.key else "",
             idempotency_key=request.key,
         )
+        if action.waits_for and action.waits_for.done:
+            # As if that one had ended a moment later: the agent need not tell the two apart.
+            enforce(action, in_force)
     if admission.has_waiting_siblings and config.rules:
         recheck_siblings(action, in_force)
     return action
@@ -123,6 +137,7 @@ def draft_of(request: Request, config: Config, *, case_required: bool) -> tuple[
     case = normalise_case(
         request.case, required=case_required and tool.effect == Effect.IRREVERSIBLE
     )
+    ties = resolved(caller, request.ties)
     connector, checked = calling.checked(
         config, tool, arguments, customer=caller.customer, recipient=caller.email or None
     )
@@ -139,6 +154,7 @@ def draft_of(request: Request, config: Config, *, case_required: bool) -> tuple[
         recipient=caller.email,
     )
     request.draft.requested_by = caller.person
+    tie(request.draft, ties, request.key)
     return request.draft, tool
 
 
@@ -179,6 +195,9 @@ def _replay(request: Request, action: Action) -> None:
 def _difference(request: Request, action: Action) -> str | None:
     if request.tool != action.tool:
         return "tool"
+    # Its thread and metadata only label it, and stay as they were first given.
+    if not comes_after_the_same(action, request.ties):
+        return "`after`"
     # By the tool as it was then, which may since have changed or gone.
     tool = version(action.config_id).tools[action.tool]
     erased = action.personal_part is None

@@ -12,6 +12,7 @@ from approvals.audit.record import record
 from approvals.lifecycle import locks
 from approvals.lifecycle.enforcement import recheck
 from approvals.lifecycle.sending.execution import due_actions
+from approvals.lifecycle.sending.followers import left_waiting, move_on
 from approvals.lifecycle.sending.recovery import lapse
 from approvals.models import Action, Attention
 from approvals.models.statements import change
@@ -32,6 +33,7 @@ def sweep() -> None:
     running = Action.objects.filter(paused_at=None)
     _each(due_actions().filter(state=State.EXECUTING), lapse)
     _each(running.filter(state__in=UNSENT, expires_at__lte=Now()), recheck)
+    _each(left_waiting(), move_on)
     _each(running.filter(_to_escalate()), _escalate)
     _each(running.filter(_stalled()), _flag_stalled)
     _wake_workers()
@@ -42,7 +44,9 @@ def _to_escalate() -> Q:
 
 
 def _stalled() -> Q:
-    return Q(state=State.APPROVED, attention="", run_after__lte=Now() - STALLED_AFTER)
+    return Q(
+        state=State.APPROVED, attention="", waits_for=None, run_after__lte=Now() - STALLED_AFTER
+    )
 
 
 def _each(actions: QuerySet[Action], step: Callable[[str], object]) -> None:

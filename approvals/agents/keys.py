@@ -1,0 +1,56 @@
+"""Idempotency keys, as the agent gave them: to show on an action, and to find one by."""
+
+import hashlib
+from collections.abc import Iterable
+
+import rfc8785
+from django.db.models import Q, QuerySet, TextField
+from django.db.models.expressions import RawSQL
+
+from approvals.audit.record import STAGED
+from approvals.models import Action, Event
+from approvals.policy.duplicates import request_of
+from approvals.policy.menu import Caller, visible_actions
+
+# `key_digest` in SQL, for rows whose scope the caller does not name.
+_DIGEST = """encode(sha256(convert_to(
+    '["agent",' || to_json(approvals_action.agent_id) || ',' || to_json(approvals_action.scope)
+    || ',' || to_json(%s::text) || ']', 'UTF8')), 'hex')"""
+
+
+def key_digest(agent: str, scope: str, key: str, namespace: str = "agent") -> str:
+    return hashlib.sha256(rfc8785.dumps([namespace, agent, scope, key])).hexdigest()
+
+
+def keys_of(actions: Iterable[Action]) -> dict[str, str]:
+    """By action id. An undo has none, nor has an action whose customer was erased."""
+    kept = {a.id: a.personal_part.idempotency_key for a in actions if a.personal_part}
+    logged: dict[str, str] = {}
+    if first_ids := {request_of(id) for id, key in kept.items() if key is None}:
+        events = Event.objects.filter(type=STAGED, action_id__in=first_ids)
+        for event in events.select_related("personal"):
+            logged[event.action_id] = event.personal_detail.get("idempotency_key", "")
+    keys = {id: key or logged.get(request_of(id)) for id, key in kept.items()}
+    return {id: key for id, key in keys.items() if key}
+
+
+def staged_with(caller: Caller, key: str) -> Q:
+    """The actions that this key staged, and what reviewers put in their place."""
+    found = Q(pk__in=[])
+    for actions in _first_staged(caller, key):
+        for id in {request_of(id) for id in actions.values_list("id", flat=True)}:
+            found |= Q(id=id) | Q(id__startswith=f"{id}-")
+    return found
+
+
+def _first_staged(caller: Caller, key: str) -> list[QuerySet[Action]]:
+    actions = visible_actions(caller)
+    if not caller.is_host:
+        digest = key_digest(caller.agent.name, caller.customer or "", key, caller.namespace)
+        return [actions.filter(key_digest=digest)]
+    # A per-customer key follows all its tokens' actions, and each customer has keys of their own.
+    from_first_release = actions.filter(personal__isnull=False, personal__idempotency_key=None)
+    return [
+        actions.filter(personal__idempotency_key=key),
+        from_first_release.filter(key_digest=RawSQL(_DIGEST, [key], TextField())),
+    ]
