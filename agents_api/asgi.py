@@ -6,19 +6,20 @@ from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from agents_api.bodies import receive_body, replay
-from agents_api.mcp import compact, narrow
+from agents_api.mcp import compact, discovery, narrow
 from agents_api.mcp.door import Door
 from agents_api.rest.long_poll import is_long_poll, long_poll
 from agents_api.waiting import Waits
 
 
 def application(django: ASGIApp) -> ASGIApp:
-    """Serves /mcp and /mcp/compact, and passes every other path on to `django`."""
+    """Serves /mcp, /mcp/compact and their metadata, and passes every other path on to `django`."""
     waits = Waits()
     doors = {
         "/mcp": Door(narrow.tools, narrow.call, waits),
         "/mcp/compact": Door(compact.tools, compact.call, waits),
     }
+    documents = discovery.documents()
 
     async def lifespan(receive: Receive, send: Send) -> None:
         await receive()
@@ -37,6 +38,8 @@ def application(django: ASGIApp) -> ASGIApp:
             await django(scope, receive, send)
         elif door := doors.get(scope["path"].rstrip("/")):
             await door(scope, receive, send)
+        elif document := documents.get(scope["path"].rstrip("/")):
+            await document(scope, receive, send)
         elif is_long_poll(scope):
             await long_poll(django, waits, scope, receive, send)
         elif scope["method"] != "POST" or not scope["path"].startswith("/api/"):

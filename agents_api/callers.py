@@ -13,8 +13,10 @@ from limits.strategies import FixedWindowRateLimiter
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
+from agents_api import resources
 from agents_api.problems import Throttled
-from approvals.access.tokens import authenticate
+from approvals.access.connections import caller_of
+from approvals.access.tokens import KEY_PREFIX, TOKEN_PREFIX, authenticate
 from approvals.agents.calls import count_refused
 from approvals.config.active import active
 from approvals.policy.menu import Caller
@@ -27,15 +29,19 @@ _QUIET_SECONDS = 3
 _quiet_until = 0.0
 
 
-def identify(authorization: str) -> Caller:
-    """The holder of the key or token in an Authorization header."""
+def identify(authorization: str, mcp_path: str = "") -> Caller:
+    """The holder of the key or token in an Authorization header. OAuth's are only for MCP."""
     scheme, _, secret = authorization.strip().partition(" ")
     try:
         if scheme.lower() != "bearer" or not secret:
             raise Unauthenticated(
                 "unauthenticated", "Send your key or token as `Authorization: Bearer KEY`."
             )
-        return authenticate(secret.strip())
+        secret = secret.strip()
+        may_be_oauth = mcp_path and not secret.startswith((KEY_PREFIX, TOKEN_PREFIX))
+        if may_be_oauth and (caller := caller_of(secret, resources.covering(mcp_path))):
+            return caller
+        return authenticate(secret)
     except Unauthenticated as refusal:
         count_refused(refusal.code)
         raise

@@ -34,7 +34,12 @@ class Waits:
         self._stopping = False
 
     async def follow(
-        self, authorization: str, action: ActionView, seconds: float, receive: Receive
+        self,
+        authorization: str,
+        action: ActionView,
+        seconds: float,
+        receive: Receive,
+        mcp_path: str = "",
     ) -> ActionView:
         """The action once it is done or needs the agent, or as it stands when time is up."""
         if not seconds or action.state in _WORTH_TELLING:
@@ -57,7 +62,9 @@ class Waits:
             return action
         # The credential is checked again, since it may have been revoked meanwhile.
         return await in_thread(
-            lambda: operations.get_action(identify(authorization), {"action_id": action.id})
+            lambda: operations.get_action(
+                identify(authorization, mcp_path), {"action_id": action.id}
+            )
         )
 
     @asynccontextmanager

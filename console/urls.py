@@ -16,5 +16,6 @@ urlpatterns = [
     path("insights/", include("console.views.insights.urls")),
     path("manage/", include("console.views.manage.urls")),
     path("notices/", shell.notices, name="notices"),
+    path("oauth/", include("console.oauth.urls")),
     path("reconciliation/", include("console.views.reconciliation.urls")),
 ]

@@ -17,7 +17,7 @@ from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.types import Receive, Scope, Send
 
-from agents_api import bodies
+from agents_api import bodies, resources
 from agents_api.callers import identify, throttle
 from agents_api.executor import in_thread
 from agents_api.mcp import jsonrpc
@@ -76,7 +76,12 @@ class Door:
         try:
             admitted = await in_thread(_admit, request, body)
         except Exception as error:
-            return await jsonrpc.refusal(error)(scope, receive, send)
+            refusal = jsonrpc.refusal(error)
+            if refusal.status_code == 401:
+                refusal.headers["WWW-Authenticate"] = resources.challenge(
+                    scope["path"], sent_a_token="authorization" in request.headers
+                )
+            return await refusal(scope, receive, send)
         # The SDK would fail the whole message on a lone surrogate. Tools get the arguments as
         # they were sent, and name the field.
         body = json.dumps(admitted.message, ensure_ascii=False).encode(errors="replace")
@@ -115,7 +120,9 @@ class Door:
             result, wait = await in_thread(called)
             if wait:
                 authorization = request.headers["authorization"]
-                result = await self._waits.follow(authorization, result, wait, request.receive)
+                result = await self._waits.follow(
+                    authorization, result, wait, request.receive, request.scope["path"]
+                )
         except Exception as error:
             # Only as text: some clients hold even an error's structure to the output schema.
             text = problem_of(error).body.decode()
@@ -132,7 +139,7 @@ def _request(context: ServerRequestContext[Any]) -> Request:
 
 def _admit(request: Request, body: bytes) -> Admitted:
     # Joined as they are for REST, so that two keys are no key.
-    caller = identify(",".join(request.headers.getlist("authorization")))
+    caller = identify(",".join(request.headers.getlist("authorization")), request.scope["path"])
     try:
         return Admitted(caller, jsonrpc.message_in(body) if request.method == "POST" else {})
     except Refusal:

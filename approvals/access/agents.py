@@ -8,6 +8,7 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
+from approvals.access import connections
 from approvals.access.people import close_request
 from approvals.access.tokens import KEY_PREFIX, new_secret
 from approvals.audit.record import record
@@ -86,13 +87,14 @@ def revoke_key(key_id: int, *, by: User | None) -> None:
 
 
 def revoke_agent(name: str, *, by: User | None) -> Agent:
-    """End its keys and tokens, and cancel what it has waiting."""
+    """End its keys, tokens and connections, and cancel what it has waiting."""
     with transaction.atomic():
         in_force = locks.begin_exclusive_change()
         agent = living_agent(name)
         agent.revoked_at = in_force.now
         agent.save(update_fields=["revoked_at"])
         record("agent.revoked", actor=by.actor if by else SHELL, agent=agent.name)
+        connections.end(agent.connections.all(), "agent_revoked", by=by.actor if by else SHELL)
         for request in AccessRequest.objects.waiting().filter(agent=agent):
             close_request(request, "overtaken", by=by)
         for action_id in agent.actions.filter(state__in=UNSENT).values_list("id", flat=True):

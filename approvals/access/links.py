@@ -44,6 +44,7 @@ def issue(person: User, key_digest: str, *, code: str = "", by: User) -> None:
     link.code_digest = _code_digest(code) if code else ""
     link.save()
     people.record_about(person, "person.link_issued", by=by, needs_code=bool(code))
+    people.end_connections(person, "sign_in_changed", by=by)
 
 
 def find(key: str) -> SignInLink:

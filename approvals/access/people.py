@@ -13,6 +13,7 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils import timezone
 
+from approvals.access import connections
 from approvals.access.merging import merged
 from approvals.audit.record import record
 from approvals.lifecycle.enforcement import recheck_all
@@ -89,12 +90,13 @@ def update_person(
         if not person.is_active:
             SignInLink.objects.filter(person=person).update(expires_at=timezone.now())
             _end_sessions(person)
+            end_connections(person, "deactivated", by=by)
     recheck_all(Action.objects.filter(approvals__person=person, approvals__voided_at=None))
     return person
 
 
 def set_password(name: str, password: str, *, by: By) -> User:
-    """Also ends the person's sessions, which are tied to the old password."""
+    """Also ends the person's sessions and connections, which are tied to the old password."""
     person = find_person(name)
     refuse_single_sign_on(person)
     check_password(password, person)
@@ -107,6 +109,7 @@ def set_password(name: str, password: str, *, by: By) -> User:
         if by is None:
             SignInLink.objects.filter(person=person).delete()
         record_about(person, "person.password_set", by=by)
+        end_connections(person, "sign_in_changed", by=by)
     return person
 
 
@@ -137,6 +140,7 @@ def link_single_sign_on(name: str, subject: str, *, by: By) -> None:
         if request.link_digest or request.after["roles"] != person.roles:
             close_request(request, "overtaken", by=by)
     record_about(person, "person.single_sign_on_linked", by=by, subject=subject)
+    end_connections(person, "sign_in_changed", by=by)
 
 
 def find_person(name: str) -> User:
@@ -210,8 +214,16 @@ def close_request(request: AccessRequest, outcome: str, *, by: By) -> None:
 
 
 def record_about(person: User, type: str, *, by: By, **detail: Any) -> None:
-    actor = by.actor if isinstance(by, User) else by or SHELL
-    record(type, actor=actor, target=person.username, detail={"person": person.username, **detail})
+    detail = {"person": person.username, **detail}
+    record(type, actor=_actor(by), target=person.username, detail=detail)
+
+
+def end_connections(person: User, code: str, *, by: By) -> None:
+    connections.end(person.connections.all(), code, by=_actor(by))
+
+
+def _actor(by: By) -> Actor:
+    return by.actor if isinstance(by, User) else by or SHELL
 
 
 def _end_sessions(person: User) -> None:

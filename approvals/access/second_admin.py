@@ -104,6 +104,7 @@ def reset_sign_in(name: str, *, by: User) -> ChangeResult:
             or person.last_login
             or people.uses_single_sign_on(person)
             or person.has_role(*links.GUARDED_ROLES)
+            or person.permits.exists()
             or waiting.filter(resets_sign_in=True).exists()
         ):
             return _ask(person, people.standing(person), resets=True, by=by)

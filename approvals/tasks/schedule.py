@@ -13,6 +13,7 @@ from datetime import timedelta
 from django.db import close_old_connections
 from django.db.models.functions import Now
 
+from approvals.access.oauth_clients import tidy_connections
 from approvals.access.sent_forms import forget_old_forms
 from approvals.access.tokens import forget_expired_tokens
 from approvals.audit.sealing import seal
@@ -50,6 +51,7 @@ def run(stop: threading.Event) -> None:
             start_background_jobs: 5,
             forget_old_forms: 60,
             forget_expired_tokens: 3600,
+            tidy_connections: 3600,
             health.forget_the_silent: 3600,
             forget_old_failures: 3600,
         },

@@ -7,6 +7,7 @@ from csp.constants import NONE, SELF
 from django.http.request import split_domain_port
 
 from console.site import environment
+from console.site.oauth import *  # noqa: F403
 from console.site.signin import *  # noqa: F403
 from console.site.signin import SIGNIN_APPS, SIGNIN_MIDDLEWARE
 from console.stack.folder import DataFolder

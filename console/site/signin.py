@@ -66,6 +66,7 @@ def _oidc_apps() -> list[dict[str, Any]]:
 SIGNIN_APPS = [
     "allauth",
     "allauth.account",
+    "allauth.idp.oidc",
     "allauth.mfa",
     "allauth.socialaccount",
     "allauth.socialaccount.providers.openid_connect",

@@ -18,6 +18,7 @@ from approvals.compliance.erasure import request_erasure
 from approvals.controls.pauses import pause
 from approvals.models import ConfigVersion
 from approvals.models.reconciliation import Finding
+from tests.console.oauth.application import Application
 from tests.console.review.reading import signed_in
 from tests.console.signin.steps import give_app, load_settings, running_provider
 
@@ -29,9 +30,11 @@ WHO_MAY_OPEN = {
     ANYONE: """
         accounts/login/ accounts/logout/ accounts/link/ accounts/2fa/webauthn/login/
         accounts/oidc/<provider_id>/login/ accounts/oidc/<provider_id>/login/callback/
+        oauth/register oauth/token oauth/revoke
     """,
     SIGNED_IN: """
         notices/ manage/profile/
+        oauth/authorize manage/profile/connections/ manage/profile/connections/revoke/
         accounts/reauthenticate/ accounts/password/change/ accounts/password/set/
         accounts/oidc/again/ accounts/2fa/ accounts/2fa/authenticate/ accounts/2fa/reauthenticate/
         accounts/2fa/totp/activate/ accounts/2fa/totp/deactivate/ accounts/2fa/recovery-codes/
@@ -71,6 +74,8 @@ WHO_MAY_OPEN = {
         deliveries/test/ deliveries/dismiss/ manage/start/ manage/health/
         manage/agents/ manage/agents/new/ manage/agents/<name>/edit/ manage/agents/<name>/rotate/
         manage/agents/<name>/keys/<key_id>/revoke/ manage/agents/<name>/revoke/
+        manage/agents/<name>/connections/ manage/agents/<name>/connections/revoke/
+        manage/agents/<name>/permits/give/ manage/agents/<name>/permits/withdraw/
         manage/people/ manage/people/invite/ manage/people/<person_id>/
         manage/people/<person_id>/deactivate/ manage/people/<person_id>/reactivate/
         manage/people/<person_id>/reset/
@@ -143,6 +148,7 @@ def values(world, tmp_path, monkeypatch):
         "person_id": spare.id,
         "request_id": second_admin.change("analyst2", roles=["senior"], by=asker).request.id,
         "provider_id": "sso",
+        "consent": Application().consent_address(),
         "link": second_admin.invite("invited", roles=["compliance"], by=asker).key,
     }
 
@@ -162,6 +168,8 @@ def test_every_route_treats_every_visitor_as_the_table_says(world, values, provi
         address = "/" + re.sub(r"<(\w+)>", lambda m: str((values | own)[m[1]]), route).lstrip("/")
         if route == "accounts/link/":
             address += f"?key={values['link']}"
+        elif route == "oauth/authorize":
+            address = values["consent"]
         elif route.endswith("callback/") and method == "get":
             client = signed_in(people[visitor]) if visitor in people else Client()
             asked = client.get(address.removesuffix("callback/")).url

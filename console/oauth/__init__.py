@@ -1,0 +1,1 @@
+"""OAuth for MCP clients: allauth's own views, narrowed to one flow and tied to connections."""
