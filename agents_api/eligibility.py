@@ -10,6 +10,7 @@ from approvals.models import Action
 from approvals.policy.menu import Caller, menu
 from approvals.policy.reservations import left_of
 from approvals.providers import calling
+from approvals.providers.reading import Result
 from approvals.tools.arguments import normalise
 from approvals.tools.definition import Tool
 from approvals.tools.refunds import RefundFacts, RefundHook
@@ -20,7 +21,12 @@ from approvals.values.money import MAX_MINOR_UNITS
 Json = dict[str, Any]
 
 
-def refund_eligibility(config: Config, caller: Caller, tool: Tool, arguments: Json) -> Json:
+def refund_eligibility(config: Config, caller: Caller, tool: Tool, arguments: Json) -> Result:
+    answer = _answer(config, caller, tool, arguments)
+    return Result(answer, answer.get("customer"))
+
+
+def _answer(config: Config, caller: Caller, tool: Tool, arguments: Json) -> Json:
     refund = config.tools.get(REFUND_PAYMENT.name, REFUND_PAYMENT)
     payment = {"transaction_id": arguments["transaction_id"]}
     try:

@@ -6,9 +6,10 @@ from typing import Any
 from approvals.agents.calls import refusals_recorded, worth_keeping
 from approvals.audit.record import record
 from approvals.config.resolved import Config
-from approvals.connectors.protocol import Call, Refused, Unavailable
+from approvals.connectors.protocol import Refused, Unavailable
 from approvals.policy.menu import Caller, granted_tool
 from approvals.providers import calling
+from approvals.providers.reading import Result
 from approvals.tools import results
 from approvals.tools.arguments import normalise
 from approvals.tools.catalogue import BUILT_IN
@@ -19,7 +20,7 @@ from approvals.values.redaction import excerpt, redact, storable_text
 
 Json = dict[str, Any]
 # Gives a reply that is confined to the caller, or raises a Refusal.
-Source = Callable[[Config, Caller, Tool, Json], Json]
+Source = Callable[[Config, Caller, Tool, Json], Result]
 
 MAX_ID_LENGTH = 500
 _BUILT_IN_IDS = ("id", "transaction_id", "chargeback_id", "payout_id", "source_id", "path")
@@ -35,57 +36,41 @@ def read(config: Config, caller: Caller, name: str, raw: Any, *, source: Source)
             raise Invalid("filter_too_wide", problem)
     try:
         reply = source(config, caller, tool, arguments)
-        fields = _declared(tool, arguments, reply)
+        fields = _declared(tool, arguments, _as_object(reply.value))
     except Refusal as refusal:
-        _record(caller, tool, arguments, {}, refusal.code, {"message": refusal.message})
+        _record(
+            caller, tool, arguments, Result({}, None), refusal.code, {"message": refusal.message}
+        )
         raise
     result = _for_the_agent(tool, arguments, fields)
     _record(caller, tool, arguments, reply, "ok", {"result": result})
     return result
 
 
-def ask_connector(config: Config, caller: Caller, tool: Tool, arguments: Json) -> Json:
-    name = _connector_name(tool, arguments)
+def ask_connector(config: Config, caller: Caller, tool: Tool, arguments: Json) -> Result:
+    name = calling.source_name(tool, arguments)
     try:
-        with calling.provider(config, name) as connector:
-            call = Call(tool.name, arguments, caller.customer, operation=tool.operation)
-            reply = connector.read(call)
-        _confine(caller, tool, reply)
+        return calling.reader(config, caller.customer).read(tool, arguments)
     except Refused as refusal:
         if refusal.code == "not_found":
             raise calling.no_such_target(tool, _target(tool, arguments)) from None
         raise Invalid(excerpt(refusal.code, 64), calling.provider_words(refusal)) from None
     except Unavailable as error:
         raise calling.unavailable(name, error) from None
-    return reply
 
 
-def _connector_name(tool: Tool, arguments: Json) -> str:
-    if tool.target:
-        return calling.connector_name(tool, arguments)
-    names = sorted(set(tool.routes.values()))
-    if len(names) == 1:
-        return names[0]
-    if "transaction_id" in arguments and (name := tool.connector_for(arguments["transaction_id"])):
-        return name
-    if arguments.get("source") in names:
-        return str(arguments["source"])
-    raise Invalid("source_needed", f"Say which system to ask: set source to {' or '.join(names)}.")
-
-
-def _confine(caller: Caller, tool: Tool, reply: Json) -> None:
-    """The connector was told the customer. This does not rely on it having listened."""
-    owner = reply.get("customer") or None
-    may_be_nobodys = tool.target is None or tool.customer == "required"
-    if caller.customer not in (None, owner) and not (owner is None and may_be_nobodys):
-        raise Refused("not_found", "No such record.")
+def _as_object(value: Any) -> Json:
+    """MCP's structured content is an object, and a cut result needs a place to say so."""
+    if isinstance(value, dict):
+        return value
+    return {"items": value} if isinstance(value, list) else {"value": value}
 
 
 def _declared(tool: Tool, arguments: Json, reply: Json) -> Json:
     try:
         return results.declared(reply, tool)
     except results.Misfit as misfit:
-        raise calling.unavailable(_connector_name(tool, arguments), misfit) from None
+        raise calling.unavailable(calling.source_name(tool, arguments), misfit) from None
 
 
 def _for_the_agent(tool: Tool, arguments: Json, fields: Json) -> Json:
@@ -109,22 +94,21 @@ def _keep_whole(ids: set[str | None], original: Json, redacted: Json) -> None:
 
 
 def _target(tool: Tool, values: Json) -> str:
-    target = values.get(tool.target or "transaction_id")
+    target = tool.target_in(values) if tool.target else values.get("transaction_id")
     return target if isinstance(target, str) else ""
 
 
 def _record(
-    caller: Caller, tool: Tool, arguments: Json, reply: Json, outcome: str, answer: Json
+    caller: Caller, tool: Tool, arguments: Json, reply: Result, outcome: str, answer: Json
 ) -> None:
-    owner = reply.get("customer")
     record(
         "call.read",
         actor=caller.actor,
         agent=caller.agent.name,
         tool=tool.name,
         # The provider's own name for it, which is the one that actions are kept under.
-        target=_target(tool, reply) or _target(tool, arguments),
-        customer=caller.customer or (owner if isinstance(owner, str) else ""),
+        target=_target(tool, _as_object(reply.value)) or _target(tool, arguments),
+        customer=caller.customer or reply.owner or "",
         detail={"operation": "read", "outcome": outcome},
         personal={"arguments": worth_keeping(arguments), **answer},
     )

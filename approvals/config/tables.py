@@ -18,6 +18,7 @@ from pydantic_core import PydanticCustomError
 
 from approvals.config.delivery_tables import NotificationSettings, WebhookSettings
 from approvals.config.expressions import condition
+from approvals.config.fact_tables import FactKeys
 from approvals.config.money_table import MoneyTable
 from approvals.config.review_tables import Formats, Guidance, Labels, Replaces
 from approvals.connectors.registry import kind_names, settings_model
@@ -72,8 +73,8 @@ class _Table(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
 
 
-class ToolTable(_Table):
-    """A built-in tool takes `connector` and `guidance`. The rest declare a tool of one's own."""
+class ToolTable(_Table, FactKeys):
+    """A built-in tool takes only a few of these keys. The rest declare a tool of one's own."""
 
     connector: Annotated[
         dict[str, str],

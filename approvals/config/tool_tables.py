@@ -16,11 +16,17 @@ from approvals.tools.json_schema.references import Unusable
 # The key that is wrong, below the tool's table, and the fix.
 Problem = tuple[str, str]
 
+_FOR_BUILT_INS = {"connector", "guidance", "facts", "max_result_bytes"}
+
 
 def build_tool(name: str, table: ToolTable) -> Tool:
     if name in BUILT_IN:
-        return replace(BUILT_IN[name], routes=table.connector, guidance=table.guidance)
+        return replace(
+            BUILT_IN[name], routes=table.connector, guidance=table.guidance, **table.fact_fields()
+        )
     assert table.effect is not None
+    # A tool that says whose its records are can keep a token to its own.
+    is_scoped = table.owner and "customer" not in table.model_fields_set
     return Tool(
         name=name,
         effect=table.effect,
@@ -30,13 +36,14 @@ def build_tool(name: str, table: ToolTable) -> Tool:
         target=table.target,
         money=table.money.fields if table.money else None,
         sensitive=frozenset(table.sensitive),
-        customer=table.customer,
+        customer="optional" if is_scoped else table.customer,
         title=table.title,
         formats=table.formats,
         labels=table.labels,
         replaces=table.replaces,
         guidance=table.guidance,
         routes=table.connector,
+        **table.fact_fields(),
     )
 
 
@@ -50,7 +57,7 @@ def tool_problems(
             kind = connectors[connector].kind
             yield "connector", f"a {kind} connector cannot serve {name}: use one of kind http"
     if name in BUILT_IN:
-        for key in sorted(table.model_fields_set - {"connector", "guidance"}):
+        for key in sorted(table.model_fields_set - _FOR_BUILT_INS):
             yield key, f"{name} is built in, so its {key} is fixed: remove it or rename the tool"
     elif name in RESERVED_TOOLS:
         yield "", "this name is reserved: choose another"
@@ -97,7 +104,7 @@ def _field_problems(tool: Tool) -> Iterator[Problem]:
         yield "arguments", f"{name} is required but not among the properties: add it"
     for name in sorted(RESERVED_ARGUMENTS & set(fields)):
         yield "arguments", f"{name} is a reserved name: rename the argument"
-    if tool.customer != "none" and {"customer", "customer_id"} & set(fields):
+    if tool.customer != "none" and not tool.owner and {"customer", "customer_id"} & set(fields):
         yield "arguments", "the customer comes from the token: remove the customer argument"
     yield from path_problems(tool)
     yield from review_problems(tool)

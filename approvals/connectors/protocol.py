@@ -69,6 +69,8 @@ class Checked:
     pinned: dict[str, Any] = field(default_factory=dict)
     # The target's page at the provider.
     url: str = ""
+    # Set by the core, if the tool's `done_when` holds already.
+    done: bool = False
 
 
 @dataclass(frozen=True)
@@ -180,7 +182,8 @@ class Connector(ABC):
     def execute(self, call: Call) -> Outcome:
         """Send the write once, with the action id as its idempotency key."""
 
-    def read(self, call: Call) -> dict[str, Any]:
+    def read(self, call: Call) -> Any:
+        """Any JSON value. Text that is not JSON is `{"text": ...}`."""
         raise Unavailable("This kind of connector serves no reads.")
 
     def lookup(self, call: Call) -> Outcome | None:

@@ -13,16 +13,18 @@ from pydantic import ValidationError
 from approvals.config.resolved import Config
 from approvals.connectors.protocol import Call, Checked, Connector, Refused, Unavailable
 from approvals.connectors.registry import connect
-from approvals.providers.provider_health import watched
+from approvals.providers.declared import Facts, completed
+from approvals.providers.provider_health import noting_failure, watched
+from approvals.providers.reading import Reader
 from approvals.tools.amounts import pinned_money
 from approvals.tools.definition import Tool
+from approvals.tools.facts import MAX_FACTS_BYTES, known_in
 from approvals.values.errors import Busy, Invalid, Refusal
 from approvals.values.paths import value_at
 from approvals.values.redaction import excerpt, redact_text, storable, storable_text
 
 # Half of the API's threads, so that one slow provider leaves room for the others.
 MAX_CALLS_IN_FLIGHT = 32
-MAX_FACTS_BYTES = 256 * 1024
 MAX_ID_LENGTH = 255
 
 _in_flight: defaultdict[str, threading.Semaphore] = defaultdict(
@@ -57,6 +59,29 @@ def connector_name(tool: Tool, arguments: dict[str, Any]) -> str:
     return name
 
 
+def source_name(tool: Tool, arguments: dict[str, Any]) -> str:
+    """The connector of a read, which may have no target to tell it by."""
+    if tool.target:
+        return connector_name(tool, arguments)
+    names = sorted(set(tool.routes.values()))
+    if len(names) == 1:
+        return names[0]
+    if "transaction_id" in arguments and (name := tool.connector_for(arguments["transaction_id"])):
+        return name
+    if arguments.get("source") in names:
+        return str(arguments["source"])
+    raise Invalid("source_needed", f"Say which system to ask: set source to {' or '.join(names)}.")
+
+
+def reader(config: Config, scope: str | None = None) -> Reader:
+    return Reader(config, _fetch, scope)
+
+
+def _fetch(config: Config, tool: Tool, call: Call) -> Any:
+    with provider(config, source_name(tool, call.arguments)) as connector:
+        return connector.read(call)
+
+
 def no_such_target(tool: Tool, target: str) -> Refusal:
     """The same for what does not exist and for what is another customer's."""
     thing = "payment" if tool.target == "transaction_id" else "record"
@@ -70,32 +95,42 @@ def checked(
     *,
     customer: str | None = None,
     recipient: str | None = None,
+    earlier: Facts | None = None,
 ) -> tuple[str, Checked]:
-    """The provider's facts about a write that is being asked for."""
+    """The facts about a write that is being asked for, or whose `earlier` ones are read again."""
     name = connector_name(tool, arguments)
+    call = Call(tool.name, arguments, customer, recipient=recipient, operation=tool.operation)
     try:
-        with provider(config, name) as connector:
-            call = Call(
-                tool.name, arguments, customer, recipient=recipient, operation=tool.operation
-            )
-            return name, check(connector, tool, call)
+        answer = check(config, name, tool, call, earlier)
     except Refused as refusal:
         if refusal.code == "not_found":
             raise no_such_target(tool, tool.target_in(arguments)) from None
         raise Invalid(excerpt(refusal.code, 64), provider_words(refusal)) from None
     except Unavailable as error:
         raise unavailable(name, error) from None
+    if answer.done and earlier is None:
+        message = "The provider's records show that this is already done. Do not ask for it again."
+        raise Invalid("already_done", message)
+    return name, answer
 
 
-def check(connector: Connector, tool: Tool, call: Call) -> Checked:
-    """`Connector.check`, with its answer confined to the customer, bounded and made storable."""
-    answer = connector.check(call) or Checked(tool.target_in(call.arguments), None, {})
-    # A tool that needs a customer may also serve what belongs to nobody, like a public document.
-    allowed = (call.customer, None) if tool.customer == "required" else (call.customer,)
-    if call.customer is not None and (answer.customer or None) not in allowed:
-        raise Refused("not_found", "No such record.")
+def connectors_view(config: Config, name: str, call: Call) -> Checked | None:
+    with provider(config, name) as connector:
+        return connector.check(call)
+
+
+def check(config: Config, name: str, tool: Tool, call: Call, earlier: Facts | None) -> Checked:
+    """The connector's facts and the tool's own: confined to the customer, bounded and storable."""
+    given = connectors_view(config, name, call)
+    answer = completed(given, tool, call, reader(config, call.customer), earlier)
+    # So that Health also learns of a provider whose answers are of no use.
+    with noting_failure(name):
+        return _usable(answer, tool, call)
+
+
+def _usable(answer: Checked, tool: Tool, call: Call) -> Checked:
     facts = storable(answer.facts)
-    if len(json.dumps(facts)) > MAX_FACTS_BYTES:
+    if len(json.dumps(known_in(facts))) > MAX_FACTS_BYTES:
         raise Unavailable(f"its facts are larger than {MAX_FACTS_BYTES // 1024} KB")
     target = answer.target or _target_among(facts, tool)
     if max(len(target), len(answer.customer or "")) > MAX_ID_LENGTH:
@@ -111,6 +146,7 @@ def check(connector: Connector, tool: Tool, call: Call) -> Checked:
         facts=facts,
         pinned=storable(answer.pinned) | pinned_money(tool, call.arguments, facts),
         url=storable_text(answer.url) if answer.url.startswith(("https://", "http://")) else "",
+        done=answer.done,
     )
 
 

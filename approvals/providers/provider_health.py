@@ -25,15 +25,23 @@ _unanswered: dict[str, int] = {}
 def watched(connector: str) -> Iterator[None]:
     """Note a call that gets no usable answer, and the first one after it that does."""
     try:
-        yield
+        with noting_failure(connector):
+            yield
     except (Refused, CannotList):
         # "No" is an answer.
         _note_answer(connector)
         raise
-    except Unavailable as error:
-        _note_failure(connector, str(error))
-        raise
     _note_answer(connector)
+
+
+@contextmanager
+def noting_failure(connector: str) -> Iterator[None]:
+    try:
+        yield
+    except Unavailable as error:
+        if not isinstance(error, CannotList):
+            _note_failure(connector, str(error))
+        raise
 
 
 def forget_old_failures() -> None:

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from approvals.connectors.protocol import Operation
+from approvals.tools.facts import Fact, Follow
 from approvals.tools.formats import Format, Replaced
 from approvals.tools.hooks import Hook
 from approvals.tools.json_schema.places import place_of
@@ -47,6 +48,17 @@ class Tool:
     replaces: Mapping[str, Replaced] = field(default_factory=dict)
     # The team's own words for whoever reviews it.
     guidance: str = ""
+    # In the order that they are read, after the connector's own.
+    facts: Mapping[str, Fact] = field(default_factory=dict)
+    # CEL: whose the target is, whether the write is in effect, and what its reply means.
+    owner: str = ""
+    done_when: str = ""
+    failed_when: str = ""
+    submitted_when: str = ""
+    reference: str = ""
+    follow: Follow | None = None
+    # The most of a read's result that an agent gets, if not the default.
+    max_result_bytes: int | None = None
     hook: Hook = field(default_factory=Hook)
     # What the upstream said of it when the configuration was applied, if its kind describes any.
     operation: Operation | None = None

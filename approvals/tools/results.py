@@ -1,4 +1,4 @@
-"""What of a connector's reply an agent gets: the declared fields, in under 4 KB."""
+"""What of a connector's reply an agent gets: the declared fields, within the tool's size."""
 
 import json
 from typing import Any
@@ -10,7 +10,9 @@ from approvals.tools.json_schema.trimming import trimmed
 from approvals.tools.json_schema.validation import TooCostly, Validator, time_limit
 from approvals.tools.schemas import Schema
 
-MAX_RESULT_BYTES = 4000
+# Built-in and http tools are written with a model's context in mind. An upstream's are not.
+DEFAULT_RESULT_BYTES = 4000
+DEFAULT_UPSTREAM_RESULT_BYTES = 32_000
 # Longer than for arguments: a reply may hold far more values, and no agent chooses them.
 MAX_REPLY_CHECK_SECONDS = 15
 CURSOR = "next_cursor"
@@ -54,9 +56,13 @@ def declared(reply: dict[str, Any], tool: Tool) -> dict[str, Any]:
 
 def bounded(result: dict[str, Any], tool: Tool) -> dict[str, Any]:
     """Redact first: a cut could leave most of a card number, which no pattern would then find."""
-    if _fits(result):
+    if _fits(result, tool):
         return result
-    for characters, rows in _CUTS:
+    # A larger allowance is first spent on long texts, such as a file's.
+    long_texts = [
+        n for n in (_most(tool) * 9 // 10, _most(tool) // 2, _most(tool) // 5) if n > 4000
+    ]
+    for characters, rows in [*((n, _ALL) for n in long_texts), *_CUTS]:
         shorter: dict[str, Any] = _cut(result, characters, rows)
         lost = {
             name: len(value)
@@ -68,9 +74,9 @@ def bounded(result: dict[str, Any], tool: Tool) -> dict[str, Any]:
         if CURSOR in result and not lost:
             shorter[CURSOR] = result[CURSOR]
         shorter[TRUNCATED] = _explanation(tool, characters, rows, lost)
-        if _fits(shorter):
+        if _fits(shorter, tool):
             return shorter
-    return {TRUNCATED: f"None of the result fits in 4 KB. {_advice(tool, 0)}"}
+    return {TRUNCATED: f"None of the result fits in {_size(tool)}. {_advice(tool, 0)}"}
 
 
 def published(tool: Tool) -> Schema:
@@ -85,8 +91,17 @@ def encoded(result: dict[str, Any]) -> str:
     return json.dumps(result, ensure_ascii=False, separators=(",", ":"))
 
 
-def _fits(result: dict[str, Any]) -> bool:
-    return len(encoded(result).encode()) <= MAX_RESULT_BYTES
+def _most(tool: Tool) -> int:
+    default = DEFAULT_UPSTREAM_RESULT_BYTES if tool.operation else DEFAULT_RESULT_BYTES
+    return tool.max_result_bytes or default
+
+
+def _size(tool: Tool) -> str:
+    return f"{_most(tool) / 1000:g} KB"
+
+
+def _fits(result: dict[str, Any], tool: Tool) -> bool:
+    return len(encoded(result).encode()) <= _most(tool)
 
 
 def _cut(value: Any, characters: int, rows: int) -> Any:
@@ -105,7 +120,7 @@ def _explanation(tool: Tool, characters: int, rows: int, lost: dict[str, int]) -
     if rows < _ALL:
         limits += f", lists at {rows} rows, objects at {max(rows, _FEWEST_FIELDS)} fields"
     counts = "".join(f" {name} had {count} rows." for name, count in list(lost.items())[:3])
-    return f"Cut to fit 4 KB: {limits}.{counts} {_advice(tool, rows if lost else 1)}"
+    return f"Cut to fit {_size(tool)}: {limits}.{counts} {_advice(tool, rows if lost else 1)}"
 
 
 def _advice(tool: Tool, rows: int) -> str:

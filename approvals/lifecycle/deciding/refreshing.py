@@ -49,6 +49,7 @@ def checked_again(action: Action, arguments: dict[str, Any], config: Config) -> 
         arguments,
         customer=action.scope or None,
         recipient=action.recipient or None,
+        earlier=action.facts,
     )
     found = (connector, checked.target, checked.customer or action.scope or None)
     if found != (action.connector, action.target, action.customer_id):

@@ -21,8 +21,9 @@ from approvals.lifecycle.sending.leases import Lease
 from approvals.lifecycle.sending.pacing import wait_for_turn
 from approvals.models import Action, Attempt
 from approvals.models.statements import change
-from approvals.providers import calling
+from approvals.providers import calling, replies
 from approvals.providers.calling import provider, provider_words
+from approvals.providers.gathering import variables_for
 from approvals.values.actors import WORKER
 from approvals.values.errors import Busy
 from approvals.values.redaction import excerpt
@@ -69,7 +70,7 @@ def _attempt(lease: Lease) -> Ending:
     # The clock starts before the mark, so a worker that freezes after it and wakes when others
     # have moved on finds its time gone, and sends nothing.
     with within(lease.config.connectors[lease.action.connector].timeout + SEND_MARGIN):
-        return mark_sent(lease, prepared) or _send(lease)
+        return mark_sent(lease, prepared) or _send(lease, prepared)
 
 
 def _record(lease: Lease, ending: Ending) -> None:
@@ -100,11 +101,14 @@ def _prepare(lease: Lease) -> Checked | Answer | Stop:
     if not wait_for_turn(action.connector, config.connectors[action.connector].sends_per_second):
         return Stop("throttled", "It waits its turn at the provider.", wait=timedelta(seconds=1))
     try:
-        with provider(config, action.connector) as connector:
-            # First, since our own write would fail the check of the facts.
-            if action.irreversible and (found := connector.lookup(call)):
-                return Answer(found, "lookup")
-            checked = calling.check(connector, tool, call)
+        # First, since our own write would fail the check of the facts.
+        if action.irreversible:
+            with provider(config, action.connector) as connector:
+                if found := connector.lookup(call):
+                    return Answer(found, "lookup")
+        checked = calling.check(config, action.connector, tool, call, action.facts)
+        if checked.done:
+            return Stop("already_done", "The provider's records show it as done.", final=True)
         balance = tool.hook.balance(checked.facts)
         if any(write.action_id == action.id for write in (balance and balance.taken) or ()):
             return Stop("provider_unavailable", "The provider lists it but cannot yet look it up.")
@@ -122,14 +126,17 @@ def _prepare(lease: Lease) -> Checked | Answer | Stop:
     return checked
 
 
-def _send(lease: Lease) -> Ending:
+def _send(lease: Lease, checked: Checked) -> Ending:
+    action, config = lease.action, lease.config
+    tool, call = config.tools[action.tool], call_for(action, config)
+    variables = variables_for(tool, action.arguments, checked.facts, action.customer_id)
     try:
-        with provider(lease.config, lease.action.connector) as connector:
+        with provider(config, action.connector) as connector:
             try:
                 seconds_left()
             except TimeoutError:
                 return Stop("lease_lapsed", "The worker took too long and sent nothing.")
-            return Answer(connector.execute(call_for(lease.action, lease.config)), "reply")
+            return Answer(replies.execute(connector, tool, call, variables), "reply")
     except NotSent as error:
         wait = (
             timedelta(seconds=min(max(error.retry_after, 1), 3600)) if error.retry_after else None

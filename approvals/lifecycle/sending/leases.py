@@ -19,6 +19,7 @@ from approvals.lifecycle.verdict import Obstacle, Remedy, judge
 from approvals.models import Action, Approval, Attempt
 from approvals.models.statements import change, insert
 from approvals.policy.budgets import budgets_for, check_budget
+from approvals.tools.facts import MAX_FACTS_TIME
 from approvals.values.actors import WORKER
 from approvals.values.errors import Forbidden
 from approvals.values.states import IN_FLIGHT, State
@@ -113,6 +114,7 @@ def _begin(action: Action, approvals: list[Approval], in_force: InForce, is_rese
     )
     insert(attempt)
     timeout = in_force.config.connectors[action.connector].timeout
+    for_facts = MAX_FACTS_TIME if in_force.config.tools[action.tool].facts else timedelta()
     event = transition(
         action,
         State.EXECUTING,
@@ -128,7 +130,7 @@ def _begin(action: Action, approvals: list[Approval], in_force: InForce, is_rese
             "config_version": in_force.config.number,
         },
         attempt_count=attempt.number,
-        # Long enough for the look-up and the check. It is renewed for the call itself.
-        due_at=in_force.now + 2 * timeout + LEASE_MARGIN,
+        # Long enough for the look-up, the check and the facts. It is renewed for the call itself.
+        due_at=in_force.now + 2 * timeout + for_facts + LEASE_MARGIN,
     )
     return Lease(action, attempt, in_force.config, event.pk, is_resend)

@@ -12,7 +12,7 @@ from approvals.lifecycle import locks
 from approvals.lifecycle.deciding.decisions import decider
 from approvals.lifecycle.payload import call_for
 from approvals.lifecycle.refusals import refusable, typed_text
-from approvals.lifecycle.sending import outcomes
+from approvals.lifecycle.sending import following, outcomes
 from approvals.lifecycle.transitions import remark, transition
 from approvals.models import Action, Attempt, Attention, Remark, Role, User
 from approvals.models.statements import change
@@ -148,7 +148,8 @@ def _ask_provider(action: Action, by: Actor) -> Outcome | None:
         config = version(action.config_id)
     try:
         with provider(config, action.connector) as connector:
-            return connector.lookup(call_for(action, config))
+            found = connector.lookup(call_for(action, config))
+        return found or following.look_up(action, config)
     except ConnectorError as error:
         _record_look(action, "no_answer", by)
         raise unavailable(action.connector, error) from None
