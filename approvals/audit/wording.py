@@ -101,7 +101,11 @@ SENTENCES: dict[str, str | Callable[[Detail], str]] = {
         "approvers", "It has the approvals it needs, from {approvers}.", "It is cleared to run."
     ),
     "action.reassessed": "It was assessed again, under configuration {config_version}.",
-    "action.returned": "It went back to the queue, since its approvals no longer suffice.",
+    "action.returned": _with(
+        "newly_flagged",
+        "It went back to the queue, since it no longer passes these checks: {newly_flagged}.",
+        "It went back to the queue, since its approvals no longer suffice.",
+    ),
     "action.rejected": _with(
         "reason_code", "{who} rejected it ({reason_code_}).", "{who} rejected it."
     ),

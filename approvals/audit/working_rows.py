@@ -13,6 +13,7 @@ from approvals.audit.replay import REASON_KINDS, Approved, Decision, Replayed, r
 from approvals.audit.snapshot import CHUNK, batches
 from approvals.audit.wording import money_in
 from approvals.models import Action, Approval, Attempt, Event, Remark, User
+from approvals.policy.checks import impersonal
 from approvals.values.redaction import storable
 
 # A row's times come from the database's clock, and an event's from its writer's, a moment later.
@@ -146,6 +147,7 @@ def _decisions(action: Action, log: Replayed, names: Names) -> Iterator[Pair]:
     yield Pair("required roles", action.required_roles, asked["required_roles"])
     yield Pair("rules", action.rules, asked["rules"])
     yield Pair("warnings", [warning["code"] for warning in action.warnings], asked["warnings"])
+    yield Pair("checks", impersonal(action.checks), asked.get("checks", []))
     approvals = [
         Approved(names.get(row.person_id), row.given_at, row.digest, row.confirmed, row.voided_at)
         for row in action.approvals.all()

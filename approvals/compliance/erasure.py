@@ -30,6 +30,7 @@ from approvals.models import (
 from approvals.models.audit import Erasure
 from approvals.models.links import Link
 from approvals.models.triggers import ERASING
+from approvals.policy.checks import impersonal
 from approvals.tools.refunds import RefundFacts
 from approvals.values.actors import SCHEDULER, Actor
 from approvals.values.errors import Conflict, Invalid
@@ -165,6 +166,7 @@ def _impersonal(action: Action) -> dict[str, Any]:
         "facts": _amounts_only(action.facts),
         "staged_facts": _amounts_only(action.staged_facts),
         "warnings": [{**warning, "message": ERASED} for warning in action.warnings],
+        "checks": impersonal(action.checks),
         "error": action.error and {"code": action.error.get("code"), "message": ERASED},
         "provider_url": "",
         "result": None,

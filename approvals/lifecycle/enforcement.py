@@ -18,6 +18,7 @@ from approvals.lifecycle.transitions import (
 from approvals.lifecycle.verdict import Obstacle, Remedy, Verdict, judge
 from approvals.models import Action, Approval
 from approvals.models.statements import change
+from approvals.policy.checks import checks_detail, checks_personal
 from approvals.values.actors import POLICY, SCHEDULER
 from approvals.values.states import UNSENT, WAITING, State
 
@@ -44,7 +45,7 @@ def enforce(action: Action, in_force: InForce, *, facts: dict[str, Any] | None =
         case Obstacle(Remedy.CANCEL, code, message):
             cancel_because(action, code, message, in_force, actor=POLICY)
         case Obstacle(Remedy.ASK_PEOPLE) if action.state == State.APPROVED:
-            _return_to_people(action, in_force)
+            _return_to_people(action, verdict, in_force)
             # Again, since its warnings stood still while it was approved.
             return enforce(action, in_force)
     return verdict
@@ -67,8 +68,13 @@ def store(verdict: Verdict, action: Action, in_force: InForce, *, facts_are_new:
                 "config_version": in_force.config.number,
                 "rules": action.rules,
                 "warnings": warning_codes(action),
+                **checks_detail(action.checks),
             },
-            personal={"facts": action.facts, "warnings": action.warnings},
+            personal={
+                "facts": action.facts,
+                "warnings": action.warnings,
+                **checks_personal(action.checks),
+            },
         )
     for approval, code in verdict.void:
         void(approval, code, in_force)
@@ -110,14 +116,15 @@ def recheck_siblings(action: Action, in_force: InForce) -> None:
         recheck(other.id)
 
 
-def _return_to_people(action: Action, in_force: InForce) -> None:
+def _return_to_people(action: Action, verdict: Verdict, in_force: InForce) -> None:
+    names = [check["name"] for check in verdict.newly_flagged]
     transition(
         action,
         State.PENDING,
         "action.returned",
         in_force,
         actor=POLICY,
-        detail=requirement_of(action),
+        detail=requirement_of(action) | ({"newly_flagged": names} if names else {}),
         run_after=None,
         decided_by=None,
         decided_at=None,

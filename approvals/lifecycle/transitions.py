@@ -9,6 +9,7 @@ from approvals.lifecycle.locks import InForce
 from approvals.models import Action, Attention, Customer, Event, Remark, User
 from approvals.models.statements import change, insert
 from approvals.outbox.announce import announce
+from approvals.policy.checks import checks_detail, checks_personal
 from approvals.runtime.wake import wake
 from approvals.values.actors import Actor
 from approvals.values.states import DONE, MOVES, WAITING, State
@@ -56,6 +57,7 @@ def enter(
             "config_version": in_force.config.number,
             "rules": action.rules,
             "warnings": warning_codes(action),
+            **checks_detail(action.checks),
             "owner": action.owner.username if action.owner else None,
             **({"requested_by": action.requested_by.username} if action.requested_by else {}),
             "amends": action.amends_id,
@@ -68,6 +70,7 @@ def enter(
             "case": personal.case,
             "facts": action.facts,
             "warnings": action.warnings,
+            **checks_personal(action.checks),
             "idempotency_key": idempotency_key,
         },
     )

@@ -14,6 +14,7 @@ from approvals.config.resolved import Config
 from approvals.lifecycle.payload import digest_of
 from approvals.models import Action, Approval
 from approvals.policy.authority import DAY, lacks_role
+from approvals.policy.checks import Check, as_warnings, newly_flagged
 from approvals.policy.duplicates import duplicates_of
 from approvals.policy.rules import Requirements, evaluate, subject_for
 from approvals.policy.tightening import tightened
@@ -67,6 +68,8 @@ class Verdict:
     void: list[tuple[Approval, str]] = field(default_factory=list)
     # What today's rules alone ask, which may be less than the action has to keep to.
     asked: Requirements | None = None
+    # Checks that do not pass, and that did, or were not there, when it was last judged.
+    newly_flagged: list[Check] = field(default_factory=list)
 
     @property
     def remedy(self) -> Remedy | None:
@@ -91,7 +94,10 @@ def judge(action: Action, context: Context) -> Verdict:
     if asked.denial:
         return Verdict(Obstacle(Remedy.CANCEL, asked.denial.code, asked.denial.message))
 
-    wanted = tightened(action, asked) | {"warnings": shown}
+    wanted = tightened(action, asked)
+    # From the last approval on, both stay as its giver saw them.
+    if action._state.adding or action.state in WAITING:
+        wanted |= {"checks": asked.checks, "warnings": [*as_warnings(asked.checks), *shown]}
     changes = {name: value for name, value in wanted.items() if getattr(action, name) != value}
     judged = copy(action)
     vars(judged).update(changes)
@@ -99,13 +105,13 @@ def judge(action: Action, context: Context) -> Verdict:
     if _is_overdue(judged, context.now):
         return Verdict(_EXPIRED, changes)
 
-    news = _news(action, tool, shown, context)
+    flagged = newly_flagged(asked.checks, action.checks)
+    news = _news(action, tool, shown, context) or _news_of_checks(flagged)
     flaws = [(each, news or lost or _flaw(each, judged)) for each, lost in context.approvals]
     approvals = [approval for approval, flaw in flaws if not flaw]
     void = [(approval, flaw) for approval, flaw in flaws if flaw]
-    return Verdict(
-        _obstacle(judged, len(approvals), news, context), changes, approvals, void, asked
-    )
+    obstacle = _obstacle(judged, len(approvals), news, context)
+    return Verdict(obstacle, changes, approvals, void, asked, flagged)
 
 
 def _obstacle(
@@ -203,6 +209,11 @@ def _news(action: Action, tool: Tool, warnings: list[Warning], context: Context)
     duplicates = duplicates_of(action, context.siblings, hook.balance(action.facts))
     approved_at = action.decided_at or context.approvals[-1][0].given_at
     return "possible_duplicate" if duplicates.any_unseen(action.warnings, approved_at) else None
+
+
+def _news_of_checks(flagged: list[Check]) -> str | None:
+    """Whoever has approved so far has not answered for these."""
+    return as_warnings(flagged)[0]["code"] if flagged else None
 
 
 def _flaw(approval: Approval, action: Action) -> str | None:

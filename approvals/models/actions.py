@@ -99,6 +99,8 @@ class Action(models.Model):
     provider_url = models.TextField(default="")
     # As `policy.warnings` makes them. From the last approval on, they stay as its giver saw them.
     warnings = models.JSONField(default=list)
+    # As `policy.checks` makes them, and they stand still with the warnings.
+    checks = models.JSONField(default=list, db_default=[])
 
     # What policy asks of it. These only ever get stricter.
     # [{name, version, error?}]

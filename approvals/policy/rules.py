@@ -1,13 +1,14 @@
 """Every matching rule applies, and the strictest result wins."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any
 
 from approvals.config.expressions import NotEvaluable, holds
 from approvals.config.resolved import Config, Rule
 from approvals.models import Action
+from approvals.policy.checks import WARNING_CODES, Check, as_warnings, failed, not_checkable, passed
 from approvals.tools.definition import Tool
 from approvals.values.redaction import redact_text
 from approvals.values.states import Effect
@@ -46,6 +47,7 @@ class Requirements:
 
     # [{name, version, error?}]
     rules: list[dict[str, Any]]
+    checks: list[Check]
     denial: Denial | None
     approvals: int
     roles: list[str]
@@ -77,13 +79,22 @@ def subject_for(
 
 
 def evaluate(config: Config, subject: Subject) -> Requirements:
+    # Checks go first and hear nothing of each other, so that other rules can hear of them.
+    codes = [code for code in subject.warnings if code not in WARNING_CODES.values()]
+    unchecked = replace(subject, warnings=codes)
+    checks = [_check(r, unchecked) for r in config.rules if r.warn and _concerns(r, subject)]
+    flags = [warning["code"] for warning in as_warnings(checks)]
+    subject = replace(subject, warnings=[*codes, *flags])
+
     matched: list[Rule] = []
     sure: list[Rule] = []
     applied: list[dict[str, Any]] = []
     for rule in config.rules:
+        if rule.is_only_a_check:
+            continue
         entry: dict[str, Any] = {"name": rule.name, "version": config.number}
         try:
-            if not _matches(rule, subject):
+            if not _matches(rule, unchecked if rule.warn else subject):
                 continue
             sure.append(rule)
         except NotEvaluable as error:
@@ -94,11 +105,12 @@ def evaluate(config: Config, subject: Subject) -> Requirements:
 
     roles = sorted({rule.role for rule in matched if rule.role})
     confirm = sorted({step for rule in matched for step in rule.confirm})
-    needs_a_person = subject.irreversible or bool(roles) or bool(confirm)
+    needs_a_person = subject.irreversible or bool(roles or confirm or flags)
     # Of several queues, that of the rule which asks for most approvers, and then the first.
     queued = sorted((rule for rule in matched if rule.queue), key=lambda r: -(r.approvals or 0))
     return Requirements(
         rules=applied,
+        checks=checks,
         denial=_denial(matched, applied, subject),
         approvals=max([int(needs_a_person), *(rule.approvals or 0 for rule in matched)]),
         roles=list(roles),
@@ -117,15 +129,27 @@ def evaluate(config: Config, subject: Subject) -> Requirements:
     )
 
 
+def _check(rule: Rule, subject: Subject) -> Check:
+    try:
+        return failed(rule.name, rule.warn or "") if _matches(rule, subject) else passed(rule.name)
+    except NotEvaluable as error:
+        return not_checkable(rule.name, str(error))
+
+
+def _concerns(rule: Rule, subject: Subject) -> bool:
+    """Whether the rule is about such writes at all."""
+    return (
+        (rule.tools is None or subject.tool in rule.tools)
+        and (rule.agents is None or subject.agent in rule.agents)
+        and (rule.over is None or subject.total is not None)
+    )
+
+
 def _matches(rule: Rule, subject: Subject) -> bool:
-    if rule.tools is not None and subject.tool not in rule.tools:
-        return False
-    if rule.agents is not None and subject.agent not in rule.agents:
+    if not _concerns(rule, subject):
         return False
     # A currency that is not listed counts as over.
-    if rule.over is not None and (
-        subject.total is None or subject.total <= rule.over.get(subject.currency, -1)
-    ):
+    if rule.over is not None and (subject.total or 0) <= rule.over.get(subject.currency, -1):
         return False
     return rule.when is None or holds(
         rule.when,

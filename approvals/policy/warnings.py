@@ -12,7 +12,7 @@ from approvals.tools.refunds import MILD_WARNINGS
 from approvals.values.money import Money
 from approvals.values.states import State
 
-# {code, message, action_id?, repeats?}. `repeats` names each duplicate that it stands for.
+# {code, message, action_id?, repeats?, check?}. `repeats` names each duplicate that it stands for.
 Warning = dict[str, Any]
 
 
@@ -116,7 +116,7 @@ def _changed_facts(action: Action, siblings: Sequence[Action], hook: Hook) -> li
 
 
 def _subjects(warning: Warning) -> Counter[tuple[str, str]]:
-    about = warning.get("repeats") or [warning.get("action_id", "")]
+    about = warning.get("repeats") or [warning.get("check") or warning.get("action_id", "")]
     return Counter((warning["code"], each) for each in about)
 
 

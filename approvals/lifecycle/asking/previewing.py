@@ -13,6 +13,7 @@ from approvals.lifecycle import locks, payload
 from approvals.lifecycle.admission import admit
 from approvals.lifecycle.asking.staging import Request, draft_of
 from approvals.models import Action
+from approvals.policy.checks import flagged
 from approvals.policy.menu import Caller
 from approvals.tools.definition import Tool
 from approvals.values.errors import Forbidden, Invalid, Refusal
@@ -98,6 +99,8 @@ def _try_out(action: Action, tool: Tool) -> Preview:
         why = f"It would wait for {'one person' if count == 1 else f'{count} people'} to approve."
     if rules:
         why += f" Rules that apply: {', '.join(rules)}."
+    if names := [check["name"] for check in flagged(action.checks)]:
+        why += f" Checks that it does not pass: {', '.join(names)}."
     if in_force.paused(action):
         why += " Writes are paused, so it would not run until they resume."
     return Preview(

@@ -23,6 +23,7 @@ from approvals.lifecycle.transitions import (
 from approvals.models import Action, Approval, Remark, User
 from approvals.models.statements import change, insert
 from approvals.policy.authority import limits_of, why_not
+from approvals.policy.checks import checks_detail, flagged
 from approvals.policy.warnings import serious, unseen
 from approvals.values.errors import Conflict, Forbidden, Invalid
 from approvals.values.money import Money
@@ -77,6 +78,7 @@ def approve(
                 "confirmed": confirmed,
                 "bulk": bulk,
                 "warnings": [warning["code"] for warning in screen["warnings"]],
+                **checks_detail(screen["checks"]),
                 "config_version": in_force.config.number,
             },
             personal={"reason": reason, **kept_with_decision(screen)},
@@ -123,7 +125,8 @@ def _heed_warnings(action: Action, screen: dict[str, Any], reason: str) -> None:
     if new := " ".join(found["message"] for found in unseen(action.warnings, screen["warnings"])):
         raise Conflict("new_warning", f"Since you opened it: {new} Look again before you decide.")
     if serious(action.warnings) and not reason:
-        raise Invalid("reason_required", "It has a warning. Write why it is right to approve it.")
+        what = "A check has not passed" if flagged(action.checks) else "It has a warning"
+        raise Invalid("reason_required", f"{what}. Write why it is right to approve it.")
 
 
 def _confirmations(action: Action, typed_amount: str, second_factor: bool) -> list[str]:

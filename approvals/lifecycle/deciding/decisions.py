@@ -17,6 +17,7 @@ from approvals.lifecycle.transitions import (
 )
 from approvals.models import Action, Approval, Remark, User
 from approvals.models.statements import Given, Prebuilt, change
+from approvals.policy.checks import checks_detail
 from approvals.values.errors import Conflict, Forbidden, Invalid
 from approvals.values.states import WAITING, State
 
@@ -54,7 +55,7 @@ def reject(
             "action.rejected",
             in_force,
             actor=by.actor,
-            detail={"digest": digest, "reason_code": code},
+            detail={"digest": digest, "reason_code": code, **checks_detail(screen["checks"])},
             personal={"reason": reason, **kept_with_decision(screen)},
             decided_by=by,
             decided_at=in_force.now,

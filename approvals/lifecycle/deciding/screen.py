@@ -5,6 +5,7 @@ from typing import Any
 from django.core import signing
 
 from approvals.models import Action
+from approvals.policy.checks import checks_personal
 from approvals.values.errors import Conflict
 
 _SALT = "secondkey.screen"
@@ -24,7 +25,8 @@ def seen_of(action: Action, snapshot: str) -> dict[str, Any]:
         seen = {}
     if seen.get("action_id") != action.id:
         raise Conflict("stale_page", "This form is not for this action. Open the action again.")
-    return seen
+    # A page may have been opened before an upgrade.
+    return {"checks": []} | seen
 
 
 def _on_screen(action: Action) -> dict[str, Any]:
@@ -33,8 +35,10 @@ def _on_screen(action: Action) -> dict[str, Any]:
         "facts": action.facts,
         "facts_at": action.facts_at.isoformat(),
         "warnings": action.warnings,
+        "checks": action.checks,
     }
 
 
 def kept_with_decision(screen: dict[str, Any]) -> dict[str, Any]:
-    return {name: screen[name] for name in ("facts", "facts_at", "warnings")}
+    kept = {name: screen[name] for name in ("facts", "facts_at", "warnings")}
+    return kept | checks_personal(screen["checks"])

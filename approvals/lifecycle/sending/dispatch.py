@@ -15,6 +15,7 @@ from approvals.lifecycle.sending.leases import LEASE_MARGIN, Lease
 from approvals.lifecycle.verdict import Context, judge
 from approvals.models import Action, Attempt
 from approvals.models.statements import change
+from approvals.policy.checks import checks_detail
 from approvals.policy.reservations import check_room
 from approvals.values.actors import WORKER
 from approvals.values.errors import Invalid
@@ -85,6 +86,7 @@ def mark_sent(lease: Lease, checked: Checked) -> Stop | None:
                 "connector": action.connector,
                 "idempotency_key": action.id,
                 "arguments": action.public_arguments,
+                **checks_detail(verdict.asked.checks if verdict.asked else []),
             },
             personal={"arguments": sensitive} if sensitive else None,
         )
