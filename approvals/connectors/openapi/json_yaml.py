@@ -39,7 +39,10 @@ class _Loader(yaml.CSafeLoader):
 
 def load(content: bytes) -> Any:
     _check_extent(content)
-    return yaml.load(content, _Loader)
+    try:
+        return yaml.load(content, _Loader)
+    except (KeyError, IndexError, TypeError):
+        raise yaml.MarkedYAMLError(problem="a value does not fit its !!tag") from None
 
 
 def _check_extent(content: bytes) -> None:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from typing import Any
 
 from approvals.connectors.openapi.spec import BadSpec, Dangling, Spec, mapping, sequence
@@ -45,17 +45,18 @@ class Schemas:
         self._references: dict[str, str] = {}
         self._converted: dict[str, tuple[Any, list[str]]] = {}
 
-    def converted(self, schema: Any) -> Any:
+    def converted(self, schema: Any, read_only: Set[str] = frozenset()) -> Any:
         if isinstance(schema, bool):
             return schema
         given = mapping(schema, "a schema")
         result = {key: held for key, held in given.items() if key in _COPIED}
-        read_only = self._read_only(given)
+        read_only = read_only | self._read_only(given)
         for key, held in given.items():
             if key in _HOLD_A_SCHEMA:
                 result[key] = self.converted(held)
             elif key in _HOLD_A_LIST:
-                result[key] = [self.converted(one) for one in sequence(held, key)]
+                inherited = read_only if key in BRANCHES else set()
+                result[key] = [self.converted(one, inherited) for one in sequence(held, key)]
             elif key in _HOLD_BY_NAME:
                 named = mapping(held, key).items()
                 result[key] = {n: self.converted(one) for n, one in named if n not in read_only}
@@ -86,7 +87,11 @@ class Schemas:
 
     def _definition(self, name: str) -> tuple[Any, list[str]]:
         if name not in self._converted:
-            schema = self.converted(self._spec.target(self._references[name]))
+            target = self._spec.target(self._references[name])
+            if isinstance(target, dict) and "$ref" in target:
+                # Only to refuse references that lead round in a circle and never to a schema.
+                self._spec.resolved(target, name)
+            schema = self.converted(target)
             self._converted[name] = schema, list(_names_in(schema))
         return self._converted[name]
 
