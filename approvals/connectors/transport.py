@@ -63,7 +63,7 @@ class Transport:
             raise NoConnection("its time ran out before the request was made") from None
         try:
             with self._pool.stream(
-                method, url, headers=list(headers.items()), content=body or None
+                method, _whole(url), headers=list(headers.items()), content=body or None
             ) as response:
                 received = bytearray()
                 for chunk in response.iter_stream():
@@ -77,6 +77,15 @@ class Transport:
             raise NoReply("it did not answer in time") from error
         except (httpcore.NetworkError, httpcore.ProtocolError) as error:
             raise NoReply("the connection broke before a whole reply came") from error
+
+
+def _whole(url: str) -> httpcore.URL:
+    """Left to itself, httpcore drops what follows a semicolon in the last part of a path."""
+    parts = urlsplit(url)
+    target = (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
+    return httpcore.URL(
+        scheme=parts.scheme, host=parts.hostname or "", port=parts.port, target=target
+    )
 
 
 @cache
