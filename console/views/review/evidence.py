@@ -15,6 +15,7 @@ from approvals.lifecycle.locks import InForce
 from approvals.models import Action, Event
 from approvals.policy.warnings import judge_claims
 from approvals.tools.definition import Tool
+from approvals.tools.facts import MISSING, missing_from
 from approvals.tools.refunds import RefundFacts
 from approvals.values.states import WAITING, State
 from console.text import inert, words
@@ -132,10 +133,14 @@ class Evidence:
     def is_wordy(self) -> bool:
         return any(len(str(value)) > WORDY for value in self.action.arguments.values())
 
+    @property
+    def missing_facts(self) -> dict[str, str]:
+        return missing_from(self.action.facts)
+
     @cached_property
     def facts(self) -> list[dict[str, Any]]:
         """Each fact, with what it was at staging if that differs."""
-        apart = ("refunds",) if self.refund_facts else ()
+        apart = (MISSING, "refunds") if self.refund_facts else (MISSING,)
         now, then = (
             self.reader.by_name({k: v for k, v in sorted(facts.items()) if k not in apart})
             for facts in (self.action.facts, self.action.staged_facts)
