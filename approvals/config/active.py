@@ -6,6 +6,7 @@ from functools import lru_cache
 from approvals.config import format_1
 from approvals.config.resolved import Config
 from approvals.config.stored import from_stored
+from approvals.connectors.registry import close_all_but
 from approvals.models import ConfigVersion
 from approvals.models.statements import execute
 
@@ -14,8 +15,11 @@ _EMPTY = Config()
 
 
 def active() -> Config:
+    """Asking is also how a process learns that a connector has left the configuration."""
     newest = execute(NEWEST)
-    return parsed(*newest[0]) if newest else _EMPTY
+    config = parsed(*newest[0]) if newest else _EMPTY
+    close_all_but(config.connectors.values())
+    return config
 
 
 def version(number: int) -> Config:

@@ -1,6 +1,8 @@
 """The installed kinds of connector, and one client for each configured provider."""
 
 import os
+import threading
+from collections.abc import Iterable
 from functools import cache
 from importlib.metadata import EntryPoints, entry_points
 
@@ -31,5 +33,19 @@ def settings_model(kind: str) -> type[ConnectorSettings]:
 
 
 def connect(settings: ConnectorSettings) -> Connector:
-    key = (settings.model_dump_json(), *map(os.environ.get, settings.secret_names))
+    key = _key(settings)
     return _clients.get(key) or _clients.setdefault(key, settings.connect())
+
+
+def close_all_but(wanted: Iterable[ConnectorSettings]) -> None:
+    """A client may keep a program running, which must not outlast its table in the file."""
+    if not _clients:
+        return
+    for key in set(_clients) - set(map(_key, wanted)):
+        if client := _clients.pop(key, None):
+            # It first waits for its calls that are under way.
+            threading.Thread(target=client.close, daemon=True).start()
+
+
+def _key(settings: ConnectorSettings) -> tuple[str | None, ...]:
+    return (settings.model_dump_json(), *map(os.environ.get, settings.secret_names))

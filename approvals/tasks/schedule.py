@@ -17,6 +17,7 @@ from approvals.access.oauth_clients import tidy_connections
 from approvals.access.sent_forms import forget_old_forms
 from approvals.access.tokens import forget_expired_tokens
 from approvals.audit.sealing import seal
+from approvals.config.active import active
 from approvals.lifecycle.sending.sweeper import sweep
 from approvals.models.processes import PeriodicJob
 from approvals.outbox.delivery import wake_due
@@ -65,7 +66,8 @@ def run_pulse(queue: Queue, stop: threading.Event) -> None:
     def pulse() -> None:
         health.take_pulse(queue)
 
-    _repeat({pulse: health.PULSE_SECONDS}, stop)
+    # Even an idle worker reads the configuration, which closes connectors that have left it.
+    _repeat({pulse: health.PULSE_SECONDS, active: 30}, stop)
 
 
 def start_background_jobs() -> None:

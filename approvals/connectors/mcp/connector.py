@@ -148,4 +148,6 @@ async def _learn_headers(session: Session, call: Call, ends_at: float) -> None:
 
 async def _call(client: ClientSession, call: Call) -> Result:
     name = call.operation.name if call.operation else call.tool
-    return await client.call_tool(name, call.arguments, allow_input_required=True)
+    # For the server's own records. It is no idempotency key: nothing is sent again under it.
+    meta: Any = {"secondkey/action": call.action_id} if call.action_id else None
+    return await client.call_tool(name, call.arguments, meta=meta, allow_input_required=True)

@@ -82,6 +82,9 @@ class McpFake(FakeProvider):
         assert kind in FAULTS, kind
         self._faults[step].extend([kind] * times)
 
+    def serve(self, handler, respond):
+        respond()
+
     def step_of(self, tool):
         return "execute" if tool in self._writes else "read"
 

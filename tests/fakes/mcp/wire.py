@@ -2,7 +2,7 @@
 
 import json
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler
 
 from tests.fakes.provider import ANY_STEP, drop, send
@@ -21,6 +21,7 @@ FAULTS = (
 class Received:
     tool: str
     arguments: dict
+    action_id: str | None = field(default=None, compare=False)
 
 
 class RpcError(Exception):
@@ -53,8 +54,13 @@ class Handler(BaseHTTPRequestHandler):
         fake.messages.append(self.message)
         if not self.message.keys() >= {"id", "method"}:
             return send(self, 202, b"")
+        params = self.message.get("params", {})
+        self.action_id = params.get("_meta", {}).get("secondkey/action")
+        return fake.serve(self, lambda: self._respond(params))
+
+    def _respond(self, params):
         try:
-            return self._dispatch(self.message["method"], self.message.get("params", {}))
+            return self._dispatch(self.message["method"], params)
         except RpcError as error:
             return self._answer(error=dict(zip(("code", "message"), error.args, strict=True)))
 
@@ -87,7 +93,7 @@ class Handler(BaseHTTPRequestHandler):
             return self._perform("list", lambda: self._page(int(params.get("cursor", 0))))
         if method != "tools/call":
             raise RpcError(-32601, "Method not found")
-        call = Received(params["name"], params.get("arguments", {}))
+        call = Received(params["name"], params.get("arguments", {}), self.action_id)
         fake.calls.append(call)
         fake.last_headers = self.headers
         if call.tool not in fake.tools:
