@@ -77,7 +77,7 @@ class _Reporting(httpx2.AsyncHTTPTransport):
         self._endpoint = httpx2.URL(url)
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
-        sent = json.loads(request.content) if request.method == "POST" else {}
+        sent = json.loads(await request.aread()) if request.method == "POST" else {}
         # Notifications, answers and event streams are nobody's delivery.
         report = delivery.current.get() if sent.keys() >= {"id", "method"} else Delivery()
         if report.is_write:

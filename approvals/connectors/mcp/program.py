@@ -63,7 +63,7 @@ class Program:
             why = f"it is not {where}" if isinstance(error, FileNotFoundError) else error.strerror
             raise CannotStart(f"the program {command[0]} could not be started: {why}") from None
 
-    async def exit_status(self, seconds: float = GRACE_SECONDS) -> int | None:
+    async def exit_status(self, seconds: float) -> int | None:
         """None if it is still running after that long."""
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
@@ -74,9 +74,9 @@ class Program:
     async def stop(self) -> None:
         """Once its input is closed: a moment to finish, then SIGTERM, then SIGKILL."""
         for ending in (signal.SIGTERM, signal.SIGKILL):
-            await self.exit_status()
+            await self.exit_status(GRACE_SECONDS)
             # The keeper has not been waited for, so its number cannot be another group's yet.
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._keeper.pid, ending)
-        await self.exit_status()
+        await self.exit_status(GRACE_SECONDS)
         self._keeper.communicate()

@@ -19,26 +19,28 @@ _URL_PASSWORD = re.compile(r"://[^/@:\s]*:([^/\s]+)@")
 
 class Secrets:
     def __init__(self, values: Iterable[str]) -> None:
-        spellings = {
-            spelling
-            for value in values
-            if len(value) >= MIN_SECRET_LENGTH
-            for spelling in (value, json.dumps(value)[1:-1], quote(value, safe=""))
-        }
-        self._longest_first = sorted(spellings, key=len, reverse=True)
+        kept = sorted((v for v in values if len(v) >= MIN_SECRET_LENGTH), key=len, reverse=True)
+        patterns = ("".join(map(_spellings, value)) for value in kept)
+        self._pattern = re.compile("|".join(patterns)) if kept else None
 
     def masked(self, value: Any) -> Any:
         """The same JSON value, without them."""
-        if not self._longest_first:
+        if not self._pattern:
             return value
         if isinstance(value, dict):
             return {self.masked(key): self.masked(item) for key, item in value.items()}
         if isinstance(value, list):
             return [self.masked(item) for item in value]
-        if isinstance(value, str):
-            for spelling in self._longest_first:
-                value = value.replace(spelling, MASK)
-        return value
+        return self._pattern.sub(MASK, value) if isinstance(value, str) else value
+
+
+def _spellings(character: str) -> str:
+    """As it is, percent-encoded, or escaped as JSON up to three times over."""
+    if character.isascii() and character.isalnum():
+        return character
+    escaped = {character, json.dumps(character)[1:-1].lstrip("\\"), f"u{ord(character):04x}"}
+    either = "|".join(map(re.escape, sorted(filter(None, escaped), key=len, reverse=True)))
+    return rf"(?i:\\{{0,7}}(?:{either})|{re.escape(quote(character, safe=''))})"
 
 
 def secrets_among(variables: Mapping[str, str]) -> Iterator[str]:

@@ -38,6 +38,8 @@ class McpFake(FakeProvider):
         self.calls, self.ledger = [], []
         # Every JSON-RPC message that arrived, the open sessions, and each stdio copy that started.
         self.messages, self.sessions, self.started = [], set(), []
+        # Requests to make of a stdio client during each call, and methods that end the program.
+        self.asks, self.fatal_methods = {}, set()
         self.orders = {}
         self._lock = threading.RLock()
         order = {"order_id": "string"}

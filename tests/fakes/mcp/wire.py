@@ -45,7 +45,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         self.fake = fake = self.server.fake
         self.message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.is_stdio, self.more_headers, self.junk = self.path == "/stdio", {}, b""
+        self.is_stdio, self.more_headers, self.before_answer = self.path == "/stdio", {}, b""
         if self.path == "/started":
             fake.started.append(self.message)
             return send(self, 200, b"")
@@ -80,6 +80,8 @@ class Handler(BaseHTTPRequestHandler):
 
     def _dispatch(self, method, params):
         fake, about = self.fake, {"capabilities": {"tools": {}}}
+        if method in fake.fatal_methods:
+            return drop(self)
         if method == "server/discover" and fake.revision == MODERN:
             return self._result({**about, "supportedVersions": [MODERN]})
         if method == "initialize" and fake.revision != MODERN:
@@ -96,6 +98,9 @@ class Handler(BaseHTTPRequestHandler):
         call = Received(params["name"], params.get("arguments", {}), self.action_id)
         fake.calls.append(call)
         fake.last_headers = self.headers
+        for asked, about in fake.asks.items():
+            request = {"jsonrpc": "2.0", "id": asked, "method": asked, "params": about}
+            self.before_answer += json.dumps(request).encode() + b"\n"
         if call.tool not in fake.tools:
             raise RpcError(-32602, f"Unknown tool: {call.tool}")
         return self._perform(fake.step_of(call.tool), lambda: fake.run(call))
@@ -114,7 +119,7 @@ class Handler(BaseHTTPRequestHandler):
             case None:
                 self._result(act())
             case "junk":
-                self.junk = b'Starting up\n\xff\x00{"level": "info"}\n\nworking... '
+                self.before_answer = b'Starting up\n\xff\x00{"level": "info"}\n\nworking... '
                 self._result(act())
             case "drop" | "pay_then_drop":
                 drop(self)
@@ -142,7 +147,7 @@ class Handler(BaseHTTPRequestHandler):
     def _answer(self, **part):
         body = json.dumps({"jsonrpc": "2.0", "id": self.message["id"], **part}).encode()
         if self.is_stdio:
-            body = self.junk + body
+            body = self.before_answer + body
         elif self.fake.events:
             body = b"event: message\ndata: " + body + b"\n\n"
             self.more_headers["Content-Type"] = "text/event-stream"
