@@ -6,18 +6,19 @@ from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from agents_api.bodies import receive_body, replay
-from agents_api.mcp import compact, discovery, narrow
+from agents_api.mcp import compact, discovery, narrow, strict
 from agents_api.mcp.door import Door
 from agents_api.rest.long_poll import is_long_poll, long_poll
 from agents_api.waiting import Waits
 
 
 def application(django: ASGIApp) -> ASGIApp:
-    """Serves /mcp, /mcp/compact and their metadata, and passes every other path on to `django`."""
+    """Serves the MCP endpoints and their metadata, and passes every other path on to `django`."""
     waits = Waits()
     doors = {
         "/mcp": Door(narrow.tools, narrow.call, waits),
         "/mcp/compact": Door(compact.tools, compact.call, waits),
+        "/mcp/strict": Door(strict.tools, narrow.call, waits),
     }
     documents = discovery.documents()
 
@@ -42,7 +43,7 @@ def application(django: ASGIApp) -> ASGIApp:
             await document(scope, receive, send)
         elif is_long_poll(scope):
             await long_poll(django, waits, scope, receive, send)
-        elif scope["method"] != "POST" or not scope["path"].startswith("/api/"):
+        elif scope["method"] not in ("POST", "PUT") or not scope["path"].startswith("/api/"):
             await django(scope, receive, send)
         elif (body := await receive_body(receive)) is not None:
             # Django would take a chunked body, which states no length, for an empty one.

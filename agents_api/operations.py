@@ -44,7 +44,9 @@ def stage(caller: Caller, raw: Json, idempotency_key: Any) -> tuple[ActionView, 
 
 def preview(caller: Caller, raw: Json) -> schemas.Preview:
     write = request(schemas.Write, caller, "preview", raw)
-    seen = previewing.preview(caller, tool=write.tool, arguments=write.arguments, case=write.case)
+    seen = previewing.preview(
+        caller, tool=write.tool, arguments=write.arguments, case=write.case, ties=write.ties
+    )
     fields = asdict(seen) | {"code": seen.code or None, "title": seen.title or None}
     return schemas.Preview.model_validate(redact(fields))
 

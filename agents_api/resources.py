@@ -2,7 +2,7 @@
 
 from django.conf import settings
 
-PATHS = ("/mcp", "/mcp/compact")
+PATHS = ("/mcp", "/mcp/compact", "/mcp/strict")
 METADATA_PATH = "/.well-known/oauth-protected-resource"
 # The agent's grants say what a token may do, so one scope is enough.
 SCOPE = "mcp"

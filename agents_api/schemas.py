@@ -79,10 +79,16 @@ class Write(Request):
     )
     thread: SkipValidation[str | None] = _THREAD
     metadata: SkipValidation[dict[str, str] | None] = _METADATA
+    after: str | None = Field(
+        default=None,
+        max_length=200,
+        description="An action's id. This one is sent only once that has succeeded, "
+        "and is cancelled if it ends otherwise.",
+    )
 
     @property
     def ties(self) -> Ties:
-        return Ties(self.thread, self.metadata)
+        return Ties(self.thread, self.metadata, self.after)
 
 
 class ActionId(Request):

@@ -23,6 +23,7 @@ from agents_api.executor import in_thread
 from agents_api.mcp import jsonrpc
 from agents_api.mcp.catalogue import Json, ToolResult
 from agents_api.problems import problem_of
+from agents_api.thread_header import lines_in, with_thread
 from agents_api.waiting import Waits
 from approvals.agents.calls import refusals_recorded
 from approvals.policy.menu import Caller
@@ -114,7 +115,8 @@ class Door:
 
         def called() -> ToolResult:
             throttle(caller)
-            return self._call(caller, params.name, message["params"].get("arguments") or {})
+            named = with_thread(caller, lines_in(request.headers.raw))
+            return self._call(named, params.name, message["params"].get("arguments") or {})
 
         try:
             result, wait = await in_thread(called)

@@ -17,7 +17,7 @@ DESCRIPTION = f"""\
 Stage a write, let a person decide, and hear the outcome. `GET /tools` gives each tool's schema,
 with the unit of its amounts. States and error codes are open sets. A body may have
 {bodies.MAX_BODY_BYTES:,} bytes, {strict_json.MAX_VALUES:,} values and {strict_json.MAX_NESTING}
-levels. The same operations are served over MCP at `/mcp` and `/mcp/compact`.
+levels. The same operations are served over MCP at `/mcp`, `/mcp/strict` and `/mcp/compact`.
 """
 
 IDEMPOTENCY_KEY = {
@@ -49,6 +49,13 @@ REFUND_EXAMPLE = {
         "evidence": [{"label": "Ticket 881", "url": "https://help.example.com/881"}],
         "claims": {"amount_paid": 16589, "disputed": False},
     },
+}
+
+TRANSCRIPT_EXAMPLE = {
+    "messages": [
+        {"role": "user", "text": "Six of my jars arrived broken."},
+        {"role": "assistant", "text": "I am sorry. I will ask for a refund."},
+    ]
 }
 
 _REFUSALS = {

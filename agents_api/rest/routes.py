@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from ninja.security import HttpBearer
 from pydantic import BaseModel
 
-from agents_api import bodies, operations, schemas
+from agents_api import bodies, conversations, operations, schemas
 from agents_api.callers import identify, throttle
 from agents_api.problems import problem_of
 from agents_api.rest.openapi import (
@@ -14,6 +14,7 @@ from agents_api.rest.openapi import (
     IDEMPOTENCY_KEY,
     REFUND_EXAMPLE,
     THREAD,
+    TRANSCRIPT_EXAMPLE,
     Api,
     described,
 )
@@ -134,6 +135,31 @@ def cancel_action(request: AgentRequest, action_id: str) -> HttpResponse:
 def answer_question(request: AgentRequest, action_id: str) -> HttpResponse:
     body = _body(request, "answer") | {"action_id": action_id}
     return _reply(operations.answer_question(request.auth, body))
+
+
+@api.get(
+    "/changes",
+    summary="Read the changes to your actions, oldest first, or wait for one",
+    response=conversations.Feed,
+    tags=["Actions"],
+    openapi_extra=described(422, query=conversations.FeedQuery),
+)
+def list_changes(request: AgentRequest) -> HttpResponse:
+    """For applications that cannot take webhooks. No change ever appears behind a cursor."""
+    return _reply(conversations.list_changes(request.auth, _query(request, "list_changes")))
+
+
+@api.put(
+    "/threads/{path:thread}/transcript",
+    summary="Supply a thread's conversation, for reviewers to read",
+    response=conversations.StoredTranscript,
+    tags=["Threads"],
+    openapi_extra=described(403, 404, body=conversations.NewTranscript, example=TRANSCRIPT_EXAMPLE),
+)
+def put_transcript(request: AgentRequest, thread: str) -> HttpResponse:
+    """Before or after staging, as often as you like. Percent-encode the thread's name."""
+    body = _body(request, "put_transcript")
+    return _reply(conversations.put_transcript(request.auth, thread, body))
 
 
 @api.get(

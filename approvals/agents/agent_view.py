@@ -13,7 +13,7 @@ from django.db.models import Q, prefetch_related_objects
 from django.utils import timezone
 from pydantic import BaseModel, Field
 
-from approvals.agents.keys import keys_of
+from approvals.audit.logged_keys import keys_of
 from approvals.config.active import version
 from approvals.config.resolved import Config
 from approvals.models import Action, Remark

@@ -1,14 +1,12 @@
-"""Idempotency keys, as the agent gave them: to show on an action, and to find one by."""
+"""Idempotency keys, and the actions that they staged."""
 
 import hashlib
-from collections.abc import Iterable
 
 import rfc8785
 from django.db.models import Q, QuerySet, TextField
 from django.db.models.expressions import RawSQL
 
-from approvals.audit.record import STAGED
-from approvals.models import Action, Event
+from approvals.models import Action
 from approvals.policy.duplicates import request_of
 from approvals.policy.menu import Caller, visible_actions
 
@@ -20,18 +18,6 @@ _DIGEST = """encode(sha256(convert_to(
 
 def key_digest(agent: str, scope: str, key: str, namespace: str = "agent") -> str:
     return hashlib.sha256(rfc8785.dumps([namespace, agent, scope, key])).hexdigest()
-
-
-def keys_of(actions: Iterable[Action]) -> dict[str, str]:
-    """By action id. An undo has none, nor has an action whose customer was erased."""
-    kept = {a.id: a.personal_part.idempotency_key for a in actions if a.personal_part}
-    logged: dict[str, str] = {}
-    if first_ids := {request_of(id) for id, key in kept.items() if key is None}:
-        events = Event.objects.filter(type=STAGED, action_id__in=first_ids)
-        for event in events.select_related("personal"):
-            logged[event.action_id] = event.personal_detail.get("idempotency_key", "")
-    keys = {id: key or logged.get(request_of(id)) for id, key in kept.items()}
-    return {id: key for id, key in keys.items() if key}
 
 
 def staged_with(caller: Caller, key: str) -> Q:

@@ -17,6 +17,7 @@ from approvals.audit.notes import TreeHead
 from approvals.audit.record import record
 from approvals.audit.sealing import last_checkpoints, latest_checkpoint, seal
 from approvals.audit.snapshot import CHUNK, snapshot
+from approvals.audit.transcript_versions import compare_transcripts
 from approvals.audit.working_rows import compare_actions
 from approvals.models.audit import LogCheck
 from approvals.models.events import Checkpoint, Event, Leaf
@@ -82,6 +83,7 @@ def _verify(copied: TreeHead | None) -> Verdict:
     if copied and copied.log >= max(heads, default=0):
         check_reach(copied, heads)
         verdict.notes.append("They agree with the last checkpoint copied outside the database.")
+    compare_transcripts()
     if actions := compare_actions():
         verdict.notes.append(
             f"Actions compared with their events: {actions:,}. What was asked, the amounts, "

@@ -65,6 +65,7 @@ def _staged(detail: Detail) -> str:
     needs = {0: "no approval", 1: "one approval"}.get(
         detail["approvals_needed"], "{approvals_needed} approvals"
     )
+    needs += " and comes after {after}" if detail.get("after") else ""
     return f"{{who}} staged {f'{what}, ' if what else ''}“{{title}}”, which needs {needs}."
 
 
@@ -136,6 +137,7 @@ SENTENCES: dict[str, str | Callable[[Detail], str]] = {
     }.get(detail["answer"], "{who} looked it up, and the provider has it as {answer_}."),
     "action.late_answer": "A late answer to attempt {attempt} arrived: {outcome_}.",
     "action.held_up": "It is held up ({code_}).",
+    "action.turn_came": "It no longer waits for {after}, which has succeeded.",
     "action.acknowledged": "{who} marked it as dealt with.",
     "action.claimed": "{who} claimed it.",
     "action.unclaimed": "{who} released the claim of {person}.",
@@ -155,6 +157,7 @@ SENTENCES: dict[str, str | Callable[[Detail], str]] = {
     "call.status": "{who} checked the status and saw something new.",
     "call.menu": "{who} listed its tools.",
     "call.counted": "Throttled or unauthenticated calls in one minute: {total}.",
+    "transcript.stored": "{who} supplied version {version} of a transcript (messages: {messages}).",
     "token.minted": "{who} minted a token for customer {customer}.",
     "agent.created": "{who} added the agent {agent} (grants: {grants}).",
     "agent.updated": "{who} changed the agent {agent} (grants now: {grants}).",

@@ -130,6 +130,11 @@ def _request(action: Action, log: Replayed, names: Names) -> Iterator[Pair]:
     yield Pair("arguments", action.arguments, detail["arguments"] | personal.get("arguments", {}))
     yield Pair("recipient", action.recipient, personal.get("recipient", ""))
     yield Pair("case", action.case, personal.get("case", {}))
+    yield Pair("thread", action.thread, personal.get("thread", ""))
+    yield Pair("metadata", action.metadata, personal.get("metadata", {}))
+    if action.personal_part and (key := action.personal_part.idempotency_key):
+        yield Pair("idempotency key", key, personal.get("idempotency_key"))
+    yield Pair("predecessor", action.after_id, detail.get("after"), detail.get("after"))
     yield Pair("pinned facts", action.pinned, detail["pinned"])
     for column in ("effect", "connector", "digest"):
         yield Pair(column, getattr(action, column), detail[column])

@@ -29,6 +29,7 @@ from approvals.models import (
 )
 from approvals.models.audit import Erasure
 from approvals.models.links import Link
+from approvals.models.threads import Transcript
 from approvals.models.triggers import ERASING
 from approvals.policy.checks import impersonal
 from approvals.tools.refunds import RefundFacts
@@ -101,6 +102,9 @@ def _erase(erasure: Erasure, by: Actor) -> None:
     theirs = [action.id for action in actions]
     if any(action.is_open for action in actions):
         return
+    transcripts = Transcript.objects.filter(id__in=held.transcripts)
+    # Locked first, so that no version arrives between listing the parts and deleting them.
+    erased_transcripts = len(transcripts.select_for_update(nowait=True).values_list("id"))
     parts = held.event_parts(theirs)
     event = record(
         "customer.erased",
@@ -111,6 +115,7 @@ def _erase(erasure: Erasure, by: Actor) -> None:
             "reference": erasure.reference,
             "actions": len(actions),
             "events": len(parts),
+            **({"transcripts": erased_transcripts} if erased_transcripts else {}),
         },
     )
     for digests in batches(parts.values(), PARTS_AN_EVENT):
@@ -123,7 +128,8 @@ def _erase(erasure: Erasure, by: Actor) -> None:
     Remark.objects.filter(action__in=theirs).delete()
     with pgtrigger.ignore("approvals.Attempt:finished_is_final"):
         Attempt.objects.filter(action__in=theirs).exclude(message="").update(message="")
-    CustomerToken.objects.filter(customer=customer).update(email="")
+    CustomerToken.objects.filter(customer=customer).update(email="", thread="", metadata={})
+    transcripts.delete()
     staged = {it.action_id: it for it in Event.objects.filter(type=STAGED, action_id__in=theirs)}
     with pgtrigger.ignore("approvals.Action:payload_is_fixed"):
         for action in actions:
@@ -169,6 +175,7 @@ def _impersonal(action: Action) -> dict[str, Any]:
         "checks": impersonal(action.checks),
         "error": action.error and {"code": action.error.get("code"), "message": ERASED},
         "provider_url": "",
+        "thread": "",
         "result": None,
         "undo": None,
     }

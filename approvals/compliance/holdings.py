@@ -13,7 +13,16 @@ from django.utils.text import get_text_list
 
 from approvals.audit.record import STAGED
 from approvals.audit.snapshot import batches
-from approvals.audit.subjects import ABOUT_ERASURE, ABOUT_STAFF, Subject, customers_of, payment_of
+from approvals.audit.subjects import (
+    ABOUT_ERASURE,
+    ABOUT_STAFF,
+    Subject,
+    among,
+    customers_of,
+    payment_of,
+)
+from approvals.audit.transcript_versions import STORED
+from approvals.compliance.held_transcripts import transcript_named, transcripts_of
 from approvals.config.active import active, version
 from approvals.models import Action, ActionPersonal, CustomerToken, Event, Remark
 from approvals.models.links import Link
@@ -41,7 +50,8 @@ def find_customer(typed: str) -> str:
         if _is_customer(id):
             return id
         payment = Holdings(payment_of(id))
-        is_held = payment.events().exists() and not Action.objects.filter(id=id).exists()
+        about_it = payment.events().exclude(type=STORED)
+        is_held = about_it.exists() and not Action.objects.filter(id=id).exists()
         if is_held and not customers_of(id) and not _provider_has_said(payment):
             # A search or a refused call names a payment without showing whose it is.
             with suppress(Busy):
@@ -54,11 +64,13 @@ def find_customer(typed: str) -> str:
             )
         if is_held:
             return payment.customer
+        if transcript := transcript_named(id):
+            return transcript
     raise NotFound(
         "no_such_customer",
         f"Secondkey holds nothing on a customer {id[:100]!r}. "
         "Give the id exactly as it stands on one of their actions. For a guest, who has none, "
-        "give the payment's.",
+        "give the payment's, or the name of a thread that staged nothing.",
     )
 
 
@@ -89,6 +101,10 @@ class Holdings:
 
     def events(self) -> QuerySet[Event]:
         return Event.objects.filter(self.subject.events())
+
+    @cached_property
+    def transcripts(self) -> list[str]:
+        return sorted(transcripts_of(self.subject))
 
     def event_parts(self, actions: Collection[str]) -> dict[int, str]:
         """The digest of each personal part to remove with these actions, by event id."""
@@ -121,8 +137,9 @@ class Holdings:
                 Remark.objects.filter(action__in=actions).count()
             ),
             "Reads, previews and refused calls": calls,
+            "Transcripts, with all their versions": len(self.transcripts),
             "Notes on reconciliation findings": notes,
-            "Personal parts of other events": len(types) - calls - notes,
+            "Personal parts of other events": len(types) - calls - notes - families["transcript"],
             "Email addresses in tokens": tokens.count(),
         }
         return {what: count for what, count in counts.items() if count}
@@ -131,22 +148,26 @@ class Holdings:
     def remnants(self) -> list[Remnant]:
         """Each text that stays and is neither one of their ids nor one of a tool's fixed words."""
         found: dict[str, Remnant] = {}
-        events = self.events().exclude(ABOUT_ERASURE)
+        events = self.events().exclude(ABOUT_ERASURE).exclude(type=STORED)
         for event in events.filter(type=STAGED).order_by("id").iterator():
             for name, text in _free_text(event):
                 found.setdefault(text, Remnant(name, text, event.id))
         # Such as a document's path, or a name that an agent gave as an id or as a tool.
         made_up = events.filter(type__startswith="call.").exclude(tool__in=list(active().tools))
-        for column, among in (("target", events), ("tool", made_up)):
-            firsts = among.exclude(**{column: ""}).order_by(column, "id").distinct(column)
+        for column, some in (("target", events), ("tool", made_up)):
+            firsts = some.exclude(**{column: ""}).order_by(column, "id").distinct(column)
             for text, id in firsts.values_list(column, "id"):
                 found.setdefault(text, Remnant(column, text, id))
         return [each for each in found.values() if each.text not in self.subject.ids]
 
     def _with_personal_parts(self, actions: Collection[str]) -> Iterator[QuerySet[Event]]:
         yield self.events().filter(personal__isnull=False)
+        yield Event.objects.filter(
+            among("target", self.transcripts), type=STORED, personal__isnull=False
+        )
         # A search across customers is about none of them, but a row of it may be theirs.
         nobodys = Event.objects.filter(customer="", action_id="").exclude(ABOUT_STAFF)
+        nobodys = nobodys.exclude(type=STORED)
         for some in batches(sorted({*self.subject.ids, *actions}), 300):
             spelt = "|".join(re.escape(json.dumps(id, ensure_ascii=False)[1:-1]) for id in some)
             # Arguments that were too long to keep are stored as text, with their quotes escaped.

@@ -24,6 +24,7 @@ _VARIABLES = {
     "warnings": cel.Type.List(cel.Type.STRING),
     "total": cel.Type.INT,
     "now": cel.Type.TIMESTAMP,
+    "thread": cel.Type.STRING,
 }
 # Only some keys of a tool are given these.
 _TOOL_VARIABLES = {

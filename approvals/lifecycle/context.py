@@ -10,6 +10,7 @@ from django.utils import timezone
 from approvals.config.active import version
 from approvals.config.resolved import Config
 from approvals.lifecycle.locks import InForce
+from approvals.lifecycle.predecessors import predecessor_of
 from approvals.lifecycle.verdict import Context, Verdict, judge
 from approvals.models import Action, Approval
 from approvals.models.statements import Given, Prebuilt
@@ -75,6 +76,7 @@ def context_of(action: Action, in_force: InForce) -> Context:
         approvals=_approvals(action, config) if action.approvals_needed and not is_draft else [],
         customer_history=_customer_history(action, tool, now) if tool and is_draft else 0,
         inside_window=inside_window(action, config, now),
+        predecessor=predecessor_of(action),
     )
 
 

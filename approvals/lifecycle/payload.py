@@ -8,6 +8,7 @@ from typing import Any
 import rfc8785
 from django.utils.crypto import salted_hmac
 
+from approvals.agents.keys import key_digest as key_digest
 from approvals.config.resolved import Config
 from approvals.connectors.protocol import Call, Checked
 from approvals.models import Action, ActionPersonal, Agent
@@ -16,10 +17,6 @@ from approvals.tools.amounts import money_of
 from approvals.tools.definition import Tool
 from approvals.values.paths import split
 from approvals.values.redaction import redact_text
-
-
-def key_digest(agent: str, scope: str, key: str, namespace: str = "agent") -> str:
-    return hashlib.sha256(rfc8785.dumps([namespace, agent, scope, key])).hexdigest()
 
 
 def action_id(key_digest: str) -> str:

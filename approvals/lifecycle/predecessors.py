@@ -1,6 +1,6 @@
 """The action that another was staged `after`, and what a replacement or an undo keeps of it."""
 
-from approvals.agents.keys import keys_of
+from approvals.audit.logged_keys import keys_of
 from approvals.models import Action
 from approvals.values.states import State
 

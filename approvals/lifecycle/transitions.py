@@ -62,6 +62,7 @@ def enter(
             **({"requested_by": action.requested_by.username} if action.requested_by else {}),
             "amends": action.amends_id,
             "undo_of": action.undo_of_id,
+            **({"after": action.after_id} if action.after_id else {}),
             "key_hint": key_hint,
         },
         personal={
@@ -71,7 +72,9 @@ def enter(
             "facts": action.facts,
             "warnings": action.warnings,
             **checks_personal(action.checks),
-            "idempotency_key": idempotency_key,
+            "idempotency_key": idempotency_key or personal.idempotency_key or "",
+            **({"thread": action.thread} if action.thread else {}),
+            **({"metadata": personal.metadata} if personal.metadata else {}),
         },
     )
     _tell(action, event, in_force)
@@ -140,7 +143,7 @@ def ready_to_run(action: Action, in_force: InForce) -> dict[str, Any]:
     hold = action.hold or timedelta()
     return {
         "run_after": in_force.now + hold,
-        "due_at": in_force.now + hold,
+        "due_at": None if action.waits_for_id else in_force.now + hold,
         # The cancel window must not use up its time to run.
         "expires_at": action.expires_at + hold,
         "stretched_by": (action.stretched_by or timedelta()) + hold,
@@ -165,3 +168,5 @@ def _tell(action: Action, event: Event, in_force: InForce) -> None:
     announce(action, event, in_force.config)
     if action.state == State.APPROVED and action.due_at and action.due_at <= in_force.now:
         wake("secondkey.run", action.id, action.connector, queue="actions")
+    if action.is_followed and action.done:
+        wake("secondkey.move_followers_on", action.id, queue="actions")

@@ -38,6 +38,8 @@ class Context:
     # How many such writes the customer has had lately. Only a new action is warned of that.
     customer_history: int
     inside_window: bool
+    # The action that it was staged after, or the last that a reviewer put in that one's place.
+    predecessor: Action | None = None
 
 
 class Remedy(Enum):
@@ -46,6 +48,8 @@ class Remedy(Enum):
     ASK_PEOPLE = auto()
     # It ends by itself, or when an operator resumes.
     WAIT = auto()
+    # It ends when its predecessor does.
+    FOLLOW = auto()
     # Someone has to look into it.
     HOLD_UP = auto()
 
@@ -82,7 +86,7 @@ _EXPIRED = Obstacle(Remedy.EXPIRE, "expired", "It ran out of time.")
 def judge(action: Action, context: Context) -> Verdict:
     if _is_overdue(action, context.now):
         return Verdict(_EXPIRED)
-    if obstacle := _withdrawn(action, context.config):
+    if obstacle := _withdrawn(action, context.config) or _stranded(action, context.predecessor):
         return Verdict(obstacle)
 
     tool = context.config.tools[action.tool]
@@ -128,6 +132,8 @@ def _obstacle(
         return Obstacle(Remedy.WAIT, "paused", "Sending is paused.")
     if not action.first_sent_at and action.run_after and action.run_after > context.now:
         return Obstacle(Remedy.WAIT, "cancel_window", "It can still be stopped.")
+    if (first := context.predecessor) and first.state != State.SUCCEEDED:
+        return Obstacle(Remedy.FOLLOW, "not_its_turn", f"It waits for {first.id} to succeed.")
     if digest_of(action) != action.digest:
         return Obstacle(Remedy.HOLD_UP, "payload_changed", "Its payload is not what was approved.")
     return None
@@ -163,6 +169,14 @@ def _withdrawn(action: Action, config: Config) -> Obstacle | None:
     if name not in action.agent.grants:
         return cancel("not_granted", f"{action.agent_id} is no longer granted {name}.")
     return None
+
+
+def _stranded(action: Action, first: Action | None) -> Obstacle | None:
+    """A draft is staged first, so that the outcome does not turn on which came a moment sooner."""
+    if action._state.adding or not first or not first.done or first.state == State.SUCCEEDED:
+        return None
+    message = f"It was to follow {first.id}, which did not succeed ({first.state})."
+    return Obstacle(Remedy.CANCEL, "predecessor_did_not_succeed", message)
 
 
 def _warnings(action: Action, tool: Tool, context: Context) -> tuple[list[Warning], list[Warning]]:

@@ -32,6 +32,7 @@ class Subject:
     # Its amount plus the target's other open and recently paid ones, so splitting does not help.
     total: int | None
     now: datetime
+    thread: str = ""
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,7 @@ def subject_for(
         currency=action.currency,
         total=total,
         now=now,
+        thread=action.thread,
     )
 
 
@@ -162,6 +164,7 @@ def _matches(rule: Rule, subject: Subject) -> bool:
             "warnings": subject.warnings,
             "total": subject.total or 0,
             "now": subject.now,
+            "thread": subject.thread,
         },
     )
 

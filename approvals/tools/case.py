@@ -46,6 +46,21 @@ class Case(_Strict):
         description="What you believe, by the provider's fact names, such as amount_paid.",
     )
 
+    @field_validator("claims", mode="before")
+    @classmethod
+    def _from_a_list(cls, claims: Any) -> Any:
+        """[{name, value}] says the same, in a form that a model in strict mode can write."""
+        if not isinstance(claims, list):
+            return claims
+        named: dict[str, Any] = {}
+        for claim in claims:
+            is_pair = isinstance(claim, dict) and claim.keys() == {"name", "value"}
+            if not is_pair or not isinstance(claim["name"], str):
+                raise ValueError("each must be {name, value}")
+            if named.setdefault(claim["name"].strip(), claim["value"]) != claim["value"]:
+                raise ValueError("a name is given twice, with two values")
+        return named
+
     @field_validator("evidence", "claims", mode="before")
     @classmethod
     def _blank_means_none(cls, value: Any, info: Any) -> Any:

@@ -15,6 +15,9 @@ logger = logging.getLogger(__name__)
 
 REQUEST_ID = re.compile(rb"[\w-]{8,64}")
 
+# A thread may be named after a person, and no erasure reaches this log.
+_THREAD = re.compile(r"^(/api/v1/threads/).*?(?=(/transcript)?$)", re.DOTALL)
+
 
 class RequestLog:
     def __init__(self, app: Callable[..., Awaitable[None]]) -> None:
@@ -40,7 +43,7 @@ class RequestLog:
             try:
                 await self.app(scope, receive, send_with_id)
             finally:
-                path = scope["path"]
+                path = _THREAD.sub(r"\1-", scope["path"])
                 polling = path in PROBES or b"x-background" in headers
                 routine = polling or path.startswith("/static/")
                 logger.log(

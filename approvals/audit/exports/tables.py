@@ -8,6 +8,7 @@ from typing import Any
 from django.db.models import Prefetch
 
 from approvals.audit.filters import Filters
+from approvals.audit.logged_keys import keys_of
 from approvals.audit.replay import REASON_KINDS
 from approvals.audit.snapshot import CHUNK, batches
 from approvals.audit.wording import describe, money_in
@@ -33,6 +34,7 @@ REGISTER_COLUMNS = {
     **{"warnings": 24, "rules": 24, "config_version": 15, "amends": 32, "undo_of": 32},
     **{"summary": 60, "digest": 20, "cancelled_by": 16, "settled_by": 16},
     "requested_by": 16,
+    **{"thread": 24, "after": 32, "idempotency_key": 24, "metadata": 40},
 }
 
 _NOTES = ("reason", "question", "answer", "note", "message")
@@ -71,10 +73,12 @@ def register_rows(filters: Filters, zone: tzinfo) -> Iterator[Row]:
     )
     for batch in batches(actions.iterator(CHUNK)):
         cancelled, settled = _ended_by([action.id for action in batch])
+        keys = keys_of(batch)
         for action in batch:
             who = cancelled.get(action.id, ""), settled.get(action.id, "")
             asker = action.requested_by.username if action.requested_by else ""
-            yield *_register_row(action, zone), *who, asker
+            ties = action.thread, action.after_id or "", keys.get(action.id, "")
+            yield *_register_row(action, zone), *who, asker, *ties, action.metadata or None
 
 
 def _ended_by(ids: list[str]) -> tuple[dict[str, str], dict[str, str]]:

@@ -12,11 +12,14 @@ from approvals.connectors.protocol import Checked
 from approvals.lifecycle import locks, payload
 from approvals.lifecycle.admission import admit
 from approvals.lifecycle.asking.staging import Request, draft_of
+from approvals.lifecycle.predecessors import predecessor_of
 from approvals.models import Action
 from approvals.policy.checks import flagged
 from approvals.policy.menu import Caller
 from approvals.tools.definition import Tool
 from approvals.values.errors import Forbidden, Invalid, Refusal
+from approvals.values.states import State
+from approvals.values.ties import NO_TIES, Ties
 
 # Stands in for the evidence that a case would bring, where there is no case yet.
 _SOME_EVIDENCE: dict[str, Any] = {"evidence": [{}]}
@@ -34,9 +37,11 @@ class Preview:
     refundable: int | None = None
 
 
-def preview(caller: Caller, *, tool: str, arguments: Any, case: Any = None) -> Preview:
+def preview(
+    caller: Caller, *, tool: str, arguments: Any, case: Any = None, ties: Ties = NO_TIES
+) -> Preview:
     """A refusal is an answer. Only a provider that cannot be asked raises."""
-    request = Request(caller, tool, arguments, case)
+    request = Request(caller, tool, arguments, case, ties)
     try:
         result = _try_out(*draft_of(request, active(), case_required=False))
     except (Forbidden, Invalid) as refusal:
@@ -77,6 +82,7 @@ def foresee(
         case=_SOME_EVIDENCE,
         recipient=caller.email,
     )
+    action.thread = caller.thread
     try:
         return _try_out(action, tool)
     except (Forbidden, Invalid) as refusal:
@@ -101,6 +107,9 @@ def _try_out(action: Action, tool: Tool) -> Preview:
         why += f" Rules that apply: {', '.join(rules)}."
     if names := [check["name"] for check in flagged(action.checks)]:
         why += f" Checks that it does not pass: {', '.join(names)}."
+    if (first := predecessor_of(action)) and first.state != State.SUCCEEDED:
+        fate = "be cancelled, since it follows" if first.done else "also wait for"
+        why += f" It would {fate} {first.id}, whose state is {first.state}."
     if in_force.paused(action):
         why += " Writes are paused, so it would not run until they resume."
     return Preview(

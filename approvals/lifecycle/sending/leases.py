@@ -14,6 +14,7 @@ from approvals.lifecycle.admission import lock_budgets
 from approvals.lifecycle.context import context_of
 from approvals.lifecycle.enforcement import enforce
 from approvals.lifecycle.locks import InForce
+from approvals.lifecycle.predecessors import predecessor_of
 from approvals.lifecycle.transitions import requirement_of, transition
 from approvals.lifecycle.verdict import Obstacle, Remedy, judge
 from approvals.models import Action, Approval, Attempt
@@ -65,6 +66,8 @@ def take_lease(seen: Action) -> Lease | None:
             return _begin(action, verdict.approvals, in_force, is_resend)
         if obstacle.remedy == Remedy.HOLD_UP:
             _hold_up(action, obstacle.code, obstacle.message, in_force)
+        elif obstacle.remedy == Remedy.FOLLOW:
+            change(action, due_at=None, waits_for=predecessor_of(action))
         return None
 
 
@@ -93,6 +96,8 @@ def _earlier_write(action: Action) -> str | None:
         tool=action.tool,
         connector=action.connector,
         created_at__lt=action.created_at,
+        # One that waits for another action holds up nothing, like one that waits for people.
+        waits_for=None,
     )
     return earlier.values_list("id", flat=True).order_by("-created_at").first()
 
