@@ -10,6 +10,7 @@ from agents_api.inlining import Schema, reply_schema, request_schema
 from approvals.agents.agent_view import ActionView
 from approvals.policy.menu import Caller
 from approvals.tools.case import Case
+from approvals.tools.catalogue import RESERVED_ARGUMENTS
 from approvals.tools.definition import Tool
 from approvals.tools.offering import offered_arguments
 from approvals.tools.results import published
@@ -58,15 +59,26 @@ def hints(*, reads: bool, destroys: bool = False, outside: bool = False) -> type
     )
 
 
+def stand_ins(tool: Tool) -> dict[str, str]:
+    """Other names for an upstream's arguments that are named like those we add to a write."""
+    fields, names = tool.arguments["properties"], {}
+    for name in RESERVED_ARGUMENTS & fields.keys():
+        names[name] = f"upstream_{name}"
+        while names[name] in fields:
+            names[name] += "_"
+    return names
+
+
 def described(tool: Tool) -> types.Tool:
     schema = offered_arguments(tool)
     destroys = tool.effect == Effect.IRREVERSIBLE
     if tool.is_write:
         added = {"idempotency_key": IDEMPOTENCY_KEY, "case": CASE}
+        named = stand_ins(tool)
         required = list(added) if destroys else ["idempotency_key"]
         schema = {key: held for key, held in schema.items() if key not in _ABOUT_EVERY_FIELD} | {
-            "properties": schema["properties"] | added,
-            "required": [*schema.get("required", []), *required],
+            "properties": {named.get(n, n): one for n, one in schema["properties"].items()} | added,
+            "required": [*(named.get(n, n) for n in schema.get("required", [])), *required],
         }
     return types.Tool(
         name=tool.name,

@@ -3,7 +3,7 @@
 from mcp import types
 
 from agents_api import operations
-from agents_api.mcp.catalogue import OWN, Json, ToolResult, described, run_own
+from agents_api.mcp.catalogue import OWN, Json, ToolResult, described, run_own, stand_ins
 from approvals.config.active import active
 from approvals.policy.menu import Caller
 from approvals.tools.catalogue import RESERVED_ARGUMENTS
@@ -21,7 +21,8 @@ def call(caller: Caller, name: str, raw: Json) -> ToolResult:
     # A write that is no longer listed still goes to staging, which knows a replay of it.
     if not (tool.is_write if tool else "idempotency_key" in raw):
         return ToolResult(operations.read(caller, name, raw))
-    arguments = {field: value for field, value in raw.items() if field not in RESERVED_ARGUMENTS}
+    meant = {stand_in: real for real, stand_in in stand_ins(tool).items()} if tool else {}
+    arguments = {meant.get(k, k): value for k, value in raw.items() if k not in RESERVED_ARGUMENTS}
     write = {"tool": name, "arguments": arguments, "case": raw.get("case")}
     action, _ = operations.stage(caller, write, raw.get("idempotency_key"))
     return ToolResult(action)

@@ -8,6 +8,7 @@ from approvals.audit.record import record
 from approvals.config.resolved import Config
 from approvals.connectors.protocol import Refused, Unavailable
 from approvals.policy.menu import Caller, granted_tool
+from approvals.policy.withholding import refuse_if_withheld
 from approvals.providers import calling
 from approvals.providers.reading import Result
 from approvals.tools import results
@@ -31,6 +32,7 @@ def read(config: Config, caller: Caller, name: str, raw: Any, *, source: Source)
         tool = granted_tool(config, caller, name)
         if tool.is_write:
             raise Invalid("not_a_read", f"{name} is a write: stage it instead of reading it.")
+        refuse_if_withheld(tool)
         arguments = normalise(tool, raw)
         if problem := problem_with(tool, arguments):
             raise Invalid("filter_too_wide", problem)

@@ -169,6 +169,13 @@ SENTENCES: dict[str, str | Callable[[Detail], str]] = {
     "connection.made": "{who} connected an application at {destination} to {agent}.",
     "connection.ended": "{who} ended the connection of {person} at {destination} ({code_}).",
     "config.applied": "{who} applied configuration {version}.",
+    "tool.changed": _with(
+        "new_pin",
+        "{connector} changed its definition of {tool}, which is now withheld.",
+        "{connector} no longer offers {tool}, which is now withheld.",
+    ),
+    "tool.restored": "{connector} defines {tool} as it was pinned again, so it is back in use.",
+    "tool.change_accepted": "{who} accepted the new definition of {tool} from {connector}.",
     "pause.started": _pause("paused"),
     "pause.reason_added": _pause("gave another reason to pause"),
     "pause.ended": _pause("resumed"),

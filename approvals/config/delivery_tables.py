@@ -44,7 +44,17 @@ WebhookEvent = Annotated[
     BeforeValidator(_event_name),
 ]
 NotificationEvent = Annotated[
-    Literal["new", "answered", "escalated", "unknown", "stalled", "reversed", "mismatch", "failed"],
+    Literal[
+        "new",
+        "answered",
+        "escalated",
+        "unknown",
+        "stalled",
+        "reversed",
+        "mismatch",
+        "failed",
+        "tool_changed",
+    ],
     BeforeValidator(_event_name),
 ]
 # Left out, a filter takes everything. An empty one would take nothing, which nobody means.
@@ -118,6 +128,7 @@ class NotificationSettings(_Shared):
         "stalled",
         "reversed",
         "mismatch",
+        "tool_changed",
     )
     queues: Labels = None
     # At most this many messages go out in one `digest_every`. The rest are gathered into one.

@@ -7,11 +7,17 @@ from itertools import combinations
 
 from approvals.config.resolved import Config
 from approvals.config.schema_lint import schema_doubts
+from approvals.config.upstream_lint import upstream_doubts
 from approvals.tools.catalogue import BUILT_IN
 
 
 def lint(config: Config) -> list[str]:
-    return [*_own_tools(config), *_alike_names(config), *_connections(config)]
+    return [
+        *upstream_doubts(config),
+        *_own_tools(config),
+        *_alike_names(config),
+        *_connections(config),
+    ]
 
 
 def _own_tools(config: Config) -> Iterator[str]:
@@ -20,6 +26,9 @@ def _own_tools(config: Config) -> Iterator[str]:
             continue
         if not tool.description:
             yield f"tools.{name}: no description. Say what it does, and when not to use it."
+        # Nobody here can mend an upstream's schema, and a large one would bury every other warning.
+        if tool.has_upstream_schema:
+            continue
         for doubt in schema_doubts(tool):
             yield f"tools.{name}.{doubt}"
         if not tool.is_write and tool.result is None:
@@ -31,6 +40,10 @@ def _own_tools(config: Config) -> Iterator[str]:
 def _alike_names(config: Config) -> Iterator[str]:
     for one, other in combinations(config.tools, 2):
         if one in BUILT_IN and other in BUILT_IN:
+            continue
+        first, second = config.tools[one], config.tools[other]
+        # One upstream chose these names to go together.
+        if first.operation and second.operation and first.routes == second.routes:
             continue
         likeness = SequenceMatcher(None, one, other)
         same_words = sorted(one.split("_")) == sorted(other.split("_"))

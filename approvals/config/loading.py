@@ -12,34 +12,26 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from approvals.config import offers, tables
-from approvals.config.delivery_tables import NotificationSettings, WebhookSettings
+from approvals.config.keys import keys_beside
 from approvals.config.lint import lint
 from approvals.config.resolved import Config
 from approvals.config.tool_tables import Problem, build_tool, tool_problems
-from approvals.config.upstream_tools import BadKey, Offered, UpstreamTool, upstream_tool
-from approvals.connectors.registry import kind_names, settings_model
-from approvals.values.errors import Invalid
+from approvals.config.upstream_tools import Completion, Offered, completion
+from approvals.connectors.registry import kind_names
+from approvals.values.errors import BadKey, Invalid
 from approvals.values.redaction import mask
+from approvals.values.visible import visible
 
 __all__ = ["ConfigError", "lint", "load"]
 
 MAX_FILE_BYTES = 2 * 1024 * 1024
 
-_TABLES: dict[str, Any] = {
-    "tools": tables.ToolTable,
-    "rules": tables.Rule,
-    "budgets": tables.Budget,
-    "approver_limits": tables.RoleLimits,
-    "limits": tables.RateLimits,
-    "webhooks": WebhookSettings,
-    "notifications": NotificationSettings,
-}
-
 
 class ConfigError(Invalid):
     def __init__(self, file_name: str, problems: Iterable[Problem]) -> None:
         self.problems = [
-            mask(": ".join(filter(None, [file_name, key, fix]))) for key, fix in problems
+            mask(visible(": ".join(filter(None, [file_name, key, " ".join(fix.splitlines())]))))
+            for key, fix in problems
         ]
         super().__init__("invalid_configuration", "\n".join(self.problems))
 
@@ -48,28 +40,28 @@ def load(
     text: str, file_name: str = "configuration", number: int = 0, *, folder: Path = Path()
 ) -> Config:
     """Paths in the text are relative to `folder`. Each upstream is asked what it offers."""
-    file = parse(text, file_name)
-    located = {name: settings.located(folder) for name, settings in file.connectors.items()}
-    file = file.model_copy(update={"connectors": located})
+    file = parse(text, file_name, folder)
     offered, problems = offers.ask(file.connectors, folder)
     if problems:
         raise ConfigError(file_name, problems)
     return resolve(file, offered, file_name, number)
 
 
-def parse(text: str, file_name: str) -> tables.ConfigFile:
+def parse(text: str, file_name: str, folder: Path) -> tables.ConfigFile:
     try:
         written = tomllib.loads(text, parse_float=Decimal)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise ConfigError(file_name, [("", f"not valid TOML: {error}")]) from None
     try:
-        return tables.ConfigFile.model_validate(written)
+        file = tables.ConfigFile.model_validate(written)
     except ValidationError as error:
         raise ConfigError(file_name, (_explain(e, written) for e in error.errors())) from None
+    located = {name: settings.located(folder) for name, settings in file.connectors.items()}
+    return file.model_copy(update={"connectors": located})
 
 
 def resolve(file: tables.ConfigFile, offered: Offered, file_name: str, number: int = 0) -> Config:
-    file, sources = _with_upstreams(file, offered, file_name)
+    file, sources = _completed(file, offered, file_name)
     if problems := list(_cross_problems(file)):
         raise ConfigError(file_name, problems)
     tools = {name: build_tool(name, table) for name, table in file.tools.items()}
@@ -90,13 +82,13 @@ def resolve(file: tables.ConfigFile, offered: Offered, file_name: str, number: i
     return config
 
 
-def _with_upstreams(
+def _completed(
     file: tables.ConfigFile, offered: Offered, file_name: str
-) -> tuple[tables.ConfigFile, dict[str, UpstreamTool]]:
+) -> tuple[tables.ConfigFile, dict[str, Completion]]:
     sources, problems = {}, []
     for name, table in file.tools.items():
         try:
-            if source := upstream_tool(name, table, offered):
+            if source := completion(name, table, offered):
                 sources[name] = source
         except BadKey as error:
             key, fix = error.args
@@ -109,14 +101,10 @@ def _with_upstreams(
 
 def _explain(error: ErrorDetails, written: dict[str, Any]) -> Problem:
     steps = [step for step in error["loc"] if step != "[key]"]
-    table: Any = _TABLES.get(str(steps[0])) if len(steps) > 1 else tables.ConfigFile
-    if steps[0] == "connectors" and len(steps) > 2:
-        table = settings_model(written["connectors"][steps[1]]["kind"].strip().lower())
     key = "".join(f"[{step + 1}]" if isinstance(step, int) else f".{step}" for step in steps)[1:]
     match error["type"]:
-        case "extra_forbidden" if table:
-            known = list(table.model_fields)
-            return key, f"unknown key: {_instead(str(steps[-1]), known)}"
+        case "extra_forbidden":
+            return key, f"unknown key: {_instead(str(steps[-1]), keys_beside(steps, written))}"
         case "missing":
             return key, "this key is required: add it"
         case "unknown_kind":

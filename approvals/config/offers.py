@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from approvals.config.definitions import by_name
 from approvals.config.tool_tables import Problem
 from approvals.config.upstream_tools import Offered
 from approvals.connectors.protocol import ConnectorError
@@ -21,7 +22,7 @@ def ask(connectors: Mapping[str, ConnectorSettings], folder: Path) -> tuple[Offe
     for name, answer in answers.items():
         try:
             if (operations := answer.result()) is not None:
-                offered[name] = {operation.name: operation for operation in operations}
+                offered[name] = by_name(operations)
         except ConnectorError as error:
             cause = excerpt(str(error), 1000)
             problems.append((f"connectors.{name}", f"its operations cannot be listed: {cause}"))

@@ -10,7 +10,7 @@ from approvals.config.tables import ToolTable
 from approvals.connectors.settings import ConnectorSettings
 from approvals.tools.catalogue import BUILT_IN, RESERVED_ARGUMENTS, RESERVED_TOOLS
 from approvals.tools.definition import Tool
-from approvals.tools.json_schema.finishing import as_arguments, finished
+from approvals.tools.json_schema.finishing import Finished, as_arguments, finished
 from approvals.tools.json_schema.references import Unusable
 
 # The key that is wrong, below the tool's table, and the fix.
@@ -75,11 +75,15 @@ def tool_problems(
             for key, schema in (("arguments", table.arguments), ("result", table.result))
             if schema is not None and (problem := _schema_problem(schema))
         ]
-        yield from malformed or _field_problems(build_tool(name, table))
+        yield from malformed or _field_problems(
+            build_tool(name, table), table.operation is not None
+        )
 
 
 def _arguments(table: ToolTable) -> dict[str, Any]:
     assert table.arguments is not None
+    if isinstance(table.arguments, Finished):
+        return dict(table.arguments)
     written = dict(table.arguments)
     money = table.money.fields.paths if table.money else ()
     # These are never null. The first release ignored `nullable`, and so let them carry it.
@@ -97,12 +101,13 @@ def _schema_problem(schema: dict[str, Any]) -> str | None:
     return None
 
 
-def _field_problems(tool: Tool) -> Iterator[Problem]:
+def _field_problems(tool: Tool, is_upstreams: bool) -> Iterator[Problem]:
     schema = tool.arguments
     fields = schema.get("properties", {})
     for name in sorted(set(schema.get("required", [])) - set(fields)):
         yield "arguments", f"{name} is required but not among the properties: add it"
-    for name in sorted(RESERVED_ARGUMENTS & set(fields)):
+    # An upstream's names are not the user's to choose, so the MCP menu gives these another.
+    for name in () if is_upstreams else sorted(RESERVED_ARGUMENTS & set(fields)):
         yield "arguments", f"{name} is a reserved name: rename the argument"
     if tool.customer != "none" and not tool.owner and {"customer", "customer_id"} & set(fields):
         yield "arguments", "the customer comes from the token: remove the customer argument"

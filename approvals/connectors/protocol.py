@@ -23,6 +23,8 @@ class Operation:
     read_only: bool = False
     # Whatever else its kind needs to call it, as JSON: a method and a path, say.
     binding: dict[str, Any] = field(default_factory=dict)
+    # Why its kind cannot call it, if so. The upstream's other operations still work.
+    unusable: str = ""
 
 
 @dataclass(frozen=True)

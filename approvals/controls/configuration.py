@@ -1,19 +1,36 @@
 """Put a configuration in force."""
 
 import hashlib
+import json
+from collections.abc import Callable
 from pathlib import Path
 
 from django.db import transaction
 
 from approvals.audit.record import record
+from approvals.config.definitions import Change, changes_between, is_same, pinned_as_of, pins_of
 from approvals.config.loading import MAX_FILE_BYTES, ConfigError, load
 from approvals.config.resolved import Config
 from approvals.config.stored import to_stored
-from approvals.lifecycle import locks
+from approvals.lifecycle import locks, pins
 from approvals.lifecycle.enforcement import recheck_all
-from approvals.models import Action, ConfigVersion
+from approvals.lifecycle.locks import InForce
+from approvals.models import Action, ConfigVersion, Drift
 from approvals.values.actors import Actor
-from approvals.values.redaction import is_storable, mask
+from approvals.values.errors import Conflict
+from approvals.values.redaction import is_storable, mask, storable_text
+
+
+class NotAccepted(Conflict):
+    """An upstream now defines something otherwise than it was pinned."""
+
+    def __init__(self, changes: list[Change]) -> None:
+        names = ", ".join(change.tool for change in changes)
+        super().__init__(
+            "tool_changed",
+            f"The upstream's definition has changed for {names}. Nothing was applied.",
+        )
+        self.changes = changes
 
 
 def read_file(path: str | Path) -> str:
@@ -36,49 +53,106 @@ def check(text: str, file_name: str = "configuration") -> Config:
         if mask(line) != line:
             fix = "holds a secret or a card number: name an environment variable instead"
             raise ConfigError(file_name, [(f"line {number}", fix)])
-    return load(text, file_name, folder=Path(file_name).absolute().parent)
+    return load(text, file_name, folder=folder_of(file_name))
 
 
-def apply(text: str, *, by: Actor, file_name: str = "") -> ConfigVersion:
+def folder_of(file_name: str) -> Path:
+    return Path(file_name).absolute().parent
+
+
+def apply(
+    text: str, *, by: Actor, file_name: str = "", accept_changes: bool = False
+) -> ConfigVersion:
     """What is still waiting is held to the new version. An error leaves the old one in force."""
     config = check(text, file_name or "configuration")
+    return put_in_force(config, text, by=by, file_name=file_name, accepts=lambda _: accept_changes)
+
+
+def put_in_force(
+    config: Config,
+    text: str,
+    *,
+    by: Actor,
+    file_name: str,
+    accepts: Callable[[list[Change]], bool],
+    replacing: int | None = None,
+) -> ConfigVersion:
+    """`config` is what `check` gave for the text. `accepts` is asked if a definition has changed.
+
+    With `replacing`, it is refused unless that version is still the one in force.
+    """
+    pinned, folder = pins_of(config), str(folder_of(file_name or "configuration"))
+    # With upstreams, one text can mean several things.
+    digest = hashlib.sha256((text + (json.dumps([folder, pinned]) if pinned else "")).encode())
     with transaction.atomic():
-        locks.begin_exclusive_change()
-        current = ConfigVersion.objects.order_by("number").last()
-        if current and current.digest == _digest(text):
+        in_force = locks.begin_exclusive_change()
+        if replacing not in (None, in_force.config.number):
+            raise Conflict("configuration_changed", "Another version came into force meanwhile.")
+        changes = list(changes_between(in_force.config, config))
+        if changes and not accepts(changes):
+            raise NotAccepted(changes)
+        _end_withholding(config, in_force, by)
+        current = _newest()
+        if current and current.digest == digest.hexdigest():
             return current
+        number = in_force.config.number + 1
         applied = ConfigVersion.objects.create(
-            number=current.number + 1 if current else 1,
+            number=number,
             source=text,
-            stored=to_stored(config),
-            digest=_digest(text),
+            stored=to_stored(pinned_as_of(config, in_force.config, number)),
+            digest=digest.hexdigest(),
             file_name=Path(file_name).name,
+            folder=storable_text(folder),
             applied_by=by.name,
+            applied_at=in_force.now,
         )
-        record(
-            "config.applied",
-            actor=by,
-            detail={
-                "version": applied.number,
-                "digest": applied.digest,
-                "file_name": applied.file_name,
-                "source": text,
-                "approver_limits": {
-                    role: limits.model_dump() for role, limits in config.approver_limits.items()
-                },
-            },
-        )
+        _record(applied, config, pinned, changes, by)
     recheck_all(Action.objects.all())
     return applied
 
 
+def is_in_force(text: str) -> bool:
+    current = _newest()
+    return current is not None and current.source == text
+
+
 def was_replaced(text: str) -> ConfigVersion | None:
     """The version in force, if this text was in force once and no longer is."""
-    current = ConfigVersion.objects.order_by("number").last()
-    if current is None or current.digest == _digest(text):
+    if is_in_force(text) or not is_storable(text):
         return None
-    return current if ConfigVersion.objects.filter(digest=_digest(text)).exists() else None
+    return _newest() if ConfigVersion.objects.filter(source=text).exists() else None
 
 
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()
+def _newest() -> ConfigVersion | None:
+    return ConfigVersion.objects.defer("stored").order_by("number").last()
+
+
+def _end_withholding(config: Config, in_force: InForce, by: Actor) -> None:
+    """Every upstream has just been asked, so nothing differs from the new configuration."""
+    for row in Drift.objects.all():
+        before, after = in_force.config.tools[row.tool].operation, config.tools.get(row.tool)
+        if before and after and is_same(before, after.operation):
+            pins.restore(row, in_force, by=by)
+        else:
+            pins.release(row, in_force)
+
+
+def _record(
+    applied: ConfigVersion, config: Config, pinned: dict[str, str], changes: list[Change], by: Actor
+) -> None:
+    limits = {role: limits.model_dump() for role, limits in config.approver_limits.items()}
+    record(
+        "config.applied",
+        actor=by,
+        detail={
+            "version": applied.number,
+            "digest": applied.digest,
+            "file_name": applied.file_name,
+            "source": applied.source,
+            "approver_limits": limits,
+            **({"pins": pinned} if pinned else {}),
+        },
+    )
+    for change in changes:
+        detail = pins.detail_of(change) | {"version": applied.number}
+        record("tool.change_accepted", actor=by, tool=change.tool, detail=detail)

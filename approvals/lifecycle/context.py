@@ -12,9 +12,10 @@ from approvals.config.resolved import Config
 from approvals.lifecycle.locks import InForce
 from approvals.lifecycle.predecessors import predecessor_of
 from approvals.lifecycle.verdict import Context, Verdict, judge
-from approvals.models import Action, Approval
+from approvals.models import Action, Approval, ConfigVersion
 from approvals.models.statements import Given, Prebuilt
 from approvals.policy.authority import Panel
+from approvals.policy.withholding import withheld_among
 from approvals.tools.definition import Tool
 from approvals.values.states import HOLDING
 
@@ -62,7 +63,9 @@ _APPROVALS = Prebuilt(
 
 def verdict_now(action: Action, config: Config) -> Verdict:
     """For pages: it takes no lock, and knows of no pause."""
-    return judge(action, context_of(action, InForce(timezone.now(), config, frozenset())))
+    withheld = withheld_among(filter(None, [config.tools.get(action.tool)]))
+    in_force = InForce(timezone.now(), config, frozenset(), frozenset(withheld))
+    return judge(action, context_of(action, in_force))
 
 
 def context_of(action: Action, in_force: InForce) -> Context:
@@ -76,6 +79,8 @@ def context_of(action: Action, in_force: InForce) -> Context:
         approvals=_approvals(action, config) if action.approvals_needed and not is_draft else [],
         customer_history=_customer_history(action, tool, now) if tool and is_draft else 0,
         inside_window=inside_window(action, config, now),
+        withheld=action.tool in in_force.withheld,
+        redefined_at=_redefined_at(action, tool) if tool and not is_draft else None,
         predecessor=predecessor_of(action),
     )
 
@@ -127,6 +132,12 @@ def _resend_window(action: Action, config: Config) -> timedelta | None:
 def _binding(action: Action, config: Config) -> object:
     tool = config.tools.get(action.tool)
     return tool.operation.binding if tool and tool.operation else None
+
+
+def _redefined_at(action: Action, tool: Tool) -> datetime | None:
+    if tool.pinned_in <= action.config_id:
+        return None
+    return ConfigVersion.objects.values_list("applied_at", flat=True).get(number=tool.pinned_in)
 
 
 def _approvals(action: Action, config: Config) -> list[tuple[Approval, str | None]]:

@@ -24,7 +24,8 @@ _NO_IDLING = "SET LOCAL idle_in_transaction_session_timeout = '10s';"
 _NAMED = "SELECT pg_advisory_xact_lock(hashtextextended(%s, 0));"
 _READ_CONTROLS = f"""
     SELECT clock_timestamp(), config.number, config.digest,
-        ARRAY(SELECT scope || ':' || name FROM approvals_pause WHERE ended_at IS NULL)
+        ARRAY(SELECT scope || ':' || name FROM approvals_pause WHERE ended_at IS NULL),
+        ARRAY(SELECT tool FROM approvals_drift)
     FROM (SELECT) AS always LEFT JOIN ({NEWEST}) AS config ON true
 """
 
@@ -46,6 +47,8 @@ class InForce:
     now: datetime
     config: Config
     pauses: frozenset[str]
+    # The tools that have changed at their upstream.
+    withheld: frozenset[str] = frozenset()
 
     def paused(self, action: Action) -> bool:
         scopes = {f"{Pause.Scope.ALL}:", f"{Pause.Scope.TOOL}:{action.tool}"}
@@ -102,5 +105,5 @@ def _enter(lock_controls: str, names: tuple[str, ...]) -> InForce:
         cursor.execute(_NO_IDLING + lock_controls + _NAMED * len(names) + _READ_CONTROLS, names)
         while cursor.nextset():
             pass
-        now, number, digest, pauses = cursor.fetchone()
-    return InForce(now, parsed(number, digest), frozenset(pauses))
+        now, number, digest, pauses, withheld = cursor.fetchone()
+    return InForce(now, parsed(number, digest), frozenset(pauses), frozenset(withheld))

@@ -38,6 +38,10 @@ class Context:
     # How many such writes the customer has had lately. Only a new action is warned of that.
     customer_history: int
     inside_window: bool
+    # Its tool's upstream no longer says what was pinned.
+    withheld: bool
+    # When another definition of its tool was accepted, if that was after it was staged.
+    redefined_at: datetime | None
     # The action that it was staged after, or the last that a reviewer put in that one's place.
     predecessor: Action | None = None
 
@@ -102,6 +106,9 @@ def judge(action: Action, context: Context) -> Verdict:
     # From the last approval on, both stay as its giver saw them.
     if action._state.adding or action.state in WAITING:
         wanted |= {"checks": asked.checks, "warnings": [*as_warnings(asked.checks), *shown]}
+    # Even what ran unreviewed under the old definition needs a person under the new one.
+    if context.redefined_at:
+        wanted["approvals_needed"] = max(wanted["approvals_needed"], 1)
     changes = {name: value for name, value in wanted.items() if getattr(action, name) != value}
     judged = copy(action)
     vars(judged).update(changes)
@@ -111,7 +118,9 @@ def judge(action: Action, context: Context) -> Verdict:
 
     flagged = newly_flagged(asked.checks, action.checks)
     news = _news(action, tool, shown, context) or _news_of_checks(flagged)
-    flaws = [(each, news or lost or _flaw(each, judged)) for each, lost in context.approvals]
+    flaws = [
+        (each, news or lost or _flaw(each, judged, context)) for each, lost in context.approvals
+    ]
     approvals = [approval for approval, flaw in flaws if not flaw]
     void = [(approval, flaw) for approval, flaw in flaws if flaw]
     obstacle = _obstacle(judged, len(approvals), news, context)
@@ -134,6 +143,11 @@ def _obstacle(
         return Obstacle(Remedy.WAIT, "cancel_window", "It can still be stopped.")
     if (first := context.predecessor) and first.state != State.SUCCEEDED:
         return Obstacle(Remedy.FOLLOW, "not_its_turn", f"It waits for {first.id} to succeed.")
+    if context.withheld:
+        message = (
+            f"{action.tool} has changed at its upstream. It waits for an admin to accept that."
+        )
+        return Obstacle(Remedy.HOLD_UP, "tool_changed", message)
     if digest_of(action) != action.digest:
         return Obstacle(Remedy.HOLD_UP, "payload_changed", "Its payload is not what was approved.")
     return None
@@ -230,7 +244,9 @@ def _news_of_checks(flagged: list[Check]) -> str | None:
     return as_warnings(flagged)[0]["code"] if flagged else None
 
 
-def _flaw(approval: Approval, action: Action) -> str | None:
+def _flaw(approval: Approval, action: Action, context: Context) -> str | None:
+    if context.redefined_at and approval.given_at < context.redefined_at:
+        return "tool_changed"
     if lacks_role(approval.person, action):
         return "role_required"
     return None if set(action.confirm) <= set(approval.confirmed) else "confirmation_required"

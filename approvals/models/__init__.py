@@ -9,6 +9,7 @@ from approvals.models.controls import ConfigVersion, Pause
 from approvals.models.decisions import Approval, Attempt, Remark
 from approvals.models.events import Event, EventPersonal
 from approvals.models.people import Role, User
+from approvals.models.pins import Drift
 
 for _module in iter_modules(__path__):
     import_module(f"{__name__}.{_module.name}")
@@ -24,6 +25,7 @@ __all__ = [
     "ConfigVersion",
     "Customer",
     "CustomerToken",
+    "Drift",
     "Event",
     "EventPersonal",
     "Pause",

@@ -14,6 +14,8 @@ class ConfigVersion(models.Model):
     stored = models.TextField(null=True)  # noqa: DJ001
     digest = models.TextField()
     file_name = models.TextField()
+    # Where the file was, since the paths in it start there.
+    folder = models.TextField(default="", db_default="")
     applied_by = models.TextField()
     applied_at = models.DateTimeField(default=timezone.now)
 

@@ -56,6 +56,7 @@ class Delivery(models.Model):
     # The events that concern no action.
     TEST = "test"
     MISMATCH = "mismatch"
+    TOOL_CHANGED = "tool_changed"
 
     # The same on every attempt, so that a receiver can tell a repeat.
     message_id = models.UUIDField(default=uuid4)

@@ -1,5 +1,6 @@
 """Queue messages in the transaction of the change that they tell of."""
 
+from collections.abc import Mapping
 from datetime import datetime
 
 from django.db.models.functions import Now
@@ -9,7 +10,7 @@ from approvals.config.delivery_tables import WebhookSettings
 from approvals.config.resolved import Config
 from approvals.models import Action, Event
 from approvals.models.outbox import Delivery
-from approvals.outbox.receivers import configured, follows
+from approvals.outbox.receivers import Settings, configured, follows
 from approvals.values.states import State
 
 # To the outside, the action is where it was.
@@ -53,16 +54,30 @@ def announce(action: Action, event: Event, config: Config | None = None) -> None
 
 def announce_mismatch(now: datetime) -> None:
     """Once for a reconciliation, however much it found."""
+    _announce_to_all(Delivery.MISMATCH, configured(active()), now)
+
+
+def announce_changed_tools(tools: list[str], config: Config, now: datetime) -> None:
+    """Once for a look at an upstream, however many of its tools have changed."""
+    concerned = {
+        key: settings
+        for key, settings in configured(config).items()
+        if any(tool in (settings.tools or tools) for tool in tools)
+    }
+    _announce_to_all(Delivery.TOOL_CHANGED, concerned, now)
+
+
+def _announce_to_all(event: str, receivers: Mapping[str, Settings], now: datetime) -> None:
     Delivery.objects.bulk_create(
         Delivery(
             receiver=key,
-            event=Delivery.MISMATCH,
+            event=event,
             created_at=now,
             due_at=now,
             give_up_at=now + settings.give_up_after,
         )
-        for key, settings in configured(active()).items()
-        if Delivery.MISMATCH in settings.events
+        for key, settings in receivers.items()
+        if event in settings.events
     )
 
 

@@ -17,7 +17,7 @@ from django.conf import settings as site
 from django.db import connection
 
 from approvals.config.delivery_tables import NotificationSettings
-from approvals.models import Action
+from approvals.models import Action, Drift
 from approvals.models.outbox import Delivery
 from approvals.models.reconciliation import UNEXPLAINED, Finding
 from approvals.outbox.receivers import MAX_RECEIVERS_AT_ONCE, Undelivered, secret
@@ -48,6 +48,9 @@ NEWS = {
     Delivery.MISMATCH: News(
         "Records disagree", "Money may have moved that nobody approved, or not moved at all.", []
     ),
+    Delivery.TOOL_CHANGED: News(
+        "Tool withheld", "Its approved actions wait until an admin accepts the change.", []
+    ),
     "reversed": News(
         "Provider changed its answer", "The provider has taken back its earlier answer.", [*State]
     ),
@@ -67,6 +70,8 @@ NEWS = {
 def still_true(delivery: Delivery) -> bool:
     if delivery.event == Delivery.MISMATCH:
         return Finding.objects.filter(UNEXPLAINED).exists()
+    if delivery.event == Delivery.TOOL_CHANGED:
+        return Drift.objects.exists()
     return delivery.action is None or delivery.action.state in NEWS[delivery.event].true_in
 
 
@@ -110,10 +115,10 @@ def compose(deliveries: Sequence[Delivery]) -> tuple[str, str]:
     if len(told) > 1:
         return _digest(told)
     news, action = told[0]
-    lines = [f"{_what_and_whose(action)}.", news.advice]
+    lines = [f"{_what_and_whose(news, action)}.", news.advice]
     if action and action.queue:
         lines.append(f"Queue: {' '.join(action.queue.split())}")
-    return f"{news.headline}: {_what(action)}", "\n".join([*lines, "", _link(action)])
+    return f"{news.headline}: {_what(news, action)}", "\n".join([*lines, "", _link(news, action)])
 
 
 def _without_secrets(said: str, url: str) -> str:
@@ -130,7 +135,7 @@ def _digest(told: list[tuple[News, Action | None]]) -> tuple[str, str]:
     counts = Counter(news.headline for news, _ in told)
     parts = ["\n".join(f"{headline}: {count}" for headline, count in counts.items())]
     parts += [
-        f"{news.headline}: {_what_and_whose(action)}\n{_link(action)}"
+        f"{news.headline}: {_what_and_whose(news, action)}\n{_link(news, action)}"
         for news, action in told[:LISTED_IN_A_DIGEST]
     ]
     if len(told) > LISTED_IN_A_DIGEST:
@@ -138,16 +143,23 @@ def _digest(told: list[tuple[News, Action | None]]) -> tuple[str, str]:
     return f"Secondkey: {len(told)} things need a person", "\n\n".join(parts)
 
 
-def _what(action: Action | None) -> str:
+def _what(news: News, action: Action | None) -> str:
+    if news is NEWS[Delivery.TOOL_CHANGED]:
+        names = list(Drift.objects.order_by("tool").values_list("tool", flat=True))
+        more = len(names) - LISTED_IN_A_DIGEST
+        listed = ", ".join(names[:LISTED_IN_A_DIGEST]) + (f" and {more} more" if more > 0 else "")
+        return f"The upstream has changed {listed or 'a tool'}"
     if action is None:
         return "Reconciliation has new findings"
     tool = action.tool.replace("_", " ").capitalize()
     return f"{tool} ({action.money})" if action.money else tool
 
 
-def _what_and_whose(action: Action | None) -> str:
-    return f"{_what(action)}, from {action.agent_id}" if action else _what(action)
+def _what_and_whose(news: News, action: Action | None) -> str:
+    return f"{_what(news, action)}, from {action.agent_id}" if action else _what(news, action)
 
 
-def _link(action: Action | None) -> str:
+def _link(news: News, action: Action | None) -> str:
+    if news is NEWS[Delivery.TOOL_CHANGED]:
+        return f"{site.PUBLIC_URL}/manage/configuration/upstreams/"
     return f"{site.PUBLIC_URL}/{f'actions/{action.id}' if action else 'reconciliation'}/"

@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 
 from approvals.config.resolved import Config
 from approvals.models import Action, Agent, AgentKey, User
+from approvals.policy.withholding import withheld_among
 from approvals.tools.definition import Tool
 from approvals.values.actors import Actor
 from approvals.values.errors import Forbidden
@@ -45,7 +46,7 @@ class Caller:
 
 
 def menu(config: Config, caller: Caller) -> dict[str, Tool]:
-    granted = set(caller.agent.grants)
+    granted = set(caller.agent.grants) - withheld_among(config.tools.values())
     return {
         name: tool
         for name, tool in config.tools.items()

@@ -13,6 +13,7 @@ from pydantic import ValidationError
 from approvals.config.resolved import Config
 from approvals.connectors.protocol import Call, Checked, Connector, Refused, Unavailable
 from approvals.connectors.registry import connect
+from approvals.policy.withholding import withheld_among
 from approvals.providers.declared import Facts, completed
 from approvals.providers.provider_health import noting_failure, watched
 from approvals.providers.reading import Reader
@@ -78,6 +79,8 @@ def reader(config: Config, scope: str | None = None) -> Reader:
 
 
 def _fetch(config: Config, tool: Tool, call: Call) -> Any:
+    if withheld_among([tool]):
+        raise Unavailable(f"{tool.name} has changed at its upstream, and is withheld.")
     with provider(config, source_name(tool, call.arguments)) as connector:
         return connector.read(call)
 

@@ -32,6 +32,7 @@ BACKGROUND_JOBS = {
     "secondkey.count_refused_calls": timedelta(seconds=20),
     "secondkey.tend_exports": timedelta(seconds=30),
     "secondkey.finish_erasures": timedelta(seconds=30),
+    "secondkey.watch_upstreams": timedelta(seconds=30),
     "secondkey.copy_checkpoint": timedelta(minutes=5),
     "secondkey.verify_log": timedelta(hours=1),
     "secondkey.reconcile": timedelta(hours=1),

@@ -7,6 +7,7 @@ from pydantic import ValidationError
 from approvals.tools.amounts import money_problems, with_tidy_currency
 from approvals.tools.case import Case
 from approvals.tools.definition import Tool
+from approvals.tools.fixed import with_fixed
 from approvals.tools.json_schema import explaining
 from approvals.tools.json_schema.coercion import coerce, from_json_text
 from approvals.tools.json_schema.explaining import Problem
@@ -41,7 +42,7 @@ def normalise(tool: Tool, raw: Any) -> dict[str, Any]:
 
 
 def _coerced(tool: Tool, raw: dict[str, Any]) -> dict[str, Any]:
-    arguments = dict(coerce(tool.validator, raw, tool.arguments))
+    arguments = with_fixed(dict(coerce(tool.validator, raw, tool.arguments)), tool.fixed)
     if tool.target and isinstance(target := tool.argument(arguments, tool.target), str):
         arguments = tool.with_argument(arguments, tool.target, target.strip())
     arguments = with_tidy_currency(tool, arguments)
@@ -55,7 +56,10 @@ def _coerced(tool: Tool, raw: dict[str, Any]) -> dict[str, Any]:
 def _problems(tool: Tool, raw: dict[str, Any], arguments: dict[str, Any]) -> list[Problem]:
     problems = list(money_problems(tool, raw, arguments))
     explained = {field for field, _ in problems}
+    fixed = {f"arguments.{one.path}" for one in tool.fixed}
     for found in explaining.problems(tool.validator, arguments, tool.arguments, "arguments"):
+        if found[0] in fixed:
+            found = (found[0], "is set by the configuration: leave it out")
         if found[0] not in explained and found not in problems:
             problems.append(found)
         if len(problems) >= MAX_PROBLEMS_LISTED:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from approvals.connectors.protocol import Operation
 from approvals.tools.facts import Fact, Follow
+from approvals.tools.fixed import Fixed
 from approvals.tools.formats import Format, Replaced
 from approvals.tools.hooks import Hook
 from approvals.tools.json_schema.places import place_of
@@ -26,7 +27,8 @@ class Tool:
     name: str
     effect: Effect
     description: str
-    # JSON Schemas of draft 2020-12, with no `$ref`. A read returns only what `result` declares.
+    # JSON Schemas of draft 2020-12, with no `$ref` but where an upstream's is cut for the menu.
+    # A read returns only what `result` declares.
     arguments: dict[str, Any]
     result: dict[str, Any] | None = None
     # The dotted path of the argument, or else the fact, that names what is touched.
@@ -62,6 +64,10 @@ class Tool:
     hook: Hook = field(default_factory=Hook)
     # What the upstream said of it when the configuration was applied, if its kind describes any.
     operation: Operation | None = None
+    # The version of the configuration that first accepted this definition of it.
+    pinned_in: int = 0
+    has_upstream_schema: bool = False
+    fixed: tuple[Fixed, ...] = ()
     # Id prefix to connector name; the empty prefix takes every id.
     routes: Mapping[str, str] = field(default_factory=dict)
 
@@ -90,7 +96,8 @@ class Tool:
 
     @cached_property
     def validator(self) -> Validator:
-        return Validator(self.arguments)
+        # An upstream applies its own defaults. Sent by us, one could overwrite a stored value.
+        return Validator(self.arguments, fills_defaults=not self.has_upstream_schema)
 
     def steps_to(self, path: str) -> list[Step]:
         return place_of(self.arguments, path)[0]

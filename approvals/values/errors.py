@@ -43,3 +43,7 @@ class Busy(Refusal):
     """Nothing happened, and the same request may work shortly. `extra` has `retry_after`."""
 
     status = 503
+
+
+class BadKey(Exception):
+    """In a configuration: the key that is wrong, below its table, and the fix."""

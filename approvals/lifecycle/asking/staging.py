@@ -10,7 +10,7 @@ from approvals.agents.calls import record_refused_call
 from approvals.audit.record import record
 from approvals.config.active import active, version
 from approvals.config.resolved import Config
-from approvals.lifecycle import locks, payload
+from approvals.lifecycle import locks, payload, pins
 from approvals.lifecycle.admission import admit, lock_budgets
 from approvals.lifecycle.asking.tying import comes_after_the_same, resolved, tie
 from approvals.lifecycle.enforcement import enforce, recheck_siblings
@@ -133,6 +133,7 @@ def draft_of(request: Request, config: Config, *, case_required: bool) -> tuple[
     tool = granted_tool(config, caller, request.tool)
     if not tool.is_write:
         raise Invalid("not_a_write", f"{tool.name} is a read. Run it as one; nothing is staged.")
+    pins.confirm_asked(config, tool, request.arguments)
     arguments = normalise(tool, request.arguments)
     case = normalise_case(
         request.case, required=case_required and tool.effect == Effect.IRREVERSIBLE

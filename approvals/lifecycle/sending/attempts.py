@@ -11,7 +11,7 @@ from approvals.audit.record import record
 from approvals.audit.sealing import ensure_sealed
 from approvals.connectors.deadline import seconds_left, within
 from approvals.connectors.protocol import Checked, NotSent, Outcome, Refused, Unavailable, Uncertain
-from approvals.lifecycle import locks
+from approvals.lifecycle import locks, pins
 from approvals.lifecycle.context import SEND_MARGIN, inside_window
 from approvals.lifecycle.locks import InForce
 from approvals.lifecycle.payload import call_for
@@ -21,6 +21,7 @@ from approvals.lifecycle.sending.leases import Lease
 from approvals.lifecycle.sending.pacing import wait_for_turn
 from approvals.models import Action, Attempt
 from approvals.models.statements import change
+from approvals.policy.withholding import ToolChanged
 from approvals.providers import calling, replies
 from approvals.providers.calling import provider, provider_words
 from approvals.providers.gathering import variables_for
@@ -106,6 +107,7 @@ def _prepare(lease: Lease) -> Checked | Answer | Stop:
             with provider(config, action.connector) as connector:
                 if found := connector.lookup(call):
                     return Answer(found, "lookup")
+        pins.confirm(config, tool, action.connector)
         checked = calling.check(config, action.connector, tool, call, action.facts)
         if checked.done:
             return Stop("already_done", "The provider's records show it as done.", final=True)
@@ -123,6 +125,9 @@ def _prepare(lease: Lease) -> Checked | Answer | Stop:
         )
     except Busy as busy:
         return Stop(busy.code, busy.message)
+    except ToolChanged as changed:
+        # The next verdict holds it up.
+        return Stop(changed.code, "The tool has changed at its upstream.", wait=timedelta())
     return checked
 
 

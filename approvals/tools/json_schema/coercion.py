@@ -98,6 +98,8 @@ def _coerce_fields(validator: Validator, given: dict[str, Any], schema: Schema) 
         for field in fields:
             value = coerce(validator, value, field)
         kept[name] = value
+    if not validator.fills_defaults:
+        return kept
     # `default: null` is how pydantic says optional. To send that null could clear the field.
     defaults = {
         name: field["default"]

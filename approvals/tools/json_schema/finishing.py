@@ -11,6 +11,10 @@ from approvals.tools.json_schema.references import Unusable, inlined
 from approvals.tools.json_schema.structure import COMBINATORS, UNIONS, types_of, walk
 
 
+class Finished(dict[str, Any]):
+    """Arguments that have been checked and written out already."""
+
+
 def parsed(written: Any) -> Any:
     """TOML has no null, so a schema may also be given as a string of JSON."""
     if not isinstance(written, str):
@@ -27,10 +31,12 @@ def _not_json(constant: str) -> NoReturn:
 
 def finished(written: dict[str, Any]) -> dict[str, Any]:
     """The schema of an object, in draft 2020-12 and with no reference. Raises Unusable."""
-    return _finished(json.dumps(written, default=_json_value))
+    if isinstance(written, Finished):
+        return written
+    return _finished(json.dumps(written, default=json_value))
 
 
-def _json_value(value: Any) -> float | str:
+def json_value(value: Any) -> float | str:
     """TOML's decimals and dates as JSON has them."""
     return value.isoformat() if hasattr(value, "isoformat") else float(value)
 
@@ -40,23 +46,29 @@ def _json_value(value: Any) -> float | str:
 def _finished(text: str) -> dict[str, Any]:
     try:
         schema: dict[str, Any] = inlined(json.loads(text))
-        # With no formats, since `regex` would hold patterns to Python's syntax.
-        Draft202012Validator.check_schema(schema, format_checker=FormatChecker(()))
-    except SchemaError as error:
-        raise Unusable(f"not a JSON Schema at {error.json_path}: {error.message}") from None
+        check(schema)
     except RecursionError:
         raise Unusable("it is nested too deeply: flatten it") from None
     except Unusable:
         raise
     except (TypeError, ValueError):
         raise Unusable("not a JSON Schema: a keyword holds the wrong kind of value") from None
+    if "object" not in types_of(schema):
+        raise Unusable('it must have type = "object"')
+    return schema | {"type": "object"}
+
+
+def check(schema: Any) -> None:
+    """Raises Unusable unless it is a JSON Schema whose patterns can be run."""
+    try:
+        # With no formats, since `regex` would hold patterns to Python's syntax.
+        Draft202012Validator.check_schema(schema, format_checker=FormatChecker(()))
+    except SchemaError as error:
+        raise Unusable(f"not a JSON Schema at {error.json_path}: {error.message}") from None
     for at, one in walk(schema, "$"):
         for pattern in patterns.used_by(one):
             if problem := patterns.problem_with(pattern):
                 raise Unusable(f"{pattern} at {at} is not a regular expression: {problem}")
-    if "object" not in types_of(schema):
-        raise Unusable('it must have type = "object"')
-    return schema | {"type": "object"}
 
 
 def as_arguments(schema: dict[str, Any]) -> dict[str, Any]:

@@ -39,27 +39,14 @@ def inlined(schema: dict[str, Any]) -> Any:
     return _Inliner(schema).write_out(schema, schema, ())
 
 
-class _Inliner:
-    def __init__(self, document: dict[str, Any]) -> None:
-        self._document = document
-        self._copied_bytes = 0
+class Document:
+    """A schema, as the place where its own references lead."""
 
-    def write_out(self, schema: Any, base: dict[str, Any], inside: tuple[Any, ...]) -> Any:
-        """`base` is what `#` means here, and `inside` the targets that are being written out."""
-        if not isinstance(schema, dict):
-            return schema
-        if not str(schema.get("$id", "#")).startswith("#"):
-            base = schema
-        own = {key: held for key, held in respelled(schema).items() if key not in _SPENT}
-        own = with_subschemas(own, lambda one: self.write_out(one, base, inside))
-        if isinstance(own.get("allOf"), list) and len(own["allOf"]) == 1:
-            own = _merged(own, own.pop("allOf")[0])
-        for keyword in ("$ref", "$dynamicRef"):
-            if keyword in own:
-                own = _merged(own, self._follow(str(own.pop(keyword)), base, inside))
-        return with_nullable_spelled_out(own)
+    def __init__(self, root: dict[str, Any]) -> None:
+        self.root = root
 
-    def _follow(self, reference: str, base: dict[str, Any], inside: tuple[Any, ...]) -> Any:
+    def follow(self, reference: str, base: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+        """The schema that a reference points to, and what `#` means there."""
         address, _, fragment = reference.partition("#")
         if address and address not in self._named:
             raise Unusable(
@@ -73,7 +60,36 @@ class _Inliner:
             raise Unusable(
                 f"$ref {reference} points to no schema: mend it, or write the schema out in place"
             )
-        if any(target is outer for outer in (self._document, *inside)):
+        return target, base
+
+    @cached_property
+    def _named(self) -> dict[str, Any]:
+        return dict(_names(self.root))
+
+
+class _Inliner:
+    def __init__(self, document: dict[str, Any]) -> None:
+        self._document = Document(document)
+        self._copied_bytes = 0
+
+    def write_out(self, schema: Any, base: dict[str, Any], inside: tuple[Any, ...]) -> Any:
+        """`base` is what `#` means here, and `inside` the targets that are being written out."""
+        if not isinstance(schema, dict):
+            return schema
+        if not str(schema.get("$id", "#")).startswith("#"):
+            base = schema
+        own = {key: held for key, held in respelled(schema).items() if key not in _SPENT}
+        own = with_subschemas(own, lambda one: self.write_out(one, base, inside))
+        if isinstance(own.get("allOf"), list) and len(own["allOf"]) == 1:
+            own = merged(own, own.pop("allOf")[0])
+        for keyword in ("$ref", "$dynamicRef"):
+            if keyword in own:
+                own = merged(own, self._follow(str(own.pop(keyword)), base, inside))
+        return with_nullable_spelled_out(own)
+
+    def _follow(self, reference: str, base: dict[str, Any], inside: tuple[Any, ...]) -> Any:
+        target, base = self._document.follow(reference, base)
+        if any(target is outer for outer in (self._document.root, *inside)):
             raise Unusable(
                 f"$ref {reference} is recursive, so it cannot be written out for MCP clients: "
                 "spell out as many levels as you need"
@@ -85,10 +101,6 @@ class _Inliner:
                 "which no model could read: declare only the fields that agents need"
             )
         return self.write_out(target, base, (*inside, target))
-
-    @cached_property
-    def _named(self) -> dict[str, Any]:
-        return dict(_names(self._document))
 
 
 def _names(value: Any) -> Iterator[tuple[str, Any]]:
@@ -111,7 +123,7 @@ def _pointed_at(value: Any, pointer: str) -> Any:
     return value
 
 
-def _merged(outer: dict[str, Any], inner: Any) -> dict[str, Any]:
+def merged(outer: dict[str, Any], inner: Any) -> dict[str, Any]:
     """One schema that means both, flat unless their keywords would get in each other's way."""
     if isinstance(inner, bool):
         inner = {} if inner else {"not": {}}

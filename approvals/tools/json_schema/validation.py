@@ -30,7 +30,8 @@ class TooCostly(Exception):
 class Validator:
     """Checks values against a finished schema."""
 
-    def __init__(self, schema: Any, *, formats: bool = True) -> None:
+    def __init__(self, schema: Any, *, formats: bool = True, fills_defaults: bool = True) -> None:
+        self.fills_defaults = fills_defaults
         self._library = (_WithFormats if formats else _WithoutFormats)(schema)
 
     def is_valid(self, value: Any, part: Any = None) -> bool:

@@ -1,5 +1,6 @@
-"""`secondkey config`: check, try out, apply and show the configuration."""
+"""`secondkey config`: discover, check, try out, apply and show the configuration."""
 
+from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
@@ -10,15 +11,18 @@ from django.db import connection
 from django.utils import timezone
 from django_typer.management import command
 
+from approvals.config.definitions import Change
+from approvals.config.discovery import as_toml
 from approvals.config.lint import lint
 from approvals.config.named_agents import agent_warnings, named_agents
 from approvals.config.resolved import Config
-from approvals.controls import configuration
+from approvals.controls import configuration, upstreams
 from approvals.models import ConfigVersion
 from approvals.policy.backtest import Tally, backtest
 from approvals.values.actors import SHELL
 from approvals.values.durations import parse_duration
 from approvals.values.money import Money
+from approvals.values.states import Effect
 from console.management.base import CommandWithoutPages
 
 File = Annotated[Path, typer.Argument(help="A TOML configuration file.")]
@@ -37,12 +41,55 @@ class Command(CommandWithoutPages):
         )
 
     @command()
-    def apply(self, file: File) -> None:
+    def discover(
+        self,
+        file: File,
+        connector: Annotated[str, typer.Argument(help="The name of a connector in that file.")],
+    ) -> None:
+        """Print a table for each operation of an upstream that the file lacks, ready to append."""
+        found = upstreams.discover(configuration.read_file(file), str(file), connector.strip())
+        self.stdout.write(as_toml(found), ending="")
+        effects = Counter(one.effect for one in found if not one.problem)
+        left_out = len(found) - effects.total()
+        self._note(
+            f"Proposed for {connector}: {effects[Effect.READ]} read, "
+            f"{effects[Effect.IRREVERSIBLE]} irreversible"
+            + (f"; {left_out} left out, with the reason in a comment" if left_out else "")
+            + ". Only the upstream says that those reads change nothing: check each one."
+            if found
+            else f"{file} has a tool for every operation of {connector}."
+        )
+
+    @command()
+    def apply(
+        self,
+        file: File,
+        accept_changes: Annotated[
+            bool,
+            typer.Option("--accept-changes", help="Pin definitions that an upstream has changed."),
+        ] = False,
+    ) -> None:
         """Put a file in force. What is still waiting is held to it too."""
         text = configuration.read_file(file)  # once, since it may be a pipe
-        self._loaded(file, text)
-        before = ConfigVersion.objects.count()
-        applied = configuration.apply(text, by=SHELL, file_name=str(file))
+        config = self._loaded(file, text)
+        before, changes = ConfigVersion.objects.count(), []
+
+        def accepts(found: list[Change]) -> bool:
+            changes.extend(found)
+            return accept_changes
+
+        try:
+            applied = configuration.put_in_force(
+                config, text, by=SHELL, file_name=str(file), accepts=accepts
+            )
+        except configuration.NotAccepted as refusal:
+            raise CommandError(
+                f"{refusal.message} Read the difference, then run this again with --accept-changes."
+            ) from None
+        finally:
+            for change in changes:
+                self._note(f"{change.tool}, as {change.connector} defines it (- pinned, + now):")
+                self._note("\n".join(change.difference()))
         standing = "is now" if applied.number > before else "was already"
         self.stdout.write(f"{file} {standing} in force, as version {applied.number}.")
 

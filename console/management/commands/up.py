@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -11,6 +12,7 @@ from console.management.base import CommandWithoutPages
 from console.site.environment import DEFAULT_PORT
 from console.stack import one_machine
 from console.stack.errors import StackError
+from console.stack.folder import DataFolder
 from console.stack.options import Host, Port
 
 
@@ -25,7 +27,9 @@ class Command(CommandWithoutPages):
     ) -> None:
         if config:
             text = configuration.read_file(config)
-            configuration.check(text, str(config))  # before anything slow
+            # Before anything slow, where it cannot be the file that is in force already.
+            if _is_first_start():
+                configuration.check(text, str(config))
         with one_machine.running(host, port) as (supervisor, port):
             if config:
                 _apply(text, config)
@@ -37,14 +41,27 @@ class Command(CommandWithoutPages):
             supervisor.keep_running()
 
 
+def _is_first_start() -> bool:
+    return not (os.environ.get("DATABASE_URL") or DataFolder.from_environment().path.exists())
+
+
 def _apply(text: str, file: Path) -> None:
+    # Unchecked: an upstream that is down, or a stricter release, must not prevent a restart.
+    if configuration.is_in_force(text):
+        return
     if later := configuration.was_replaced(text):
         raise StackError(
             f"{file} was replaced by version {later.number}, applied by {later.applied_by} on "
             f"{later.applied_at:%Y-%m-%d}. A restart must not undo that. Leave out --config to "
             f"keep that version, or go back with `secondkey config apply {file}`."
         )
-    configuration.apply(text, by=SHELL, file_name=str(file))
+    try:
+        configuration.apply(text, by=SHELL, file_name=str(file))
+    except configuration.NotAccepted as refusal:
+        raise StackError(
+            f"{refusal.message} See the difference with `secondkey config apply {file}`, or leave "
+            "out --config to keep the version in force."
+        ) from None
 
 
 def _next_steps() -> list[str]:
