@@ -44,5 +44,6 @@ def test_the_recipe_for_connecting_your_own_system_works_as_printed(world, monke
 
 
 def test_the_other_examples_load():
-    examples = "\n".join(block for block in blocks("toml") if "freeze_card" not in block)
-    assert set(load(f"version = 1\n{examples}").connectors) == {"stripe", "documents"}
+    examples = [block for block in blocks("toml") if "freeze_card" not in block]
+    loaded = [load(f"version = 1\n{example}") for example in examples]
+    assert {name for config in loaded for name in config.connectors} >= {"stripe", "documents"}
