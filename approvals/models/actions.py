@@ -11,12 +11,14 @@ from approvals.models.controls import ConfigVersion
 from approvals.models.people import User
 from approvals.models.triggers import erasable_only, kept
 from approvals.values.money import Money
+from approvals.values.paths import joined
 from approvals.values.states import DONE, MOVES, OPEN, UNSENT, Effect, State
 
 _NEVER_CHANGED = [
     *("id", "agent", "scope", "key_digest", "customer", "owner", "staged_by", "config"),
     *("tool", "effect", "connector", "target", "public_arguments", "pinned", "digest"),
     *("amount", "currency", "exponent", "title", "fingerprint", "amends", "undo_of", "created_at"),
+    "incoming",
     "alias",
     *("requested_by", "thread", "after"),
 ]
@@ -86,6 +88,8 @@ class Action(models.Model):
     amount = models.BigIntegerField(null=True)
     currency = models.TextField(default="")
     exponent = models.SmallIntegerField(null=True)
+    # The amount comes in, like a fee, and is not paid out.
+    incoming = models.BooleanField(default=False, db_default=False)
     title = models.TextField()
     # Equal for actions that would do the same thing.
     fingerprint = models.TextField()
@@ -150,7 +154,7 @@ class Action(models.Model):
                 name="irreversible_needs_a_person",
                 condition=Q(effect=Effect.REVERSIBLE.value) | Q(approvals_needed__gte=1),
             ),
-            models.CheckConstraint(name="amount_is_positive", condition=Q(amount__gt=0)),
+            models.CheckConstraint(name="amount_is_not_negative", condition=Q(amount__gte=0)),
         ]
         indexes = [
             models.Index(fields=["created_at", "id"], name="action_by_time"),
@@ -270,7 +274,7 @@ class Action(models.Model):
     @property
     def arguments(self) -> dict[str, Any]:
         personal = self.personal_part
-        return {**self.public_arguments, **(personal.arguments if personal else {})}
+        return dict(joined(self.public_arguments, personal and personal.arguments))
 
     @property
     def case(self) -> dict[str, Any]:

@@ -177,7 +177,9 @@ def test_an_answer_outlasts_a_lost_database_connection(world, monkeypatch):
 
 def test_an_action_that_crashes_the_worker_does_not_hold_up_the_rest(world, monkeypatch):
     bad, good = (world.approve(world.refund()) for _ in range(2))
-    monkeypatch.setattr(execution, "take_lease", lambda seen: take_lease(seen) if seen != bad else 1 / 0)
+    monkeypatch.setattr(
+        execution, "take_lease", lambda seen: take_lease(seen) if seen != bad else 1 / 0
+    )
 
     execution.work(bad.id, "office")
 
