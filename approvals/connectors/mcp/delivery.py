@@ -32,7 +32,7 @@ class Delivery:
         """Called just before the first byte, so that nothing above can send a write twice."""
         if self.abandoned or (self.is_write and self.left):
             raise Withheld
-        self.left = True
+        self.left, self.status = True, None
 
 
 # The SDK sends each message in the context of the task that asked for it.

@@ -50,6 +50,8 @@ class Failure(Exception):
     error: types.ErrorData | None = None
     remark: str = ""
     timed_out: bool = False
+    # The connection or the program ended before any of a reply came.
+    cut_off: bool = False
 
     def __str__(self) -> str:
         return f"{self.cause.rstrip('.')}. {self.remark}".strip()
@@ -71,7 +73,12 @@ class Failure(Exception):
         """Whether a new session may do better. Servers answer 404 or 400 for one they forgot."""
         if self.delivery.status == 400:
             return not self.error or self.error.code != types.INVALID_PARAMS
-        return self.delivery.status == 404 or not (self.error or self.timed_out or self.turned_away)
+        return self.delivery.status == 404 or self.cut_off
+
+    @property
+    def session_in_doubt(self) -> bool:
+        """Some servers answer 500 for a session that they forgot, and would do so for ever."""
+        return self.session_lost or (self.delivery.status or 200) >= 500
 
 
 def explain(error: BaseException, delivery: Delivery, channel: Channel) -> Failure:
@@ -84,7 +91,13 @@ def explain(error: BaseException, delivery: Delivery, channel: Channel) -> Failu
         cause = f"it answered {over_http}error {theirs.code}: {theirs.message}"
         return Failure(cause, delivery, theirs)
     cause = delivery.trouble or channel.ended or _cause(error, status)
-    return Failure(cause, delivery, None, channel.remark(), isinstance(error, TimeoutError))
+    return Failure(
+        cause,
+        delivery,
+        remark=channel.remark(),
+        timed_out=isinstance(error, TimeoutError),
+        cut_off=isinstance(error, ConnectionClosedError) and delivery.status is None,
+    )
 
 
 def _is_theirs(error: MCPError, status: int) -> bool:

@@ -42,7 +42,7 @@ class Link:
         try:
             return await work(session)
         except Failure as failure:
-            if session.is_open and failure.session_lost:
+            if session.is_open and failure.session_in_doubt:
                 session.retire()
             elif failure.timed_out and not self._probing:
                 self._probing = True

@@ -1,6 +1,7 @@
 """Streamable HTTP: the SDK's transport, on a client that is bounded and reports what left."""
 
 import json
+import re
 import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -17,6 +18,8 @@ from approvals.connectors.mcp.secrets import Secrets, secrets_among
 from approvals.connectors.transport import KEEP_ALIVE_SECONDS, proxy_address, retry_after
 
 MAX_REDIRECTS = 3
+# Some hosted servers put the key in the address, as one long step of its path.
+_KEY_IN_PATH = re.compile("[^/]{32,}")
 
 
 class HttpServer:
@@ -24,8 +27,10 @@ class HttpServer:
 
     def __init__(self, url: str, token: str | None) -> None:
         self._url, self._token = url, token
-        in_query = secrets_among(dict(parse_qsl(urlsplit(url).query)))
-        self.secrets = Secrets([token or "", *in_query])
+        parts = urlsplit(url)
+        in_query = secrets_among(dict(parse_qsl(parts.query)))
+        in_path = _KEY_IN_PATH.findall(parts.path)
+        self.secrets = Secrets([token or "", *in_query, *in_path])
 
     def channel(self) -> "HttpChannel":
         return HttpChannel(self._url, self._token)

@@ -41,9 +41,10 @@ def test_a_server_that_cannot_be_listed_stops_the_file_with_the_cause():
 
 def test_the_url_can_come_from_the_environment(serve, connect, monkeypatch):
     shop, _ = serve()
-    monkeypatch.setenv("SHOP_URL", f" {shop.endpoint}?api_key=5ecret-value\n")
-    shop.orders["ord_1"]["note"] = "5ecret-value"
-    assert connect(url_env="SHOP_URL").read(GET)["note"] == "[secret]"
+    shop.path = f"/{'k3y' * 12}/mcp"
+    monkeypatch.setenv("SHOP_URL", f" {shop.url}{shop.path}?api_key=5ecret-value\n")
+    shop.orders["ord_1"]["note"] = f"{shop.path} 5ecret-value"
+    assert connect(url_env="SHOP_URL").read(GET)["note"] == "/[secret]/mcp [secret]"
     monkeypatch.setenv("SHOP_URL", "shop.example")
     with pytest.raises(Unavailable, match="SHOP_URL must hold an https://"):
         connect(url_env="SHOP_URL")
