@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import pytest
 
 from approvals.config.loading import ConfigError, load
@@ -59,3 +62,17 @@ def test_every_spelling_of_one_server_has_one_address(monkeypatch):
     assert address(url_env="SHOP_URL") != address(url="https://shop.example/other")
     assert address(command=["a", "b"]) == address(command=["a", "b"], timeout="5s")
     assert address(command=["a", "b"]) != address(command=["a", "b"], folder="/srv")
+
+
+def test_the_manuals_tools_settle_what_the_server_leaves_in_doubt(world):
+    manual = (Path(__file__).parents[4] / "docs/mcp-servers.md").read_text()
+    with McpFake() as shop:
+        world.configure(shop.table() + re.findall(r"```toml\n(.*?)```", manual, re.DOTALL)[1])
+        world.grant("cancel_order")
+        action = world.stage("cancel_order", order_id=shop.add_order("ord_1"))
+        world.approve(action)
+        shop.fault("execute", "pay_then_error")
+        action = world.run(action)
+        assert (action.state, "Something broke." in action.error["message"]) == ("unknown", True)
+        assert world.run_when_due(action).state == "succeeded"
+        assert shop.executions == 1
