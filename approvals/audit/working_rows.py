@@ -14,6 +14,7 @@ from approvals.audit.snapshot import CHUNK, batches
 from approvals.audit.wording import money_in
 from approvals.models import Action, Approval, Attempt, Event, Remark, User
 from approvals.policy.checks import impersonal
+from approvals.values.paths import joined
 from approvals.values.redaction import storable
 
 # A row's times come from the database's clock, and an event's from its writer's, a moment later.
@@ -127,7 +128,10 @@ def _request(action: Action, log: Replayed, names: Names) -> Iterator[Pair]:
     target = personal.get("target", event["target"])
     yield Pair("target", action.target[:MAX_LABEL_LENGTH], target[:MAX_LABEL_LENGTH])
     yield Pair("title", action.title, personal.get("title", detail["title"]))
-    yield Pair("arguments", action.arguments, detail["arguments"] | personal.get("arguments", {}))
+    yield Pair("direction", action.incoming, detail.get("direction") == "in")
+    yield Pair(
+        "arguments", action.arguments, joined(detail["arguments"], personal.get("arguments"))
+    )
     yield Pair("recipient", action.recipient, personal.get("recipient", ""))
     yield Pair("case", action.case, personal.get("case", {}))
     yield Pair("thread", action.thread, personal.get("thread", ""))

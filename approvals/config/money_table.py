@@ -30,6 +30,7 @@ class MoneyTable(BaseModel):
     fixed_currency: Annotated[str, AfterValidator(_currency)] | None = None
     unit: Annotated[Unit, BeforeValidator(_word)] = "minor"
     available: Annotated[str, AfterValidator(quantity)] | None = None
+    available_is_net: bool = True
     direction: Annotated[Direction, BeforeValidator(_word)] = "out"
 
     @model_validator(mode="after")
@@ -69,8 +70,8 @@ def _target_problems(tool: Tool) -> Iterator[tuple[str, str]]:
         yield "connector", "routing by prefix needs a target: add one, or name one connector"
     if path is None:
         return
-    # A bare name that is no argument is far more often a slip than a fact.
-    is_fact = tool.is_write and "." in path and not tool.takes(path)
+    # A bare name that is declared nowhere is far more often a slip than a fact.
+    is_fact = tool.is_write and ("." in path or path in tool.facts) and not tool.takes(path)
     if not (is_fact or _may_be(tool, path, "string", "integer")):
         yield (
             "target",

@@ -71,6 +71,8 @@ class Checked:
     pinned: dict[str, Any] = field(default_factory=dict)
     # The target's page at the provider.
     url: str = ""
+    # When the reading began. Secondkey sets it, for a tool with `available`.
+    read_at: datetime | None = None
     # Set by the core, if the tool's `done_when` holds already.
     done: bool = False
 

@@ -94,7 +94,7 @@ def siblings_of(action: Action, tool: Tool, in_force: InForce) -> list[Action]:
         tool=action.tool,
         fingerprint=action.fingerprint,
         # Money that was taken from a target counts against it for good.
-        since=_ALWAYS if tool.reserves else in_force.now - _RECENT,
+        since=_ALWAYS if tool.hook.reserves else in_force.now - _RECENT,
     )
     return at_one_provider(others, tool, action.connector, action.customer_id, in_force.config)
 

@@ -64,9 +64,11 @@ def draft(
         amount=money.amount if money else None,
         currency=money.currency if money else "",
         exponent=money.exponent if money else None,
+        incoming=bool(tool.money and tool.money.direction == "in"),
         title=redact_text(tool.title_for(arguments, money)),
         staged_facts=checked.facts,
         facts=checked.facts,
+        facts_at=checked.read_at,
         provider_url=checked.url,
         approvals_needed=0,
     )

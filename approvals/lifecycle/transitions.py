@@ -153,7 +153,8 @@ def ready_to_run(action: Action, in_force: InForce) -> dict[str, Any]:
 def amount_of(action: Action) -> dict[str, Any]:
     if action.amount is None:
         return {}
-    return {"amount": action.amount, "currency": action.currency, "exponent": action.exponent}
+    amount = {"amount": action.amount, "currency": action.currency, "exponent": action.exponent}
+    return amount | ({"direction": "in"} if action.incoming else {})
 
 
 def requirement_of(action: Action) -> dict[str, Any]:

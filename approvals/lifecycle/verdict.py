@@ -19,6 +19,7 @@ from approvals.policy.duplicates import duplicates_of
 from approvals.policy.rules import Requirements, evaluate, subject_for
 from approvals.policy.tightening import tightened
 from approvals.policy.warnings import Warning, unseen, warnings_for
+from approvals.tools.amounts import money_of
 from approvals.tools.definition import Tool
 from approvals.tools.refunds import MILD_WARNINGS
 from approvals.values.states import OPEN, WAITING, State
@@ -175,6 +176,8 @@ def _withdrawn(action: Action, config: Config) -> Obstacle | None:
         )
     if action.config_id != config.number and not tool.validator.is_valid(action.arguments):
         return cancel("tool_changed", f"{name} no longer takes these arguments. Stage it again.")
+    if action.config_id != config.number and _reads_another_amount(action, tool):
+        return cancel("tool_changed", f"{name} now reads its amount differently. Stage it again.")
     # A draft's grant was checked on its way here, and an undo is a person's.
     if action._state.adding or action.undo_of_id:
         return None
@@ -193,12 +196,22 @@ def _stranded(action: Action, first: Action | None) -> Obstacle | None:
     return Obstacle(Remedy.CANCEL, "predecessor_did_not_succeed", message)
 
 
+def _reads_another_amount(action: Action, tool: Tool) -> bool:
+    if not tool.money:
+        return False
+    try:
+        money = money_of(tool, action.arguments, action.pinned)
+    except ValueError:
+        return True
+    return (money, tool.money.direction == "in") != (action.money, action.incoming)
+
+
 def _warnings(action: Action, tool: Tool, context: Context) -> tuple[list[Warning], list[Warning]]:
     """Those that hold now, and those to show, which stay as they are once it is approved."""
     hook, words = tool.hook, context.config.connectors[action.connector].warning_words
     found = [
         warning | {"message": words.get(warning["code"], warning["message"])}
-        for warning in warnings_for(action, hook, context.siblings)
+        for warning in warnings_for(action, tool, context.siblings)
     ]
     if action._state.adding:
         history = hook.history_warnings(context.customer_history)

@@ -139,11 +139,14 @@ class Panel:
             return None
         lately = Q(given_at__gt=approval.given_at - DAY)
         here = Q(action__target=action.target, action__customer=action.customer_id)
-        wanted = {"over_daily_limit": (limits.per_day, lately)}
+        wanted = {} if action.incoming else {"over_daily_limit": (limits.per_day, lately)}
         if action.target:
             wanted["over_limit"] = (limits.per_action, here & (lately | Q(action__state__in=OPEN)))
         up_to_it = self._counted().filter(
-            person=approval.person, id__lte=approval.pk, action__currency=action.currency
+            person=approval.person,
+            id__lte=approval.pk,
+            action__currency=action.currency,
+            action__incoming=action.incoming,
         )
         for code, (most, counted) in wanted.items():
             if most is not None:
@@ -158,14 +161,16 @@ class Panel:
             return None
         if limits.per_action is not None:
             most = Money.of(limits.per_action.get(money.currency, 0), money.currency)
-            before = self._by_target[person.pk, action.customer_id, action.target, money.currency]
+            before = self._by_target[
+                person.pk, action.customer_id, action.target, money.currency, action.incoming
+            ]
             if before + money.amount > most.amount:
                 return Forbidden(
                     "over_limit",
                     f"You can approve up to {most} in one action, and you have already approved "
                     f"{Money.of(before, money.currency)} on {action.target}.",
                 )
-        if limits.per_day is not None:
+        if limits.per_day is not None and not action.incoming:
             most = Money.of(limits.per_day.get(money.currency, 0), money.currency)
             left = max(0, most.amount - self.used_in_a_day(person, money.currency))
             if money.amount > left:
@@ -197,7 +202,8 @@ class Panel:
 
     @cached_property
     def _by_day(self) -> Counter[tuple[object, ...]]:
-        return self._sums(self._counted().filter(given_at__gt=Now() - DAY), "action__currency")
+        paid_out = self._counted().filter(given_at__gt=Now() - DAY, action__incoming=False)
+        return self._sums(paid_out, "action__currency")
 
     @cached_property
     def _by_target(self) -> Counter[tuple[object, ...]]:
@@ -206,7 +212,9 @@ class Panel:
             Q(given_at__gt=Now() - DAY) | Q(action__state__in=OPEN),
             action__target__in={action.target for action in self.actions if action.target},
         )
-        return self._sums(approvals, "action__customer", "action__target", "action__currency")
+        return self._sums(
+            approvals, "action__customer", "action__target", "action__currency", "action__incoming"
+        )
 
     def _counted(self) -> QuerySet[Approval]:
         return Approval.objects.filter(

@@ -37,8 +37,18 @@ def budgets_for(config: Config, action: Action) -> list[Budget]:
         for budget in config.budgets
         if (budget.tools is None or action.tool in budget.tools)
         and (budget.agents is None or action.agent_id in budget.agents)
-        and (action.money or budget.max_count is not None)
+        and (_is_summed(action, budget) or budget.max_count is not None)
     ]
+
+
+def _is_summed(action: Action, budget: Budget) -> bool:
+    """Money that comes in counts only for a budget that names its tool."""
+    return bool(action.money) and not (action.incoming and budget.tools is None)
+
+
+def _sum(budget: Budget, **only: str) -> Sum:
+    summed = Q(**only) & (Q(incoming=False) if budget.tools is None else Q())
+    return Sum("amount", filter=summed or None, default=0)
 
 
 def subject_of(budget: Budget, action: Action) -> str | None:
@@ -53,11 +63,9 @@ def check_budget(
     others = _counted(budget, now, states).exclude(id=action.id)
     if budget.per in _COLUMN:
         others = others.filter(**{_COLUMN[budget.per]: subject_of(budget, action)})
-    used = others.aggregate(
-        count=Count("*"), sum=Sum("amount", filter=Q(currency=action.currency), default=0)
-    )
+    used = others.aggregate(count=Count("*"), sum=_sum(budget, currency=action.currency))
     period = in_words(budget.window)
-    if budget.max is not None and (money := action.money):
+    if budget.max is not None and _is_summed(action, budget) and (money := action.money):
         most = budget.max.get(money.currency, 0)
         left = max(0, most - int(used["sum"]))
         if money.amount > left:
@@ -87,7 +95,7 @@ def usage(config: Config) -> list[BudgetUse]:
         column = _COLUMN.get(budget.per, "agent_id")
         by_subject = {"": BudgetUse(budget, "")} if budget.per == "all" else {}
         counted = _counted(budget, now, OPEN).values(column, "currency").order_by(column)
-        for row in counted.annotate(count=Count("*"), sum=Sum("amount")):
+        for row in counted.annotate(count=Count("*"), sum=_sum(budget)):
             subject = "" if budget.per == "all" else row[column] or ""
             use = by_subject.setdefault(subject, BudgetUse(budget, subject))
             use.count += row["count"]

@@ -47,5 +47,5 @@ def check_room(action: Action, hook: Hook, balance: Balance, others: Iterable[Ac
             )
     left = Money.of(left_of(balance, others, besides=action.id), action.currency)
     if action.money.amount > left.amount:
-        raise hook.too_much(action.money, action.target, left) or Invalid("exceeds_available", "")
+        raise hook.too_much(action.money, action.target, left)
     return left.amount

@@ -6,10 +6,13 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from approvals.models import Action
+from approvals.policy.available import moved_by_us
 from approvals.policy.duplicates import Duplicates, duplicates_of, on_view, outside_writes
+from approvals.tools.definition import Tool
 from approvals.tools.hooks import Hook
 from approvals.tools.refunds import MILD_WARNINGS
 from approvals.values.money import Money
+from approvals.values.paths import split
 from approvals.values.states import State
 
 # {code, message, action_id?, repeats?, check?}. `repeats` names each duplicate that it stands for.
@@ -51,8 +54,9 @@ def judge_claims(claims: Mapping[str, Any], facts: Mapping[str, Any]) -> list[Ju
     return judged
 
 
-def warnings_for(action: Action, hook: Hook, siblings: Sequence[Action]) -> list[Warning]:
+def warnings_for(action: Action, tool: Tool, siblings: Sequence[Action]) -> list[Warning]:
     """`siblings` are the other actions of the same tool on the same target, oldest first."""
+    hook = tool.hook
     balance = hook.balance(action.facts)
     duplicates = duplicates_of(action, siblings, balance)
     found = [*_from_duplicates(action, duplicates, hook), *_from_rejections(action, siblings)]
@@ -68,7 +72,7 @@ def warnings_for(action: Action, hook: Hook, siblings: Sequence[Action]) -> list
         found.append(
             _warning("claim_contradicted", f"The provider contradicts the agent on {_list(wrong)}.")
         )
-    if changed := _changed_facts(action, siblings, hook):
+    if changed := _changed_facts(action, siblings, tool):
         found.append(_warning("facts_changed", f"Changed since it was staged: {_list(changed)}."))
     return found
 
@@ -102,12 +106,14 @@ def _from_rejections(action: Action, siblings: Sequence[Action]) -> Iterator[War
         yield _warning("rejected_before", f"{what} was rejected before: {earlier.id}.", earlier)
 
 
-def _changed_facts(action: Action, siblings: Sequence[Action], hook: Hook) -> list[str]:
+def _changed_facts(action: Action, siblings: Sequence[Action], tool: Tool) -> list[str]:
     before, after = action.staged_facts, action.facts
     if before == after:
         return []
-    names = {*before, *after} - hook.moving_facts
-    changed = sorted(name for name in names if before.get(name) != after.get(name))
+    hook = tool.hook
+    moving = hook.moving_facts | moved_by_us(action, tool, siblings)
+    old, new = split(before, moving)[0], split(after, moving)[0]
+    changed = sorted(name for name in {*old, *new} if old.get(name) != new.get(name))
     was, now = (
         sum(write.amount for write in outside_writes(hook.balance(facts), [action, *siblings]))
         for facts in (before, after)

@@ -5,6 +5,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 from django.db import connection
@@ -17,6 +18,7 @@ from approvals.policy.withholding import withheld_among
 from approvals.providers.declared import Facts, completed
 from approvals.providers.provider_health import noting_failure, watched
 from approvals.providers.reading import Reader
+from approvals.runtime.clock import database_now
 from approvals.tools.amounts import pinned_money
 from approvals.tools.definition import Tool
 from approvals.tools.facts import MAX_FACTS_BYTES, known_in
@@ -103,6 +105,7 @@ def checked(
     """The facts about a write that is being asked for, or whose `earlier` ones are read again."""
     name = connector_name(tool, arguments)
     call = Call(tool.name, arguments, customer, recipient=recipient, operation=tool.operation)
+    read_at = database_now() if tool.money and tool.money.available else None
     try:
         answer = check(config, name, tool, call, earlier)
     except Refused as refusal:
@@ -114,7 +117,7 @@ def checked(
     if answer.done and earlier is None:
         message = "The provider's records show that this is already done. Do not ask for it again."
         raise Invalid("already_done", message)
-    return name, answer
+    return name, replace(answer, read_at=read_at)
 
 
 def connectors_view(config: Config, name: str, call: Call) -> Checked | None:

@@ -9,8 +9,8 @@ from approvals.values.errors import Invalid
 def ask_whose(config: Config, payment: str) -> None:
     """Keep the answer as a link, even if it is "nobody's". Raises `Busy` if there is none."""
     for tool in config.tools.values():
-        # Only a tool that reserves is sure to have a `check` that takes the id alone.
-        if tool.reserves and tool.target and tool.connector_for(payment):
+        # Only a tool whose hook reserves is sure to have a `check` that takes the id alone.
+        if tool.hook.reserves and tool.target and tool.connector_for(payment):
             try:
                 customer = calling.checked(config, tool, {tool.target: payment})[1].customer
             except Invalid:

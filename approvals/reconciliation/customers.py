@@ -28,7 +28,7 @@ def learn_customers(config: Config, comparison: Comparison, *, may_ask: bool) ->
         if target and target not in owned
     )
     tool = config.tools[comparison.tool]
-    if may_ask and tool.reserves:
+    if may_ask and tool.hook.reserves:
         unknown = targets - owned - asked - comparison.customers.keys() - {""}
         here = [each for each in unknown if tool.connector_for(each) == comparison.connector]
         with suppress(Busy):

@@ -19,6 +19,8 @@ class MoneyFields:
     unit: Unit = "minor"
     # CEL, in `unit`: the most that the target can still give.
     available: str | None = None
+    # Whether that figure falls once a write has landed. If not, we subtract all of ours.
+    available_is_net: bool = True
     direction: Direction = "out"
 
     @property

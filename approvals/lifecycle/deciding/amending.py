@@ -101,7 +101,9 @@ def _lowered(original: Action, amount: int, config: Config) -> tuple[Action, Too
     if not tool.money or not can_amend(original, config):
         raise _no_amount()
     _require_lower(amount, _amount(original))
-    arguments = normalise(tool, original.arguments | {tool.money.amount: amount})
+    path, given = tool.money.amount, original.arguments
+    lower = tool.money.write(Money.of(amount, original.currency), like=tool.argument(given, path))
+    arguments = normalise(tool, tool.with_argument(given, path, lower))
     checked = checked_again(original, arguments, config)
     action = payload.draft(
         id=payload.amendment_id(original.id),
