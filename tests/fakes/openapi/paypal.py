@@ -18,24 +18,12 @@ def _unprocessable(issue):
 _NOT_FOUND = 404, {"name": "RESOURCE_NOT_FOUND", "message": "It does not exist."}
 
 
-class PayPalFake(SpecFake):
-    spec_name = "paypal-payments.json"
+class ClientCredentials:
+    """Mixed into a `SpecFake`. A token expires when it is taken out of `tokens`."""
 
-    def __init__(self, port=0):
-        super().__init__(port)
-        self.captures, self.refunds, self.tokens = {}, {}, set()
-        self.tokens_issued = 0
-        self._by_key = {}
-
-    def add_payment(self, id, value, currency="USD"):
-        self.captures[id] = {"currency_code": currency, "value": value}
-
-    def refunded(self, capture_id):
-        return sum(
-            Decimal(refund["amount"]["value"])
-            for refund in self.refunds.values()
-            if refund["capture"] == capture_id and refund["status"] in ("COMPLETED", "PENDING")
-        )
+    def __init__(self, **options):
+        super().__init__(**options)
+        self.tokens, self.tokens_issued = set(), 0
 
     def refusal(self, request):
         authorization = request.headers.get("Authorization", "")
@@ -47,6 +35,24 @@ class PayPalFake(SpecFake):
         self.tokens.add(token := secrets.token_urlsafe())
         self.tokens_issued += 1
         return 200, {"access_token": token, "token_type": "Bearer", "expires_in": 32400}
+
+
+class PayPalFake(ClientCredentials, SpecFake):
+    spec_name = "paypal-payments.json"
+
+    def __init__(self, port=0):
+        super().__init__(port=port)
+        self.captures, self.refunds, self._by_key = {}, {}, {}
+
+    def add_payment(self, id, value, currency="USD"):
+        self.captures[id] = {"currency_code": currency, "value": value}
+
+    def refunded(self, capture_id):
+        return sum(
+            Decimal(refund["amount"]["value"])
+            for refund in self.refunds.values()
+            if refund["capture"] == capture_id and refund["status"] in ("COMPLETED", "PENDING")
+        )
 
     def _get_capture(self, request, kind, capture_id):
         if not (amount := self.captures.get(capture_id)):
