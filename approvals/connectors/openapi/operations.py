@@ -52,12 +52,20 @@ def operations_of(spec: Spec, *, key_header: str | None, key_field: str | None) 
     uses = Counter(one.name for one in declared)
     operations = []
     for one in declared:
-        with _at(one.route):
-            # A repeated id names none of them, so that no tool can mean the wrong one.
-            name = one.name if uses[one.name] == 1 else f"{one.name} {one.route}"
-            operations.append(describer.operation(name, one))
+        # A repeated id names none of them, so that no tool can mean the wrong one.
+        name = one.name if uses[one.name] == 1 else f"{one.name} {one.route}"
+        try:
+            with _at(one.route):
+                operations.append(describer.operation(name, one))
+        except BadSpec as error:
+            operations.append(Operation(name, _description(one), {}, unusable=str(error)))
+    flaws = [operation.unusable for operation in operations if operation.unusable]
+    if len(flaws) == len(operations):
+        raise BadSpec(flaws[0])
     if key_field and not any("key" in operation.binding for operation in operations):
-        raise BadSpec(f"no operation's body has the idempotency field {key_field}")
+        raise BadSpec(
+            flaws[0] if flaws else f"no operation's body has the idempotency field {key_field}"
+        )
     return operations
 
 
@@ -72,6 +80,7 @@ def _at(place: str) -> Iterator[None]:
 
 
 def _declared(spec: Spec) -> Iterator[_Declared]:
+    """A parameter that cannot be read spoils the whole spec: it may be the idempotency header."""
     for path, given in spec.paths.items():
         if path.startswith("x-"):
             continue

@@ -64,7 +64,9 @@ class Square(Shop):
 
     def refund(self, cents, currency="USD", payment="P1", **more):
         money = {"amount": cents, "currency": currency}
-        return self.world.stage(self.tool, body={"payment_id": payment, "amount_money": money} | more)
+        return self.world.stage(
+            self.tool, body={"payment_id": payment, "amount_money": money} | more
+        )
 
     def refunded(self):
         return self.fake.refunded("P1")

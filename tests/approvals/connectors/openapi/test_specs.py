@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -105,6 +106,12 @@ def test_a_reference_to_another_document_is_never_followed(service):
     assert service.server.requests == []
 
 
+def test_one_operation_that_cannot_be_called_leaves_the_others_working(service):
+    broken, whole = service.operations({"/a": {"put": body({"$ref": "b.json"}), "get": {}}})
+    assert "at PUT /a, $ref b.json is in another document" in broken.unusable
+    assert not whole.unusable
+
+
 @pytest.mark.parametrize("path", ["things", "@host/things", "/a/../b", "/a/%2e%2e/b"])
 def test_a_path_cannot_lead_away_from_the_base_url(service, path):
     with pytest.raises(Unavailable, match="must start with /"):
@@ -182,7 +189,7 @@ def _places(value, at=()):
 @settings(derandomize=True, max_examples=200, deadline=None, database=None)
 @given(st.data(), st.sampled_from([None, True, 5, "a", [], [5], {}, {"$ref": 5}, {"$ref": "#"}]))
 def test_a_spec_with_any_one_part_wrong_is_read_or_refused_but_never_crashes(data, wrong):
-    holder = document = json.loads(fakes.spec_path("square.json").read_bytes())
+    holder = document = json.loads(Path(fakes.__file__).with_name("square.json").read_bytes())
     *way, last = data.draw(st.sampled_from(list(_places(document))[1:]))
     for key in way:
         holder = holder[key]
