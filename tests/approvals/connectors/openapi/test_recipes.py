@@ -136,6 +136,13 @@ def test_open_refunds_reserve_against_the_payment(shop):
     assert shop.fake.executions == 0
 
 
+def test_a_paid_refund_counts_once_against_what_is_left(shop):
+    assert shop.end(shop.send(6000, "pending"), "COMPLETED").state == "succeeded"
+    assert code_of(shop.refund, 4001) == "exceeds_available"
+    assert shop.end(shop.send(4000, "pending"), "COMPLETED").state == "succeeded"
+    assert shop.refunded() == 10000
+
+
 def test_a_wrong_currency_payment_or_path_is_refused_before_anyone_is_asked(shop):
     assert code_of(shop.refund, 100, "EUR") == "exceeds_available"
     assert code_of(shop.refund, 100, payment="P2") == "unknown_target"
