@@ -13,7 +13,11 @@ ABOUT_STAFF = (
     Q(type__startswith="signin.") | Q(type__startswith="person.") | Q(type__startswith="access.")
 )
 # Their customer may be a guest, who goes by the id of a payment.
-ABOUT_ERASURE = Q(type__startswith="customer.eras") | Q(type="audit.parts_erased")
+ABOUT_ERASURE = (
+    Q(type__startswith="customer.eras")
+    | Q(type="audit.parts_erased")
+    | Q(type__startswith="legal_hold.")
+)
 
 
 @dataclass(frozen=True)

@@ -1,50 +1,35 @@
 """Erases one customer's personal details. Amounts, decisions and every proof stay."""
 
 from contextlib import suppress
-from typing import Any
 
-import pgtrigger
-from django.db import OperationalError, connection, transaction
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db import OperationalError, transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 from psycopg.errors import LockNotAvailable
 
 from approvals.access.sent_forms import drop_replies
-from approvals.audit.entries import PARTS_ERASED
 from approvals.audit.exports.stored import remove_for_erasure
 from approvals.audit.keys import CannotSeal
-from approvals.audit.record import STAGED, record
-from approvals.audit.sealing import ensure_sealed
-from approvals.audit.snapshot import batches
+from approvals.audit.record import record
 from approvals.compliance.holdings import Holdings, find_customer
+from approvals.compliance.legal_holds import holds_against
+from approvals.compliance.removal import lock_removals, remove
 from approvals.models import (
     Action,
-    ActionPersonal,
-    Attempt,
     Customer,
     CustomerToken,
-    Event,
-    EventPersonal,
-    Remark,
 )
 from approvals.models.audit import Erasure
-from approvals.models.links import Link
 from approvals.models.threads import Transcript
-from approvals.models.triggers import ERASING
-from approvals.policy.checks import impersonal
-from approvals.tools.refunds import RefundFacts
 from approvals.values.actors import SCHEDULER, Actor
 from approvals.values.errors import Conflict, Invalid
 from approvals.values.redaction import storable_text
 
-ERASED = "The details were erased."
 MAX_REFERENCE_LENGTH = 200
-# As many digests as fit in one cell of a spreadsheet.
-PARTS_AN_EVENT = 400
 
 
 def request_erasure(customer_id: str, *, by: Actor, reference: str = "") -> Erasure:
-    """Erase now, or as soon as the customer has no open action. `done_at` tells which."""
+    """Erase now, or once no open action or legal hold is in the way. `done_at` tells which."""
     customer_id, reference = find_customer(customer_id), storable_text(reference.strip())
     if len(reference) > MAX_REFERENCE_LENGTH:
         raise Invalid("too_long", f"A reference can be {MAX_REFERENCE_LENGTH} characters at most.")
@@ -84,6 +69,7 @@ def open_actions(customer_id: str) -> QuerySet[Action]:
 def _erase_if_free(erasure: Erasure, by: Actor) -> None:
     try:
         with transaction.atomic():
+            lock_removals()
             # A new action holds this row through its foreign key, so none can slip in.
             Customer.objects.select_for_update().get(id=erasure.customer_id)
             waiting = Erasure.objects.select_for_update().filter(id=erasure.id, done_at=None)
@@ -98,6 +84,8 @@ def _erase_if_free(erasure: Erasure, by: Actor) -> None:
 def _erase(erasure: Erasure, by: Actor) -> None:
     customer = erasure.customer_id
     held = Holdings(customer)
+    if holds_against(held):
+        return
     actions = list(held.actions().select_for_update(nowait=True))
     theirs = [action.id for action in actions]
     if any(action.is_open for action in actions):
@@ -118,76 +106,11 @@ def _erase(erasure: Erasure, by: Actor) -> None:
             **({"transcripts": erased_transcripts} if erased_transcripts else {}),
         },
     )
-    for digests in batches(parts.values(), PARTS_AN_EVENT):
-        event = record(PARTS_ERASED, actor=by, customer=customer, detail={"parts": digests})
-    _allow_erasing(str(event.id))
-    for ids in batches(parts):
-        EventPersonal.objects.filter(event__in=ids).delete()
-    _forget_mistaken_ids(list(parts), held)
-    ActionPersonal.objects.filter(action__in=theirs).delete()
-    Remark.objects.filter(action__in=theirs).delete()
-    with pgtrigger.ignore("approvals.Attempt:finished_is_final"):
-        Attempt.objects.filter(action__in=theirs).exclude(message="").update(message="")
     CustomerToken.objects.filter(customer=customer).update(email="", thread="", metadata={})
-    transcripts.delete()
-    staged = {it.action_id: it for it in Event.objects.filter(type=STAGED, action_id__in=theirs)}
-    with pgtrigger.ignore("approvals.Action:payload_is_fixed"):
-        for action in actions:
-            columns = _impersonal(action) | _as_logged(action, staged.get(action.id))
-            Action.objects.filter(id=action.id).update(**columns)
-    _allow_erasing("")
     remove_for_erasure()
     drop_replies()
     now = timezone.now()
     Customer.objects.filter(id=customer).update(erased_at=now)
     Erasure.objects.filter(id=erasure.id).update(done_at=now)
-    # In this transaction, so that no check ever sees the parts gone and their erasure unsealed.
-    ensure_sealed(event.id)
+    remove(actions, parts, held.transcripts, after=event, by=by, known_ids=held.subject.ids)
     erasure.done_at = now
-
-
-def _forget_mistaken_ids(events: list[int], held: Holdings) -> None:
-    """What an agent gave as an id can be any text, such as a name."""
-    of_an_event = Event.objects.filter(target=OuterRef("target")).exclude(target="")
-    asked_for = Link.objects.filter(event__in=events, alias="", payment="", customer="")
-    asked_for.exclude(target__in=held.subject.ids).filter(
-        ~Exists(of_an_event), ~Exists(Action.objects.filter(id=OuterRef("target")))
-    ).delete()
-
-
-def _as_logged(action: Action, staged: Event | None) -> dict[str, Any]:
-    """The payload without its erasable values, which is what the log keeps of it for good."""
-    if staged is None:
-        return {}
-    return {
-        "title": staged.detail["title"],
-        "public_arguments": staged.detail["arguments"],
-        "target": staged.target,
-        "alias": action.alias if staged.target else "",
-    }
-
-
-def _impersonal(action: Action) -> dict[str, Any]:
-    return {
-        "facts": _amounts_only(action.facts),
-        "staged_facts": _amounts_only(action.staged_facts),
-        "warnings": [{**warning, "message": ERASED} for warning in action.warnings],
-        "checks": impersonal(action.checks),
-        "error": action.error and {"code": action.error.get("code"), "message": ERASED},
-        "provider_url": "",
-        "thread": "",
-        "result": None,
-        "undo": None,
-    }
-
-
-def _amounts_only(facts: dict[str, Any]) -> dict[str, Any]:
-    try:
-        return RefundFacts.model_validate(facts).model_dump()
-    except ValueError:
-        return {}
-
-
-def _allow_erasing(event_id: str) -> None:
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT set_config(%s, %s, true)", [ERASING, event_id])

@@ -4,7 +4,8 @@ from celery import shared_task
 
 from approvals.audit import copies, live
 from approvals.audit.exports import stored
-from approvals.compliance import erasure
+from approvals.compliance import erasure, retention
+from approvals.config.active import active
 from approvals.values.actors import SCHEDULER, Actor
 
 _verifying = threading.Lock()
@@ -38,3 +39,9 @@ def tend_exports() -> None:
 @shared_task(name="secondkey.finish_erasures")
 def finish_erasures() -> None:
     erasure.finish_erasures()
+
+
+@shared_task(name="secondkey.erase_due")
+def erase_due() -> None:
+    if active().retention.personal:
+        retention.erase_due(by=SCHEDULER)

@@ -36,6 +36,7 @@ BACKGROUND_JOBS = {
     "secondkey.copy_checkpoint": timedelta(minutes=5),
     "secondkey.verify_log": timedelta(hours=1),
     "secondkey.reconcile": timedelta(hours=1),
+    "secondkey.erase_due": timedelta(days=1),
     "secondkey.tidy_outbox": timedelta(hours=1),
 }
 

@@ -1,6 +1,7 @@
 """What `secondkey audit erase` prints."""
 
 from approvals.compliance.holdings import Holdings
+from approvals.compliance.legal_holds import holds_against
 
 
 def preview_lines(held: Holdings) -> list[str]:
@@ -11,7 +12,15 @@ def preview_lines(held: Holdings) -> list[str]:
         *counts,
         "  Every stored export",
         *(f"It would wait for {it.id}, which is {it.state}." for it in held.open_actions()),
+        *hold_lines(held),
         *remnant_lines(held),
+    ]
+
+
+def hold_lines(held: Holdings) -> list[str]:
+    return [
+        f"Legal hold {hold.pk}, for {hold.reference!r}, stops it until it is released."
+        for hold in holds_against(held)
     ]
 
 

@@ -14,6 +14,7 @@ from approvals.access.tokens import authenticate, mint
 from approvals.audit.exports.stored import queue_export
 from approvals.audit.exports.writing import ExportRequest
 from approvals.audit.sealing import seal
+from approvals.compliance import legal_holds
 from approvals.compliance.erasure import request_erasure
 from approvals.controls.pauses import pause
 from approvals.models import ConfigVersion
@@ -65,6 +66,7 @@ WHO_MAY_OPEN = {
         audit/ audit/events/<event_id>/ audit/actions/<action_id>/ audit/controls/ audit/access/
         audit/exports/ audit/exports/list/ audit/exports/<export_id>/
         audit/erasure/ audit/erasure/<erasure_id>/withdraw/
+        audit/retention/ audit/retention/holds/<hold_id>/release/
     """,
     ("compliance", "admin"): """
         audit/integrity/ audit/integrity/result/ audit/integrity/verify/ audit/integrity/checkpoint/
@@ -140,6 +142,7 @@ def values(world, tmp_path, monkeypatch):
         "event_id": world.events(action)[0].id,
         "export_id": queue_export(ExportRequest(format="csv"), by=world.compliance).id,
         "erasure_id": request_erasure("cus_1", by=world.compliance.actor, reference="T-1").id,
+        "hold_id": legal_holds.place("cus_1", by=world.compliance.actor, reference="M-1").id,
         "finding_id": Finding.objects.create(kind="unapproved", found_at=timezone.now()).id,
         "pause_id": pause("agent", "spare-bot", by=world.senior.actor, reason="Looping.").id,
         "name": spare_agent.name,

@@ -23,7 +23,7 @@ from console.management import audit_input as given
 from console.management import audit_output as shown
 from console.management.audit_keys import rotate
 from console.management.base import CommandWithoutPages
-from console.management.erasure_output import preview_lines, remnant_lines
+from console.management.erasure_output import hold_lines, preview_lines, remnant_lines
 
 Since = Annotated[str, typer.Option(help='The first day or time, like "2026-03-01".')]
 Until = Annotated[str, typer.Option(help="The last day or time, itself included.")]
@@ -179,6 +179,9 @@ class Command(CommandWithoutPages):
             self.stdout.write(
                 "\n".join([f"{erased}{', except as follows' if remains else ''}.", *remains])
             )
+            return
+        if holds := hold_lines(Holdings(erasure.customer_id)):
+            self.stdout.write("\n".join(["The erasure is recorded. Nothing was erased.", *holds]))
             return
         self.stdout.write(
             "The erasure is recorded, and will run by itself once these are finished:"

@@ -4,9 +4,12 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_POST
 
-from approvals.compliance.erasure import open_actions, request_erasure, withdraw_erasure
+from approvals.compliance.erasure import request_erasure, withdraw_erasure
 from approvals.compliance.holdings import Holdings, find_customer
+from approvals.compliance.legal_holds import holds_against
+from approvals.models import Action
 from approvals.models.audit import Erasure
+from approvals.models.legal_holds import LegalHold
 from approvals.values.errors import Refusal
 from console.access import person, roles
 from console.text import plain
@@ -45,7 +48,9 @@ def _preview(request: HttpRequest, given: QueryDict) -> HttpResponse:
 
 def _report(request: HttpRequest, asked: Erasure) -> None:
     erased = f"The personal details of {plain(asked.customer_id)} are erased"
-    if not asked.done_at:
+    if not asked.done_at and holds_against(Holdings(asked.customer_id)):
+        messages.warning(request, "Nothing was erased: a legal hold keeps it until it is released.")
+    elif not asked.done_at:
         messages.info(request, "It runs by itself once their open actions are finished.")
     elif Holdings(asked.customer_id).remnants:
         messages.warning(request, f"{erased}, except for the text below, which remains.")
@@ -70,12 +75,18 @@ def _page(request: HttpRequest, form: ErasureForm, previewed: str) -> HttpRespon
         "held": held,
         "problem": "" if form.errors else problem,
         "last_erased": Holdings(last_done.customer_id) if last_done and not previewed else None,
-        "erasures": [
-            (one, [] if one.done_at else open_actions(one.customer_id)[:5]) for one in latest
-        ],
+        "holds": holds_against(held) if held else [],
+        "erasures": [(one, *_in_its_way(one)) for one in latest],
     }
     is_refused = form.errors or (problem and request.method == "POST")
     return render(request, "audit/erasure.html", context, status=400 if is_refused else 200)
+
+
+def _in_its_way(erasure: Erasure) -> tuple[list[Action], list[LegalHold]]:
+    if erasure.done_at:
+        return [], []
+    held = Holdings(erasure.customer_id)
+    return list(held.open_actions()[:5]), holds_against(held)
 
 
 @roles("compliance")

@@ -11,6 +11,7 @@ from django.views.decorators.http import require_safe
 
 from approvals.access.limits import in_words
 from approvals.audit.sealing import latest_checkpoint
+from approvals.compliance.legal_holds import holds_on
 from approvals.models import Action, Event
 from console.access import roles
 from console.views.audit.lines import Line
@@ -43,6 +44,7 @@ def story(request: HttpRequest, action_id: str) -> HttpResponse:
         "action_id": action_id,
         "staged": staged,
         "state": [line.event.detail["to"] for line in lines if "to" in line.event.detail][-1],
+        "holds": [hold for it in Action.objects.filter(id=action_id) for hold in holds_on(it)],
         "replacement": next(iter(of("action.superseded")), None),
         "undos": Action.objects.filter(undo_of=action_id).order_by("created_at").only("id"),
         "summary": readable(case["summary"]) if case.get("summary") else "",

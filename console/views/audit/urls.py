@@ -1,6 +1,6 @@
 from django.urls import path
 
-from console.views.audit import erasure, explorer, exports, integrity, reports, story
+from console.views.audit import erasure, explorer, exports, integrity, reports, retention, story
 
 app_name = "audit"
 
@@ -17,6 +17,8 @@ urlpatterns = [
     path("integrity/result/", integrity.result, name="integrity_result"),
     path("integrity/verify/", integrity.verify_now, name="verify"),
     path("integrity/checkpoint/", integrity.checkpoint, name="checkpoint"),
+    path("retention/", retention.retention, name="retention"),
+    path("retention/holds/<int:hold_id>/release/", retention.release, name="release_hold"),
     path("erasure/", erasure.erasure, name="erasure"),
     path("erasure/<int:erasure_id>/withdraw/", erasure.withdraw, name="withdraw_erasure"),
 ]

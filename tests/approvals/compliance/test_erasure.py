@@ -10,7 +10,7 @@ from approvals.audit.keys import CannotSeal, own_key
 from approvals.audit.live import verify_log
 from approvals.audit.record import record
 from approvals.audit.sealing import latest_checkpoint, seal
-from approvals.compliance import erasure
+from approvals.compliance import erasure, removal
 from approvals.compliance.erasure import finish_erasures, request_erasure, withdraw_erasure
 from approvals.compliance.report import controls_report
 from approvals.config.active import active
@@ -65,7 +65,7 @@ def test_nothing_personal_is_left_in_any_table(world, paid):
 
 
 def test_amounts_decisions_and_every_proof_stay(world, paid, monkeypatch):
-    monkeypatch.setattr(erasure, "PARTS_AN_EVENT", 3)
+    monkeypatch.setattr(removal, "PARTS_AN_EVENT", 3)
     seal()
     kept = latest_checkpoint().note
     request_erasure("cus_zoe", by=SHELL)
