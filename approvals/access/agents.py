@@ -1,5 +1,6 @@
 """Agents and their keys. `by=None` is the command line."""
 
+import fnmatch
 import re
 from collections.abc import Iterable
 from datetime import datetime, timedelta
@@ -12,6 +13,7 @@ from approvals.access import connections
 from approvals.access.people import close_request
 from approvals.access.tokens import KEY_PREFIX, new_secret
 from approvals.audit.record import record
+from approvals.config.active import active
 from approvals.lifecycle import locks
 from approvals.lifecycle.enforcement import enforce, recheck_all
 from approvals.models import Agent, AgentKey, User
@@ -115,10 +117,23 @@ def living_agent(name: str) -> Agent:
 def _tool_names(grants: Iterable[str]) -> list[str]:
     """A grant may come before its tool is configured. It gives nothing until then."""
     names = {name.strip().lower() for grant in grants for name in grant.split(",")} - {""}
+    for pattern in [name for name in names if "*" in name]:
+        names = names - {pattern} | _matching(pattern)
     for name in names:
         if not _TOOL.fullmatch(name):
             raise Invalid("invalid_grant", f"{excerpt(name, 80)!r} is not a tool's name.")
     return sorted(names)
+
+
+def _matching(pattern: str) -> set[str]:
+    """Only the tools that exist now, so that one added later is never granted unseen."""
+    if matches := fnmatch.filter(active().tools, pattern):
+        return set(matches)
+    raise Invalid(
+        "invalid_grant",
+        f"No tool in the configuration in force matches {excerpt(pattern, 80)!r}. A pattern "
+        "grants only the tools that exist now: apply the configuration first.",
+    )
 
 
 def _issue_key(agent: Agent, by: User | None) -> str:

@@ -1,6 +1,7 @@
 """Configurations from the database. A version never changes, so each is parsed once."""
 
 import json
+from datetime import datetime
 from functools import lru_cache
 
 from approvals.config import format_1
@@ -24,6 +25,10 @@ def active() -> Config:
 
 def version(number: int) -> Config:
     return parsed(*ConfigVersion.objects.values_list("number", "digest").get(number=number))
+
+
+def applied_at(number: int) -> datetime:
+    return ConfigVersion.objects.values_list("applied_at", flat=True).get(number=number)
 
 
 # The digest is part of the key because numbers repeat after a database restore.

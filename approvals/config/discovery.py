@@ -103,4 +103,4 @@ def _left_out(proposal: Proposal) -> str:
 def _comment(text: str) -> str:
     """One line whatever the upstream wrote, and with nothing that `config apply` would refuse."""
     line = mask(visible(" ".join(text.split())))[:MAX_COMMENT_CHARACTERS]
-    return f"{tomlkit.comment(mask(line)).as_string()}\n"
+    return tomlkit.comment(mask(line)).as_string()

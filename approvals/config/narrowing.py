@@ -79,6 +79,7 @@ class _Narrowing:
         if not declared:
             field = self.demanding({}, steps[1:], instead)
             changed["properties"] = changed.get("properties", {}) | {name: field}
+            changed.setdefault("additionalProperties", True)
         required = dict.fromkeys([*changed.get("required", ()), name])
         return changed | {"type": "object", "required": list(required)}
 

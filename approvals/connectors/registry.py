@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Iterable
+from datetime import UTC, datetime
 from functools import cache
 from importlib.metadata import EntryPoints, entry_points
 
@@ -10,6 +11,7 @@ from approvals.connectors.protocol import Connector, Unavailable
 from approvals.connectors.settings import ConnectorSettings
 
 _clients: dict[tuple[str | None, ...], Connector] = {}
+_made_at: dict[tuple[str | None, ...], datetime] = {}
 
 
 class NotInstalled(ConnectorSettings):
@@ -34,7 +36,18 @@ def settings_model(kind: str) -> type[ConnectorSettings]:
 
 def connect(settings: ConnectorSettings) -> Connector:
     key = _key(settings)
-    return _clients.get(key) or _clients.setdefault(key, settings.connect())
+    if client := _clients.get(key):
+        return client
+    _made_at[key] = datetime.now(UTC)
+    return _clients.setdefault(key, settings.connect())
+
+
+def close_if_older(settings: ConnectorSettings, moment: datetime) -> bool:
+    """Whether its client was made before then, and so is closed for a new one to take over."""
+    key = _key(settings)
+    if is_older := _made_at.get(key, moment) < moment:
+        _close(key)
+    return is_older
 
 
 def close_all_but(wanted: Iterable[ConnectorSettings]) -> None:
@@ -42,9 +55,14 @@ def close_all_but(wanted: Iterable[ConnectorSettings]) -> None:
     if not _clients:
         return
     for key in set(_clients) - set(map(_key, wanted)):
-        if client := _clients.pop(key, None):
-            # It first waits for its calls that are under way.
-            threading.Thread(target=client.close, daemon=True).start()
+        _close(key)
+
+
+def _close(key: tuple[str | None, ...]) -> None:
+    _made_at.pop(key, None)
+    if client := _clients.pop(key, None):
+        # It first waits for its calls that are under way.
+        threading.Thread(target=client.close, daemon=True).start()
 
 
 def _key(settings: ConnectorSettings) -> tuple[str | None, ...]:

@@ -1,15 +1,18 @@
 """Compare what an upstream offers now with what was accepted, and act on any difference."""
 
 import json
+from collections.abc import Iterable
 from contextlib import suppress
+from datetime import datetime
 
 from django.db import transaction
 
 from approvals.audit.record import record
-from approvals.config.active import active
+from approvals.config.active import active, applied_at
 from approvals.config.definitions import Change, by_name, fingerprint, is_same
 from approvals.config.resolved import Config
 from approvals.connectors.protocol import ConnectorError, Operation
+from approvals.connectors.registry import close_if_older
 from approvals.lifecycle import locks
 from approvals.lifecycle.locks import InForce
 from approvals.models import Action, Drift
@@ -60,16 +63,12 @@ def watch(connector: str) -> None:
 def look(config: Config, connector: str) -> dict[str, Change]:
     """Ask the upstream, and withhold or restore its tools. Gives those that have changed."""
     try:
-        live = _live(config, connector)
+        changes = _changes(config, connector)
+        # A program that we started before its new definitions were accepted is still the old one.
+        if changes and close_if_older(config.connectors[connector], _pinned_at(config, changes)):
+            changes = _changes(config, connector)
     except _CannotDrift:
         return {}
-    changes = {
-        name: Change(name, connector, tool.operation, live.get(tool.operation.name))
-        for name, tool in config.tools.items()
-        if tool.operation
-        and connector in tool.routes.values()
-        and not is_same(tool.operation, live.get(tool.operation.name))
-    }
     known = dict(Drift.objects.filter(connector=connector).values_list("tool", "pin"))
     if known != {name: _pin(change.after) for name, change in changes.items()}:
         with transaction.atomic():
@@ -105,11 +104,22 @@ def detail_of(change: Change) -> dict[str, object]:
     }
 
 
-def _live(config: Config, connector: str) -> dict[str, Operation]:
+def _changes(config: Config, connector: str) -> dict[str, Change]:
     with calling.provider(config, connector) as client:
         if (operations := client.live_operations()) is None:
             raise _CannotDrift
-    return by_name(operations)
+    live = by_name(operations)
+    return {
+        name: Change(name, connector, tool.operation, live.get(tool.operation.name))
+        for name, tool in config.tools.items()
+        if tool.operation
+        and connector in tool.routes.values()
+        and not is_same(tool.operation, live.get(tool.operation.name))
+    }
+
+
+def _pinned_at(config: Config, tools: Iterable[str]) -> datetime:
+    return applied_at(max(config.tools[name].pinned_in for name in tools))
 
 
 def _pin(operation: Operation | None) -> str:

@@ -54,8 +54,7 @@ def _hidden(schema: Any, steps: tuple[str, ...]) -> Any:
     fields = dict(schema.get("properties", {}))
     if name in fields:
         field = _hidden(fields[name], rest) if rest else None
-        # An object whose every field is fixed is itself nothing to fill in.
-        if field is None or (field.get("properties") == {} and not field.keys() & set(COMBINATORS)):
+        if field is None or _is_all_fixed(field):
             del fields[name]
         else:
             fields[name] = field
@@ -63,6 +62,12 @@ def _hidden(schema: Any, steps: tuple[str, ...]) -> Any:
     if "required" in schema and not (rest and _asks_for_something(fields.get(name))):
         schema["required"] = [other for other in schema["required"] if other != name]
     return schema
+
+
+def _is_all_fixed(schema: Json) -> bool:
+    """Whether an object has no field left that an agent could fill in."""
+    is_free_form = schema.get("additionalProperties", False) is not False
+    return not (is_free_form or schema.get("properties") or schema.keys() & set(COMBINATORS))
 
 
 def _asks_for_something(schema: Any) -> bool:

@@ -12,6 +12,7 @@ from console.site import redis_address
 from console.stack.folder import DataFolder
 
 DEFAULT_PORT = 8000
+MAX_NAME_CHARACTERS = 40
 
 
 def text(variable: str, default: str = "") -> str:
@@ -100,3 +101,14 @@ def redis_url(folder: DataFolder) -> str:
         return redis_address.checked(text("REDIS_URL", folder.redis_url))
     except ValueError as problem:
         raise ImproperlyConfigured(f"REDIS_URL must {problem}.") from None
+
+
+def name() -> str:
+    """What this install is called on every page, such as Live or Test."""
+    value = " ".join(text("SECONDKEY_ENVIRONMENT").split())
+    if len(value) > MAX_NAME_CHARACTERS or not value.isprintable():
+        raise ImproperlyConfigured(
+            f"SECONDKEY_ENVIRONMENT must be up to {MAX_NAME_CHARACTERS} visible characters, "
+            f"such as Live or Test, not {value!r}."
+        )
+    return value

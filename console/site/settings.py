@@ -17,6 +17,7 @@ _package = Path(__file__).resolve().parent.parent
 
 DATA_DIR = _folder.path
 PUBLIC_URL = environment.public_url(_folder)
+ENVIRONMENT = environment.name()
 REDIS_URL = environment.redis_url(_folder)
 SECRET_KEY = _folder.secret("SECONDKEY_SECRET_KEY")
 SIGNING_KEY = environment.signing_key(_folder)

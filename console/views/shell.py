@@ -8,7 +8,7 @@ from django.shortcuts import render
 from django.urls import resolve, reverse
 from django.views.decorators.http import require_safe
 
-from approvals.models import Pause, User
+from approvals.models import Drift, Pause, User
 from approvals.models.audit import LogCheck
 from approvals.models.outbox import TROUBLED, Delivery
 from approvals.models.reconciliation import UNEXPLAINED, Finding
@@ -82,6 +82,8 @@ def standing_notices(person: User) -> dict[str, Any]:
         "unexplained": findings_url and Finding.objects.filter(UNEXPLAINED).exists(),
         "findings_url": findings_url,
         "pauses": Pause.objects.in_force().order_by("started_at"),
+        "withheld": list(Drift.objects.order_by("tool").values_list("tool", flat=True)),
+        "upstreams_url": url_for(person, "manage:upstreams"),
         "health": status,
         # Processes also fall silent when the database refuses their heartbeats.
         "database_trouble": status.anything_down and database_trouble.probe(),

@@ -70,7 +70,7 @@ WHO_MAY_OPEN = {
     """,
     ("compliance", "admin"): """
         audit/integrity/ audit/integrity/result/ audit/integrity/verify/ audit/integrity/checkpoint/
-        manage/configuration/ manage/configuration/<number>/
+        manage/configuration/ manage/configuration/<number>/ manage/configuration/upstreams/
     """,
     ("admin",): """
         deliveries/test/ deliveries/dismiss/ manage/start/ manage/health/

@@ -16,7 +16,10 @@ from approvals.values.durations import parse_duration
 from console.management.base import CommandWithoutPages
 
 Name = Annotated[str, typer.Argument(help="The agent's name.")]
-Grants = Annotated[list[str], typer.Option("--grant", help="A tool it may call. Repeats.")]
+Grants = Annotated[
+    list[str],
+    typer.Option("--grant", help="A tool it may call, or a pattern like 'get_*'. Repeats."),
+]
 Owner = Annotated[
     str | None, typer.Option(help="The person who answers for it, and cannot approve its actions.")
 ]
@@ -43,7 +46,7 @@ class Command(CommandWithoutPages):
             per_customer=per_customer,
             by=None,
         )
-        self._warn_of_unlisted(agent)
+        self._report(agent, grant)
         self.stdout.write(key)
 
     @command(name="list")
@@ -64,7 +67,7 @@ class Command(CommandWithoutPages):
     def grants(self, name: Name, grant: Grants, owner: Owner = None) -> None:
         """Replace an agent's grants. What waits under a grant that goes is cancelled."""
         person = find_person(owner) if owner else agents.living_agent(name).owner
-        self._warn_of_unlisted(agents.update_agent(name, grants=grant, owner=person, by=None))
+        self._report(agents.update_agent(name, grants=grant, owner=person, by=None), grant)
 
     @command()
     def rotate(
@@ -86,7 +89,9 @@ class Command(CommandWithoutPages):
         """End an agent for good: its keys, its tokens, and what it has waiting."""
         self.stdout.write(f"{agents.revoke_agent(name, by=None).name} is revoked.")
 
-    def _warn_of_unlisted(self, agent: Agent) -> None:
+    def _report(self, agent: Agent, asked: list[str]) -> None:
+        if any("*" in grant for grant in asked):
+            self.stderr.write(f"Granted: {', '.join(agent.grants)}.", style_func=str)
         if unlisted := sorted(set(agent.grants) - set(active().tools)):
             self.stderr.write(
                 f"Warning: the configuration does not list {', '.join(unlisted)}, "

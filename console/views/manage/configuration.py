@@ -8,11 +8,14 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
 from approvals.access.limits import in_words as amounts_in_words
+from approvals.config import active as versions
 from approvals.config.active import active
+from approvals.config.definitions import Change, changes_between
 from approvals.config.lint import lint
 from approvals.config.named_agents import agent_warnings
 from approvals.config.resolved import Rule
 from approvals.models import ConfigVersion, Role
+from approvals.policy.withholding import withheld_among
 from approvals.values.durations import in_words
 from console.access import roles
 from console.paging import page_of
@@ -47,6 +50,7 @@ def index(request: HttpRequest) -> HttpResponse:
         "tools": [
             (tool, sorted(set(tool.routes.values()))) for _, tool in sorted(config.tools.items())
         ],
+        "withheld": withheld_among(config.tools.values()),
         "page": page_of(
             ConfigVersion.objects.defer("source", "stored"), request, ["-number"], size=10
         ),
@@ -63,9 +67,15 @@ def version(request: HttpRequest, number: int) -> HttpResponse:
         "version": shown,
         "earlier": earlier,
         "hunks": changes(earlier.source, shown.source) if earlier else [],
+        "redefined": _redefined(earlier.number, number) if earlier else [],
         "is_active": not ConfigVersion.objects.filter(number__gt=number).exists(),
     }
     return render(request, "manage/version.html", context)
+
+
+def _redefined(earlier: int, number: int) -> list[tuple[Change, list[list[Line]]]]:
+    found = changes_between(versions.version(earlier), versions.version(number))
+    return [(change, changes(*change.texts)) for change in found]
 
 
 def changes(before: str, after: str) -> list[list[Line]]:

@@ -13,7 +13,7 @@ from django.views.decorators.http import require_safe
 from approvals.config.active import active
 from approvals.connectors.protocol import Unavailable
 from approvals.connectors.settings import ConnectorSettings, secret
-from approvals.models import Action, Attempt, Role
+from approvals.models import Action, Attempt, Drift, Role
 from approvals.models.events import Unsealed
 from approvals.models.processes import ProviderFailure
 from approvals.providers.provider_health import KEPT_FOR
@@ -36,6 +36,7 @@ class ConnectorHealth:
     failures: int
     # Staging asks the provider for facts, so a new action shows that it answered.
     staged_at: datetime | None
+    withheld: list[str]
     attempts: int = 0
     unanswered: int = 0
     attempt_answered_at: datetime | None = None
@@ -92,6 +93,7 @@ def _connectors() -> list[ConnectorHealth]:
     failure_counts = dict(failures.values_list("connector").annotate(Count("id")))
     staged = Action.objects.filter(created_at__gt=Now() - KEPT_FOR).values_list("connector")
     staged_at = dict(staged.annotate(Max("created_at")))
+    withheld = Drift.objects.order_by("tool").values_list("tool", "connector")
     last_attempts, last_failures = _last_of_each(attempts), _last_of_each(failures)
     return [
         ConnectorHealth(
@@ -102,6 +104,7 @@ def _connectors() -> list[ConnectorHealth]:
             last_failures.get(name),
             failure_counts.get(name, 0),
             staged_at.get(name),
+            [tool for tool, connector in withheld if connector == name],
             **attempt_totals.get(name, {}),
         )
         for name, settings in active().connectors.items()

@@ -9,6 +9,7 @@ from console.views.manage import (
     people,
     profile,
     start,
+    upstreams,
 )
 
 app_name = "manage"
@@ -35,6 +36,7 @@ urlpatterns = [
     path("people/requests/<int:request_id>/decline/", access_requests.decline, name="decline"),
     path("configuration/", configuration.index, name="configuration"),
     path("configuration/<int:number>/", configuration.version, name="version"),
+    path("configuration/upstreams/", upstreams.index, name="upstreams"),
     path("health/", health.index, name="health"),
     path("profile/", profile.index, name="profile"),
     path("profile/connections/", connections.mine, name="my_connections"),

@@ -1,4 +1,6 @@
 import json
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -11,6 +13,7 @@ from approvals.lifecycle import pins
 from approvals.models import Drift, Event
 from approvals.models.outbox import Delivery
 from approvals.outbox import notifications
+from approvals.values.actors import SHELL
 from approvals.values.errors import Busy, Conflict
 from tests.approvals.upstreams.shop import REWORDED, TOOLS, accept
 
@@ -143,3 +146,18 @@ def test_without_a_shell_only_the_changes_that_were_read_are_accepted(world, sho
     read = upstreams.pins_after(upstreams.changes_to_accept())
     assert upstreams.accept_changes(read, by=world.admin.actor).applied_by == "admin"
     assert active().tools["cancel_order"].description == "Changed again."
+
+
+def test_a_program_that_is_older_than_an_accepted_change_is_started_anew(world, tmp_path):
+    tools, program = tmp_path / "tools.json", Path(__file__).with_name("static_server.py")
+    command = json.dumps([sys.executable, "-IS", str(program), str(tools)])
+    table = f'[connectors.shop]\nkind = "mcp"\ncommand = {command}\n'
+    text = world.config_text(f'{table}[tools.ping]\nconnector = "shop"\neffect = "irreversible"')
+    world.grant("ping")
+    for words in ("First release.", "Second release."):
+        tools.write_text(
+            json.dumps([{"name": "ping", "description": words, "inputSchema": {"type": "object"}}])
+        )
+        configuration.apply(text, by=SHELL, accept_changes=True)
+        assert world.stage("ping").state == "pending"
+    assert tool_events() == [("tool.change_accepted", "ping")]
