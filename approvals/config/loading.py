@@ -12,6 +12,9 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from approvals.config import offers, tables
+from approvals.config.fact_problems import fact_problems
+from approvals.config.fact_tables import FactTable, FollowTable
+from approvals.config.hand_problems import hand_problems
 from approvals.config.keys import keys_beside
 from approvals.config.lint import lint
 from approvals.config.resolved import Config
@@ -74,10 +77,12 @@ def resolve(file: tables.ConfigFile, offered: Offered, file_name: str, number: i
         budgets=file.budgets,
         approver_limits=file.approver_limits,
         limits=file.limits,
+        retention=file.retention,
         webhooks=file.webhooks,
         notifications=file.notifications,
     )
-    if problems := [*_dead_limits(config), *_dead_filters(config)]:
+    checks = (_dead_limits, _dead_filters, fact_problems, hand_problems)
+    if problems := [problem for check in checks for problem in check(config)]:
         raise ConfigError(file_name, problems)
     return config
 
@@ -101,6 +106,8 @@ def _completed(
 
 def _explain(error: ErrorDetails, written: dict[str, Any]) -> Problem:
     steps = [step for step in error["loc"] if step != "[key]"]
+    if steps[0] == "tools" and len(steps) > 3:
+        table = {"facts": FactTable, "follow": FollowTable}.get(str(steps[2]), table)
     key = "".join(f"[{step + 1}]" if isinstance(step, int) else f".{step}" for step in steps)[1:]
     match error["type"]:
         case "extra_forbidden":

@@ -1,9 +1,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from approvals.config.delivery_tables import NotificationSettings, WebhookSettings
-from approvals.config.tables import Budget, DecidingRole, RateLimits, RoleLimits, Rule
-from approvals.connectors.settings import ConnectorSettings
+from approvals.config.tables import Budget, DecidingRole, RateLimits, Retention, RoleLimits, Rule
+from approvals.connectors.settings import ByHand, ConnectorSettings
 from approvals.tools.definition import Tool
 
 __all__ = ["Budget", "Config", "Rule"]
@@ -21,6 +22,7 @@ class Config:
     budgets: Sequence[Budget] = ()
     approver_limits: Mapping[DecidingRole, RoleLimits] = field(default_factory=dict)
     limits: RateLimits = field(default_factory=RateLimits)
+    retention: Retention = field(default_factory=Retention)
     webhooks: Mapping[str, WebhookSettings] = field(default_factory=dict)
     notifications: Mapping[str, NotificationSettings] = field(default_factory=dict)
 
@@ -28,6 +30,11 @@ class Config:
         """Whether two connectors' names lead to the same records."""
         a, b = self.connectors.get(one), self.connectors.get(other)
         return one == other or bool(a and b and a.address and a.address == b.address)
+
+    @cached_property
+    def by_hand(self) -> dict[str, ByHand]:
+        """The connectors whose writes people carry out."""
+        return {name: one.by_hand for name, one in self.connectors.items() if one.by_hand}
 
     @property
     def queues(self) -> list[str]:

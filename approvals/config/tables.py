@@ -99,6 +99,7 @@ class ToolTable(_Table, FactKeys):
     labels: Labels = {}
     replaces: Replaces = {}
     guidance: Guidance = ""
+    instructions: Guidance = ""
 
 
 _MATCHING_KEYS = {"name", "tools", "agents", "over", "when"}
@@ -123,6 +124,7 @@ class Rule(_Table):
     require_evidence: StrictBool = False
     confirm: Annotated[tuple[Confirmation, ...], BeforeValidator(_words)] = ()
     bulk: StrictBool | None = None
+    separate_taker: StrictBool = False
 
     @model_validator(mode="after")
     def _does_something(self) -> Self:
@@ -162,6 +164,10 @@ class RateLimits(_Table):
     calls_per_minute: Annotated[int, Field(ge=1, strict=True)] = 6000
 
 
+class Retention(_Table):
+    personal: Duration | None = None
+
+
 class ConfigFile(_Table):
     version: Literal[1]
     connectors: dict[TableName, Annotated[ConnectorSettings, PlainValidator(_connector)]] = {}
@@ -170,5 +176,6 @@ class ConfigFile(_Table):
     budgets: list[Budget] = []
     approver_limits: dict[DecidingRole, RoleLimits] = {}
     limits: RateLimits = RateLimits()
+    retention: Retention = Retention()
     webhooks: dict[TableName, WebhookSettings] = {}
     notifications: dict[TableName, NotificationSettings] = {}

@@ -42,6 +42,7 @@ def build_tool(name: str, table: ToolTable) -> Tool:
         labels=table.labels,
         replaces=table.replaces,
         guidance=table.guidance,
+        instructions=table.instructions,
         routes=table.connector,
         **table.fact_fields(),
     )

@@ -5,7 +5,7 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from datetime import timedelta
 from pathlib import Path
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, ClassVar, NamedTuple, Self
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
@@ -29,6 +29,15 @@ def checked_url(url: str) -> str:
 
 EnvName = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 BaseUrl = Annotated[str, AfterValidator(checked_url)]
+
+
+class ByHand(NamedTuple):
+    """How long people have, where they carry a connector's writes out."""
+
+    # After this, one that nobody has taken is flagged as stalled.
+    take_within: timedelta
+    # After this, one that was taken is unknown.
+    finish_within: timedelta
 
 
 class ConnectorSettings(BaseModel):
@@ -70,6 +79,11 @@ class ConnectorSettings(BaseModel):
     def resend_window_for(self, operation: Operation | None) -> timedelta | None:
         """For a kind where only some operations take an idempotency key."""
         return self.resend_window
+
+    @property
+    def by_hand(self) -> ByHand | None:
+        """If given, no worker sends its writes: a person takes each one and records its end."""
+        return None
 
     @property
     def address(self) -> str | None:

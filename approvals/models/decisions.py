@@ -40,7 +40,7 @@ class Approval(models.Model):
 
 
 class Attempt(models.Model):
-    """One worker's turn at an action, committed before anything goes out."""
+    """A worker's or a person's turn at an action, committed before anything goes out."""
 
     class Outcome(models.TextChoices):
         SUCCEEDED = "succeeded"
@@ -52,6 +52,8 @@ class Attempt(models.Model):
     action = models.ForeignKey(Action, models.PROTECT, related_name="attempts", db_index=False)
     number = models.IntegerField()
     worker = models.TextField()
+    # Who took it to carry out by hand, if it was not a worker.
+    person = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", db_index=False)
     started_at = models.DateTimeField()
     # Committed just before the call. Without it, this attempt surely sent nothing.
     sent_at = models.DateTimeField(null=True)

@@ -50,6 +50,8 @@ class Tool:
     replaces: Mapping[str, Replaced] = field(default_factory=dict)
     # The team's own words for whoever reviews it.
     guidance: str = ""
+    # And for whoever carries it out by hand.
+    instructions: str = ""
     # In the order that they are read, after the connector's own.
     facts: Mapping[str, Fact] = field(default_factory=dict)
     # CEL: whose the target is, whether the write is in effect, and what its reply means.

@@ -9,7 +9,7 @@ from tests.browser.visiting import check, click
 def test_an_admin_follows_a_changed_tool_from_health_to_its_acceptance(
     world,
     shop,
-    admin_page,  # noqa: F811
+    admin_page,
 ):
     page = admin_page
     world.approve(world.stage("cancel_order", order_id="ord_1"))

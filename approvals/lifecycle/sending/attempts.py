@@ -64,6 +64,16 @@ def carry_out(lease: Lease) -> None:
     return _record(lease, ending)
 
 
+def hand_over(lease: Lease) -> Stop | None:
+    """All of an attempt but its call, which the person who holds the lease then makes by hand."""
+    prepared = _prepare(lease)
+    ending = mark_sent(lease, prepared) if isinstance(prepared, Checked) else prepared
+    if ending is None:
+        return None
+    _record(lease, ending)
+    return ending if isinstance(ending, Stop) else Stop("already_done", "The provider has it.")
+
+
 def _attempt(lease: Lease) -> Ending:
     prepared = _prepare(lease)
     if not isinstance(prepared, Checked):

@@ -17,6 +17,7 @@ from approvals.models import Action, Attempt
 from approvals.models.statements import change
 from approvals.policy.checks import checks_detail
 from approvals.policy.reservations import check_room
+from approvals.policy.takers import needs_separate_taker, why_not_take
 from approvals.values.actors import WORKER
 from approvals.values.errors import Invalid
 from approvals.values.states import State
@@ -69,23 +70,30 @@ def mark_sent(lease: Lease, checked: Checked) -> Stop | None:
             message = "Things changed just before sending, so it is judged again."
             return Stop("rechecking", message, wait=_AT_ONCE)
 
+        config, taker = in_force.config, lease.attempt.person
+        if taker:
+            # Their roles may have changed, and the fresh facts may have brought in a rule.
+            taker.refresh_from_db()
+            if refusal := why_not_take(taker, action, config):
+                return Stop(refusal.code, refusal.message, wait=_AT_ONCE)
+            due_at = in_force.now + config.by_hand[action.connector].finish_within
+            change(action, assignee=taker, assigned_until=due_at)
+        else:
+            due_at = in_force.now + config.connectors[action.connector].timeout + LEASE_MARGIN
+
         change(lease.attempt, sent_at=in_force.now)
-        timeout = in_force.config.connectors[action.connector].timeout
-        change(
-            action,
-            first_sent_at=action.first_sent_at or in_force.now,
-            due_at=in_force.now + timeout + LEASE_MARGIN,
-        )
+        change(action, first_sent_at=action.first_sent_at or in_force.now, due_at=due_at)
         sensitive = action.personal_part.arguments if action.personal_part else {}
         record(
             "action.sent",
-            actor=WORKER,
+            actor=taker.actor if taker else WORKER,
             action=action,
             detail={
                 "attempt": lease.attempt.number,
                 "connector": action.connector,
                 "idempotency_key": action.id,
                 "arguments": action.public_arguments,
+                **({"separate_taker": needs_separate_taker(action, config)} if taker else {}),
                 **checks_detail(verdict.asked.checks if verdict.asked else []),
             },
             personal={"arguments": sensitive} if sensitive else None,

@@ -1,4 +1,4 @@
-"""A worker takes an action under a lease. The attempt commits before anything goes out."""
+"""A worker or a person takes an action under a lease. That commits before anything goes out."""
 
 import os
 import socket
@@ -15,11 +15,13 @@ from approvals.lifecycle.context import context_of
 from approvals.lifecycle.enforcement import enforce
 from approvals.lifecycle.locks import InForce
 from approvals.lifecycle.predecessors import predecessor_of
+from approvals.lifecycle.sending.offering import offer
 from approvals.lifecycle.transitions import requirement_of, transition
 from approvals.lifecycle.verdict import Obstacle, Remedy, judge
-from approvals.models import Action, Approval, Attempt
+from approvals.models import Action, Approval, Attempt, User
 from approvals.models.statements import change, insert
 from approvals.policy.budgets import budgets_for, check_budget
+from approvals.policy.takers import why_not_take
 from approvals.tools.facts import MAX_FACTS_TIME
 from approvals.values.actors import WORKER
 from approvals.values.errors import Forbidden
@@ -39,6 +41,11 @@ class Lease:
 
 
 def take_lease(seen: Action) -> Lease | None:
+    lease = lease_for(seen, None)
+    return lease if isinstance(lease, Lease) else None
+
+
+def lease_for(seen: Action, taker: User | None) -> Lease | Obstacle | None:
     """Start an attempt, unless the action has moved on since it was `seen` or may not run now.
 
     An unknown action is leased only by a worker that has just looked it up and found nothing.
@@ -55,20 +62,26 @@ def take_lease(seen: Action) -> Lease | None:
         if is_resend := action.state == State.UNKNOWN:
             # Nothing is stored: the first attempt may yet land, and must read as it went out.
             verdict = judge(action, context_of(action, in_force))
-            return (
-                None if verdict.obstacle else _begin(action, verdict.approvals, in_force, is_resend)
-            )
-        if action.state != State.APPROVED or (action.due_at or in_force.now) > in_force.now:
+            return verdict.obstacle or _begin(action, verdict.approvals, in_force, is_resend, None)
+        is_by_hand = action.connector in in_force.config.by_hand
+        if taker and not is_by_hand:
+            return Obstacle(Remedy.WAIT, "not_by_hand", "Secondkey sends this one itself.")
+        is_due = taker or (action.due_at or in_force.now) <= in_force.now
+        if action.state != State.APPROVED or not is_due:
             return None
         verdict = enforce(action, in_force)
         obstacle = verdict.obstacle or _not_its_turn(action, in_force, budgets_changed)
-        if obstacle is None:
-            return _begin(action, verdict.approvals, in_force, is_resend)
-        if obstacle.remedy == Remedy.HOLD_UP:
+        if obstacle is None and is_by_hand and not taker:
+            offer(action, in_force)
+        elif obstacle is None:
+            if taker and (refusal := why_not_take(taker, action, in_force.config)):
+                raise refusal
+            return _begin(action, verdict.approvals, in_force, is_resend, taker)
+        elif obstacle.remedy == Remedy.HOLD_UP:
             _hold_up(action, obstacle.code, obstacle.message, in_force)
         elif obstacle.remedy == Remedy.FOLLOW:
             change(action, due_at=None, waits_for=predecessor_of(action))
-        return None
+        return obstacle
 
 
 def _not_its_turn(action: Action, in_force: InForce, budgets_changed: bool) -> Obstacle | None:
@@ -110,11 +123,18 @@ def _hold_up(action: Action, code: str, message: str, in_force: InForce) -> None
     change(action, due_at=in_force.now + again_in, error={"code": code, "message": message})
 
 
-def _begin(action: Action, approvals: list[Approval], in_force: InForce, is_resend: bool) -> Lease:
+def _begin(
+    action: Action,
+    approvals: list[Approval],
+    in_force: InForce,
+    is_resend: bool,
+    taker: User | None,
+) -> Lease:
     attempt = Attempt(
         action=action,
         number=action.attempt_count + 1,
         worker=f"{socket.gethostname()}:{os.getpid()}",
+        person=taker,
         started_at=in_force.now,
     )
     insert(attempt)
@@ -125,7 +145,7 @@ def _begin(action: Action, approvals: list[Approval], in_force: InForce, is_rese
         State.EXECUTING,
         "action.executing",
         in_force,
-        actor=WORKER,
+        actor=taker.actor if taker else WORKER,
         detail={
             **requirement_of(action),
             "attempt": attempt.number,

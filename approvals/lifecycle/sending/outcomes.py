@@ -77,7 +77,13 @@ def fail_unsent(action: Action, code: str, message: str, in_force: InForce) -> N
 
 
 def release(
-    action: Action, code: str, message: str, in_force: InForce, wait: timedelta | None = None
+    action: Action,
+    code: str,
+    message: str,
+    in_force: InForce,
+    wait: timedelta | None = None,
+    *,
+    actor: Actor = WORKER,
 ) -> None:
     """Surely never sent, so it can simply be tried again."""
     if wait is None:
@@ -91,6 +97,7 @@ def release(
         message,
         in_force,
         {},
+        actor=actor,
         due_at=due_at,
         first_sent_at=None,
     )
@@ -128,6 +135,7 @@ def _end(
     message: str,
     in_force: InForce,
     detail: dict[str, Any],
+    actor: Actor = WORKER,
     **changes: Any,
 ) -> None:
     transition(
@@ -135,7 +143,7 @@ def _end(
         to,
         event_type,
         in_force,
-        actor=WORKER,
+        actor=actor,
         detail={"attempt": action.attempt_count, "code": code, **detail},
         personal={"message": message},
         error={"code": code, "message": message},

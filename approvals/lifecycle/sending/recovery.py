@@ -7,6 +7,7 @@ from django.db import transaction
 
 from approvals.audit.record import record
 from approvals.config.active import active, version
+from approvals.config.resolved import Config
 from approvals.connectors.protocol import ConnectorError, Outcome
 from approvals.lifecycle import locks
 from approvals.lifecycle.deciding.decisions import decider
@@ -33,7 +34,9 @@ def lapse(action_id: str) -> None:
         if action.state != State.EXECUTING or (action.due_at or in_force.now) > in_force.now:
             return
         attempt = action.attempts.get(number=action.attempt_count)
-        if attempt.sent_at:
+        if attempt.sent_at and attempt.person_id:
+            outcome, message = Attempt.Outcome.UNKNOWN, "Whoever took it has recorded no outcome."
+        elif attempt.sent_at:
             outcome, message = Attempt.Outcome.UNKNOWN, "The worker went quiet during the call."
         else:
             outcome, message = Attempt.Outcome.NOT_SENT, "The worker went quiet before the call."
@@ -42,7 +45,8 @@ def lapse(action_id: str) -> None:
         if action.first_sent_at is None:
             outcomes.release(action, "lease_lapsed", message, in_force, timedelta())
         else:
-            outcomes.leave_unknown(action, "lease_lapsed", message, in_force)
+            code = "left_unfinished" if attempt.person_id else "lease_lapsed"
+            outcomes.leave_unknown(action, code, message, in_force)
 
 
 def look_up(action_id: str, *, by: Actor) -> Action:
@@ -135,7 +139,9 @@ def _look_up(action_id: str, by: Actor) -> tuple[Action, Outcome | None]:
             if is_news and action.attention != Attention.REVERSED:
                 change(action, attention="" if found else Attention.UNKNOWN)
             if by.kind == "person" or is_news or (action.is_in_doubt and not found):
-                _record_look(action, found.status if found else "absent", by)
+                _record_look(
+                    action, found.status if found else _no_trace(action, in_force.config), by
+                )
             if found:
                 outcomes.accept(action, found, in_force, source="lookup", actor=by)
             return action, found
@@ -153,6 +159,16 @@ def _ask_provider(action: Action, by: Actor) -> Outcome | None:
     except ConnectorError as error:
         _record_look(action, "no_answer", by)
         raise unavailable(action.connector, error) from None
+
+
+def _no_trace(action: Action, config: Config) -> str:
+    """Only a provider that keeps our writes by their ids can be said to lack one."""
+    tool = config.tools.get(action.tool)
+    if tool and tool.follow and action.reference:
+        return "absent"
+    return (
+        "unproven" if (tool and tool.operation) or action.connector in config.by_hand else "absent"
+    )
 
 
 def _record_look(action: Action, answer: str, by: Actor) -> None:

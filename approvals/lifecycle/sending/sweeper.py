@@ -9,6 +9,7 @@ from django.db.models import F, Q, QuerySet, Window
 from django.db.models.functions import Now, RowNumber
 
 from approvals.audit.record import record
+from approvals.config.active import active
 from approvals.lifecycle import locks
 from approvals.lifecycle.enforcement import recheck
 from approvals.lifecycle.sending.execution import due_actions
@@ -44,9 +45,11 @@ def _to_escalate() -> Q:
 
 
 def _stalled() -> Q:
-    return Q(
-        state=State.APPROVED, attention="", waits_for=None, run_after__lte=Now() - STALLED_AFTER
-    )
+    by_hand = active().by_hand
+    late = Q(run_after__lte=Now() - STALLED_AFTER) & ~Q(connector__in=list(by_hand))
+    for name, times in by_hand.items():
+        late |= Q(connector=name, run_after__lte=Now() - times.take_within)
+    return Q(late, state=State.APPROVED, attention="", waits_for=None)
 
 
 def _each(actions: QuerySet[Action], step: Callable[[str], object]) -> None:
