@@ -17,7 +17,7 @@ Amounts = dict[str, int]
 _TYPES = (
     *("person.created", "person.updated", "config.applied"),
     *("agent.created", "agent.updated", "agent.key_issued", "agent.revoked"),
-    "agent.permit_given",
+    *("agent.permit_given", "agent.permit_withdrawn"),
 )
 
 
@@ -44,6 +44,8 @@ class AgentStanding:
     owner: str = ""
     per_customer: bool = False
     key_issuers: frozenset[str] = frozenset()
+    # Who could connect applications to it.
+    permitted: list[str] = field(default_factory=list)
     revoked: bool = False
 
     @property
@@ -119,9 +121,14 @@ def _changed(agent: AgentStanding, event: Event) -> AgentStanding:
     if event.type == "agent.key_issued":
         return replace(agent, key_issuers=agent.key_issuers | {detail.get("issued_by") or ""})
     if event.type == "agent.permit_given":
-        return replace(agent, key_issuers=agent.key_issuers | {*detail["opened_by"]})
+        issuers = agent.key_issuers | {*detail["opened_by"]}
+        permitted = sorted({*agent.permitted, detail["person"]})
+        return replace(agent, key_issuers=issuers, permitted=permitted, since=event.at)
+    if event.type == "agent.permit_withdrawn":
+        permitted = sorted({*agent.permitted} - {detail["person"]})
+        return replace(agent, permitted=permitted, since=event.at)
     if event.type == "agent.revoked":
-        return replace(agent, revoked=True, since=event.at)
+        return replace(agent, revoked=True, permitted=[], since=event.at)
     return replace(
         agent,
         grants=detail["grants"],

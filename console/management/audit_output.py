@@ -88,4 +88,5 @@ def access_lines(history: AccessHistory) -> Iterator[str]:
     for agent in history.agents():
         grants = "revoked" if agent.revoked else ", ".join(agent.grants) or "no grant"
         barred = f"; not to be approved by {', '.join(agent.barred)}" if agent.barred else ""
-        yield f"  {agent.name}: {grants}{barred}"
+        users = f"; permitted to connect: {', '.join(agent.permitted)}" if agent.permitted else ""
+        yield f"  {agent.name}: {grants}{users}{barred}"

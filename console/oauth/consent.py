@@ -104,7 +104,6 @@ class _Consent(AuthorizationView):  # type: ignore[misc]
                 for permit in permits.order_by("agent")
             ],
             "scope": resources.SCOPE,
-            "address": address,
             "destination": redirects.destination_of(address),
             "is_on_this_computer": redirects.is_on_this_computer(address),
             "days": connections.MAX_CONNECTION_DAYS,

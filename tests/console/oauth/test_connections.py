@@ -17,6 +17,7 @@ from approvals.audit.filters import Filters
 from approvals.audit.findings import Broken
 from approvals.audit.wording import describe
 from approvals.audit.working_rows import compare_actions
+from approvals.compliance.past_authority import AccessHistory
 from approvals.compliance.report import controls_report
 from approvals.config.active import active
 from approvals.lifecycle.asking.requests import cancel
@@ -88,6 +89,26 @@ def test_the_controls_report_finds_an_approval_by_whoever_asked_or_permitted(wor
 
     found = [(one.control, one.message.split()[0]) for one in report.exceptions]
     assert found == [("independent", "analyst"), ("independent", "both")]
+
+
+def test_the_access_report_shows_who_could_connect_at_the_time(world):
+    command("permit", "support-bot", "analyst", "senior")
+    then = timezone.now()
+    command("withdraw", "support-bot", "analyst")
+
+    assert AccessHistory(then).agent("support-bot").permitted == ["analyst", "senior"]
+    assert "Permitted to connect: senior" in signed_in(world.compliance).get("/audit/access/").text
+
+
+def test_bulk_approval_is_no_way_around_it(world):
+    world.configure('[[rules]]\nname = "Small"\nbulk = true')
+    mine = world.refund(caller=Application().connect(world.analyst).caller())
+    other = world.refund()
+
+    with pytest.raises(Forbidden, match="You asked for this"):
+        world.approve(mine, bulk=True)
+
+    assert world.approve(other, bulk=True).state == "approved"
 
 
 def test_two_people_on_one_agent_share_neither_keys_nor_actions(world):
