@@ -22,7 +22,7 @@ class _Loader(yaml.CSafeLoader):
     yaml_implicit_resolvers: ClassVar[Any] = {  # type: ignore[misc]
         None: [(_TAG + tag, re.compile(rf"(?:{form})\Z")) for tag, form in _PLAIN_SCALARS.items()]
     }
-    yaml_constructors: ClassVar[Any] = {  # type: ignore[misc]
+    yaml_constructors: ClassVar[Any] = {
         tag: construct
         for tag, construct in yaml.CSafeLoader.yaml_constructors.items()
         if tag is None

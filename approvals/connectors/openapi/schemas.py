@@ -158,5 +158,5 @@ def _respell_bounds(schema: Schema) -> None:
 
 
 def _or_null(schema: Schema) -> Schema:
-    notes = {key: schema.pop(key) for key in ("title", "description") if key in schema}
+    notes: Schema = {key: schema.pop(key) for key in ("title", "description") if key in schema}
     return {"anyOf": [schema, {"type": "null"}], **notes}
