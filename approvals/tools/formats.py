@@ -48,6 +48,11 @@ class Replaced(_Declared):
         tuple[str, ...], BeforeValidator(lambda key: [key] if isinstance(key, str) else key)
     ] = ()
 
+    @property
+    def path(self) -> str:
+        """It may be written as CEL would write it."""
+        return self.fact.removeprefix("facts.")
+
 
 Format = FormatName | MoneyFormat
 

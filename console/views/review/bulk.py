@@ -18,6 +18,7 @@ from approvals.models import Action, User
 from approvals.models.people import DECIDING_ROLES
 from approvals.policy.approvable import approvable_by
 from approvals.policy.authority import Panel
+from approvals.policy.checks import flagged
 from approvals.values.errors import Refusal
 from approvals.values.states import WAITING, State
 from console.access import person, roles
@@ -130,6 +131,8 @@ def _obstacle(action: Action, decision: str, by: User, panel: Panel, config: Con
         return ""
     if action.state == State.NEEDS_INFO:
         return "It is waiting for the agent's answer."
+    if names := [check["name"] for check in flagged(action.checks)]:
+        return f"It does not pass a check ({', '.join(names)}), so it needs its own review."
     if action.warnings:
         warning = warning_flag(action.warnings[0]).label.lower()
         return f"It has a warning ({warning}), so it needs its own review."

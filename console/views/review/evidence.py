@@ -3,37 +3,32 @@
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import urlsplit
 
 from django.db.models import Q
 from django.utils import timezone
 
 from approvals.config.active import active, version
+from approvals.config.resolved import Config
 from approvals.lifecycle.context import siblings_of
 from approvals.lifecycle.locks import InForce
 from approvals.models import Action, Event
 from approvals.policy.warnings import judge_claims
 from approvals.tools.definition import Tool
-from approvals.tools.facts import MISSING, missing_from
+from approvals.tools.facts import missing_from
 from approvals.tools.refunds import RefundFacts
 from approvals.values.states import WAITING, State
-from console.text import inert, words
 from console.views.review import summary
 from console.views.review.balance import Balance
+from console.views.review.change import Change
+from console.views.review.checklist import Checklist
 from console.views.review.flags import warning_flag
+from console.views.review.provider_facts import ProviderFacts
 from console.views.review.values import Reader
 
 LOOKED_UP_WITHIN = timedelta(hours=1)
 MAX_LOOK_UPS = 10
-# An argument longer than this, such as a message to send, gets the full width.
-WORDY = 120
-
-
-class Change(NamedTuple):
-    label: str
-    before: str
-    after: str
 
 
 @dataclass
@@ -43,11 +38,14 @@ class Evidence:
     tool: Tool | None
 
     @cached_property
+    def _staged_under(self) -> Config:
+        """Values are read by this, since a later change cannot alter what one meant."""
+        return version(self.action.config_id)
+
+    @cached_property
     def reader(self) -> Reader:
-        # By the tool as it was at staging, since a later change cannot alter what a value meant.
         action = self.action
-        tool = version(action.config_id).tools.get(action.tool)
-        return Reader.of(tool, action.currency, action.facts)
+        return Reader.of(self._staged_under, action.tool, action.currency, action.facts)
 
     @cached_property
     def refund_facts(self) -> RefundFacts | None:
@@ -71,6 +69,7 @@ class Evidence:
                 ],
             }
             for warning in self.action.warnings
+            if "check" not in warning
         ]
 
     @cached_property
@@ -100,55 +99,25 @@ class Evidence:
         return failures.filter(at__gt=self.action.facts_at).order_by("id").last()
 
     @cached_property
-    def changes(self) -> list[Change]:
-        action, before, after = self.action, self.reader.show, self.reader.for_arguments.show
-        facts = action.facts if action.is_open else action.staged_facts
-        return [
-            Change(inert(words(name)), before(name, facts[name]), after(name, value))
-            for name, value in action.arguments.items()
-            if name in facts and facts[name] != value and name not in self._never_changed
-        ]
+    def change(self) -> Change:
+        return Change(self.action, self._staged_under.tools.get(self.action.tool), self.reader)
 
     @property
-    def _never_changed(self) -> set[str | None]:
-        money = self.tool.money if self.tool else None
-        target = self.tool.target if self.tool else None
-        return {target, *((money.amount, money.currency) if money else ())}
-
-    @cached_property
-    def arguments(self) -> list[tuple[str, str]]:
-        declared = list(self.tool.arguments.get("properties", {})) if self.tool else []
-        given = self.action.arguments
-        ordered = {name: given[name] for name in declared if name in given} | given
-        # What the connector pinned is approved along with the arguments.
-        pinned = {k: v for k, v in self.action.pinned.items() if k not in given or given[k] != v}
-        recipient = {"sent_to": self.action.recipient} if self.action.recipient else {}
-        return [
-            *self.reader.for_arguments.pairs(ordered),
-            *self.reader.pairs(pinned),
-            *self.reader.pairs(recipient),
-        ]
+    def checklist(self) -> Checklist:
+        return Checklist(self.action.checks)
 
     @property
-    def is_wordy(self) -> bool:
-        return any(len(str(value)) > WORDY for value in self.action.arguments.values())
+    def is_wide(self) -> bool:
+        """Whether the change and the facts need the full width each."""
+        return self.change.is_wide or self.facts.is_wide
 
     @property
     def missing_facts(self) -> dict[str, str]:
         return missing_from(self.action.facts)
 
     @cached_property
-    def facts(self) -> list[dict[str, Any]]:
-        """Each fact, with what it was at staging if that differs."""
-        apart = (MISSING, "refunds") if self.refund_facts else (MISSING,)
-        now, then = (
-            self.reader.by_name({k: v for k, v in sorted(facts.items()) if k not in apart})
-            for facts in (self.action.facts, self.action.staged_facts)
-        )
-        return [
-            {"name": name, "value": value, "was": then.get(name) != value and then.get(name)}
-            for name, value in now.items()
-        ]
+    def facts(self) -> ProviderFacts:
+        return ProviderFacts(self.action, self.change, ("refunds",) if self.refund_facts else ())
 
     @cached_property
     def claims(self) -> list[dict[str, str]]:

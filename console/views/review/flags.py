@@ -43,6 +43,8 @@ class Flag(NamedTuple):
 
 def warning_flag(warning: dict[str, str]) -> Flag:
     label = _WARNINGS.get(warning["code"], words(warning["code"]))
+    if name := warning.get("check"):
+        label = f"{label}: {name}"
     return Flag(label, "warning" if needs_reason([warning]) else "neutral", warning["message"])
 
 

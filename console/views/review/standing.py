@@ -22,6 +22,7 @@ from approvals.policy.warnings import needs_reason
 from approvals.tools.definition import Tool
 from approvals.values.errors import Refusal
 from approvals.values.states import WAITING, State
+from console.views.review import summary
 from console.views.review.flags import preset_reason, who_cannot
 
 MAX_EARLIER_DECISIONS = 5
@@ -55,6 +56,11 @@ class Standing:
         if not self.tool or not action.personal_part:
             return action.title
         return self.tool.consequence_for(action.arguments, action.facts, action.money)
+
+    @cached_property
+    def guidance(self) -> dict[str, Any] | None:
+        """As it reads today, since it is for whoever decides today."""
+        return summary.guidance(self.tool.guidance) if self.tool and self.tool.guidance else None
 
     @property
     def is_waiting(self) -> bool:

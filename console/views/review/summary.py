@@ -14,7 +14,9 @@ from console.text import inert
 from console.views.review.values import Reader
 
 LONG_LINES = 14
+LONG_GUIDANCE_LINES = 6
 _LINE_WIDTH = 100
+_GUIDANCE_WIDTH = 48
 # Applied to text that is already escaped. None of them can match inside a tag that `inert` adds.
 _MARKS = [
     (re.compile(r"^#{1,6} +(.+)$", re.MULTILINE), r"<b>\1</b>"),
@@ -38,6 +40,12 @@ def _marked_up(content: str) -> str:
     for mark, markup in _MARKS:
         text = mark.sub(markup, text)
     return format_html('<div class="prose">{}</div>', mark_safe(text))
+
+
+def guidance(text: str) -> dict[str, Any]:
+    """The team's own words take the same marks, in a narrower column."""
+    lines = sum(1 + len(line) // _GUIDANCE_WIDTH for line in text.split("\n"))
+    return {"html": _marked_up(text), "is_long": lines > LONG_GUIDANCE_LINES}
 
 
 def is_long(summary: str) -> bool:

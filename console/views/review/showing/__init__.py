@@ -1,0 +1,1 @@
+"""Values as a person reads them, and how two of them differ."""
