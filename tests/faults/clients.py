@@ -13,6 +13,8 @@ from http.cookies import SimpleCookie
 from itertools import cycle
 from urllib.parse import urlencode
 
+from tests.faults.upstreams import asking
+
 CLIENT_TIMEOUT = 8
 _GIVE_UP_SECONDS = 180
 
@@ -71,12 +73,7 @@ class Agent:
         self._headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
 
     def refund(self, key, payment, amount, *, retry=True):
-        arguments = {"transaction_id": payment, "amount": amount, "currency": "USD"}
-        body = {
-            "tool": "refund_payment",
-            "arguments": {**arguments, "reason": "requested_by_customer"},
-            "case": {"summary": "The parcel arrived broken."},
-        }
+        body = {**asking(key, payment, amount), "case": {"summary": "The parcel arrived broken."}}
         return self._call("POST", "actions", body, {"Idempotency-Key": key}, retry)
 
     def cancel(self, action_id):

@@ -7,6 +7,7 @@ from itertools import cycle, islice
 
 from tests.faults.clients import form_with
 from tests.faults.evidence import Decision, Testimony
+from tests.faults.upstreams import terms
 
 _MAX_ROUNDS = 40
 
@@ -76,7 +77,7 @@ class Desk:
 
     def _ready_to_amend(self, reviewer, action, page):
         # Each reviewer has an amount of their own, so the judge can tell whose amendment won.
-        lower = action["arguments"]["amount"] // 2 - list(self.reviewers).index(reviewer.name)
+        lower = terms(action).amount // 2 - list(self.reviewers).index(reviewer.name)
         typed = f"{lower // 100}.{lower % 100:02}"
         form = form_with('name="lower_amount"', page)
         read_back = form and reviewer.submit(form, lower_amount=typed, why_lower="Half was used.")

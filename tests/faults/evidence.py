@@ -45,3 +45,5 @@ class Evidence:
     log_problem: str | None
     # How often a client got HTTP 500. An outage must give 503.
     server_errors: int = 0
+    # By action id, how many calls arrived at the providers that must get only one.
+    calls: dict[str, int] = field(default_factory=dict)

@@ -19,6 +19,7 @@ from console.stack import schema
 from tests.factories import PASSWORD
 from tests.faults.plan import PROVIDERS, REVIEWERS, TWO_APPROVALS_OVER
 from tests.faults.providers import TIMEOUT, WINDOW
+from tests.faults.upstreams import UPSTREAMS
 from tests.harness.commands import eventually
 
 CONFIGURATION = """
@@ -59,17 +60,20 @@ calls_per_minute = 1000000
 def set_up(providers):
     """Gives the agent's key."""
     schema.prepare(upgrade=True)
+    routed = {name: prefix for name, prefix in PROVIDERS.items() if name not in UPSTREAMS}
     text = CONFIGURATION.format(
         **{name: provider.url for name, provider in providers.items()},
         timeout=TIMEOUT,
         window=WINDOW,
-        routes=", ".join(f'{prefix} = "{name}"' for name, prefix in PROVIDERS.items()),
+        routes=", ".join(f'{prefix} = "{name}"' for name, prefix in routed.items()),
         threshold=f"{TWO_APPROVALS_OVER / 100:.2f}",
     )
+    text += "".join(providers[name].configuration() for name in UPSTREAMS)
     configuration.apply(text, by=SHELL, file_name="secondkey.toml")
     for name in REVIEWERS:
         add_person(name, roles=["analyst"], password=PASSWORD, by=None)
-    _, key = create_agent("support-bot", grants=["refund_payment"], by=None)
+    grants = ["refund_payment", *(upstream.tool for upstream in UPSTREAMS.values())]
+    _, key = create_agent("support-bot", grants=grants, by=None)
     # Its connections would not outlive the first restart of PostgreSQL.
     schema.disconnect()
     return key

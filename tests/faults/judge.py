@@ -19,6 +19,11 @@ def judge(evidence):
     court = _Court(evidence)
     return {
         "double effects": list(court.doubles()),
+        "calls sent twice": [
+            f"{action_id} reached its provider {count} times."
+            for action_id, count in evidence.calls.items()
+            if count > 1
+        ],
         "effects without approval": list(court.unapproved()),
         "lost actions": list(court.lost()),
         "contradicted states": list(court.contradictions()),
@@ -55,6 +60,9 @@ class _Court:
 
     def unapproved(self):
         by_one_person = Counter()
+        for action_id in self.evidence.calls.keys() - self.refunds.keys():
+            if not self._approvers(action_id):
+                yield f"{action_id} was sent with no approval."
         for refund in self.evidence.refunds:
             action_id = refund["action_id"]
             request = self.told.requests.get(self._key(action_id))

@@ -43,6 +43,17 @@ def provider_key():
         return request(transport, method, url, headers, body)
 
 
+def one_call():
+    """A write to an MCP server that got no answer is sent again."""
+
+    @around("approvals.connectors.mcp.connector.McpConnector.execute")
+    def _(execute, *arguments):
+        try:
+            return execute(*arguments)
+        except resolve_name("approvals.connectors.protocol.Uncertain"):
+            return execute(*arguments)
+
+
 def unknown():
     """A write that got no answer is taken to have failed."""
 
@@ -116,7 +127,7 @@ def _by_name(*patches):
 
 
 SAFEGUARDS = _by_name(
-    window, provider_key, unknown, agent_key, reservation, second_approver, sweeper, trail
+    window, provider_key, one_call, unknown, agent_key, reservation, second_approver, sweeper, trail
 )
 # Moments too short for a signal from outside to hit.
 TRAPS = _by_name(freeze_before_the_call, freeze_holding_locks)

@@ -5,7 +5,9 @@ from itertools import count
 from random import Random
 
 # A provider's name, and how its payments' ids start.
-PROVIDERS = {"stripe": "ch_", "office": "txn_", "keyless": "old_"}
+PROVIDERS = {"stripe": "ch_", "office": "txn_", "keyless": "old_", "mcp": "ord_"}
+# The faults that a provider has no way to show.
+CANNOT = {"mcp": {"leave it pending"}}
 # In cents. Above it, the configuration asks for two approvers.
 TWO_APPROVALS_OVER = 50_000
 REVIEWERS = ("first", "second", "third", "fourth")
@@ -137,8 +139,8 @@ def _faults(number, kinds, random):
     chosen = list(kinds)[:number]
     chosen += random.choices(kinds, [FAULTS[kind] for kind in kinds], k=number - len(chosen))
     random.shuffle(chosen)
-    providers = list(PROVIDERS)
-    return [
-        Fault(kind, providers[place % len(providers)], random.getrandbits(32))
-        for place, kind in enumerate(chosen)
-    ]
+    faults = []
+    for place, kind in enumerate(chosen):
+        able = [name for name in PROVIDERS if kind not in CANNOT.get(name, ())]
+        faults.append(Fault(kind, able[place % len(able)], random.getrandbits(32)))
+    return faults

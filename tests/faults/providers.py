@@ -1,4 +1,4 @@
-"""The run's three providers: the fakes, with armed faults and a clock of their own."""
+"""The run's providers: the fakes, with armed faults and a clock of their own."""
 
 import json
 import threading
@@ -35,9 +35,12 @@ _LATENESS = (0.5, 3, 8, WINDOW + 10)
 class Unreliable:
     """Mixed into a fake. An armed fault meets the next request it applies to."""
 
-    def __init__(self, injected):
+    # Whether an action may reach it only once, whatever became of the first call.
+    takes_one_call = False
+
+    def __init__(self, injected, **options):
         self._request = threading.local()
-        super().__init__()
+        super().__init__(**options)
         self.injected = injected
         # Called with the step and the caller's port, before a request is served.
         self.on_request = lambda step, port: None

@@ -21,12 +21,15 @@ def report(result, breaches):
         f"Refunds at the providers: {len(evidence.refunds):,}": Counter(
             refund["status"] for refund in evidence.refunds
         ),
+        "Actions that reached each provider": Counter(
+            f"at {_provider(result, id)}" for id in result.writes if id in evidence.actions
+        ),
         "Requests refused": Counter(refused.values()),
         "Decisions posted": dict(sorted(races.items())),
         "What the clients met": result.troubles,
         "Recovery": result.recoveries,
         "Processes that ended by themselves": result.crashes,
-        f"Left unknown: {states['unknown']:,}": why_unknown(evidence, result.writes),
+        f"Left unknown: {states['unknown']:,}": why_unknown(result),
         "Verdict": {promise: len(found) for promise, found in breaches.items()},
     }
     lines = []
@@ -39,17 +42,22 @@ def report(result, breaches):
     return "\n".join([*lines, f"{outcome} in {result.seconds:.0f} s"])
 
 
-def why_unknown(evidence, writes):
+def _provider(result, action_id):
+    payment = result.payment_of[action_id]
+    return next(name for name, prefix in PROVIDERS.items() if payment.startswith(prefix))
+
+
+def why_unknown(result):
+    evidence, writes = result.evidence, result.writes
     paid = {refund["action_id"] for refund in evidence.refunds}
     reasons = Counter()
     for action_id, action in evidence.actions.items():
         if action["state"] != "unknown":
             continue
-        payment = action["arguments"]["transaction_id"]
-        provider = next(name for name, prefix in PROVIDERS.items() if payment.startswith(prefix))
+        provider = _provider(result, action_id)
         if action_id in paid:
             why = "paid, and no look-up has found it yet"
-        elif provider == "keyless":
+        elif provider == "keyless" or action_id in evidence.calls:
             why = "not paid, and with no window it is never sent again"
         elif writes[action_id] > 1:
             why = "not paid, and each resend failed too"

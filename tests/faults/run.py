@@ -16,6 +16,7 @@ from tests.faults.evidence import Evidence
 from tests.faults.plan import PROCESS_FAULTS, REVIEWERS, Case
 from tests.faults.providers import WINDOW, BackOffice, Stripe
 from tests.faults.saboteur import Saboteur
+from tests.faults.upstreams import UPSTREAMS, terms
 
 CASES_AT_ONCE = 8
 # With no faults left, how long nothing may change before what is still open counts as stuck.
@@ -28,6 +29,8 @@ class Result:
     injected: Counter
     # How many times each action reached its provider.
     writes: Counter
+    # By action id, the payment that it is for.
+    payment_of: dict[str, str]
     keys_forgotten: int
     recoveries: dict[str, int]
     troubles: Counter
@@ -42,6 +45,7 @@ def run(steps, folder, logs, patch=None):
             "stripe": Stripe(injected.append),
             "office": BackOffice(injected.append, WINDOW),
             "keyless": BackOffice(injected.append, 0),
+            **{name: upstream(injected.append) for name, upstream in UPSTREAMS.items()},
         }
         saboteur = Saboteur(cluster, injected.append)
         for provider in providers.values():
@@ -64,10 +68,12 @@ def run(steps, folder, logs, patch=None):
             provider.finish_everything()
         _settle(desk, providers, providers_are_done=True)
 
+        evidence = _evidence(steps, desk, providers, balancer)
         return Result(
-            _evidence(steps, desk, providers, balancer),
+            evidence,
             Counter(injected),
             Counter(id for provider in providers.values() for id in provider.writes),
+            {id: terms(action).payment for id, action in evidence.actions.items()},
             providers["office"].keys_forgotten,
             install.recoveries(),
             balancer.troubles,
@@ -130,4 +136,5 @@ def _evidence(steps, desk, providers, balancer):
         events=install.events(),
         log_problem=install.log_problem(),
         server_errors=balancer.troubles["HTTP 500"],
+        calls=Counter(id for one in providers.values() if one.takes_one_call for id in one.writes),
     )

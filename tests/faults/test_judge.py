@@ -54,6 +54,19 @@ def test_a_second_refund_for_one_action_is_a_double_effect(books):
     assert books.breached == ["double effects"]
 
 
+def test_a_second_call_to_a_provider_that_takes_one_is_a_breach_though_it_paid_once(books):
+    books.calls["a"] = 1
+    assert books.breached == []
+    books.calls["a"] = 2
+    assert books.breached == ["calls sent twice"]
+
+
+def test_an_unapproved_call_is_a_breach_though_it_paid_nothing(books):
+    books.calls["b"] = books.first_write_at["b"] = 1
+    books.events.add(("b", "action.sent", ""))
+    assert books.breached == ["effects without approval"]
+
+
 def test_paying_an_action_and_its_amendment_is_a_double_effect(books):
     books.told.decisions.append(Decision("a", "third", "amend", 30_000, answer="unanswered"))
     books.pay("a-2", 30_000, "first", "second", amends="a")

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from tests.faults.cluster import ROOT
-from tests.faults.plan import FAULTS, PROCESS_FAULTS
+from tests.faults.plan import FAULTS, PROCESS_FAULTS, PROVIDERS
 
 pytestmark = pytest.mark.timeout(900)
 
@@ -34,6 +34,7 @@ def test_every_promise_holds_under_every_kind_of_fault():
     # A provider's fault needs a call to meet, and a seed cannot promise the last few one.
     assert sum(figures[kind] for kind in FAULTS) >= 40
     assert figures["outcomes learnt by a look-up"] > 0
+    assert [name for name in PROVIDERS if not figures.get(f"at {name}")] == []
 
 
 def test_the_run_fails_when_writes_are_resent_outside_the_window():
