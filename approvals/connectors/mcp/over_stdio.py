@@ -8,6 +8,7 @@ import asyncio
 import signal
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from typing import Any
 
 import anyio
@@ -58,8 +59,8 @@ class StdioChannel(ObjectSendStream[SessionMessage]):
         ]
         try:
             for reader, pipe in ((output, process.stdout), (errors, process.stderr)):
-                protocol = asyncio.StreamReaderProtocol(reader)
-                pipes.append((await loop.connect_read_pipe(lambda p=protocol: p, pipe))[0])  # type: ignore[misc]
+                feed = partial(asyncio.StreamReaderProtocol, reader)
+                pipes.append((await loop.connect_read_pipe(feed, pipe))[0])
             self._input, _ = await loop.connect_write_pipe(asyncio.Protocol, process.stdin)
             try:
                 yield received, self
@@ -71,8 +72,10 @@ class StdioChannel(ObjectSendStream[SessionMessage]):
                 listener.cancel()
             with anyio.CancelScope(shield=True):
                 await self._program.stop()
-            for stream in (*pipes, inbox, received):
-                stream.close()
+            for transport in pipes:
+                transport.close()
+            inbox.close()
+            received.close()
 
     async def send(self, item: SessionMessage) -> None:
         line = item.message.model_dump_json(by_alias=True, exclude_unset=True).encode() + b"\n"
