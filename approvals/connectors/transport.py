@@ -49,7 +49,7 @@ class Transport:
     def __init__(self, base_url: str, most_bytes: int) -> None:
         self._most_bytes = most_bytes
         self._pool = httpcore.ConnectionPool(
-            ssl_context=_trusted() if urlsplit(base_url).scheme == "https" else None,
+            ssl_context=trusted() if urlsplit(base_url).scheme == "https" else None,
             proxy=_proxy_for(base_url),
             max_connections=None,
             keepalive_expiry=KEEP_ALIVE_SECONDS,
@@ -89,7 +89,7 @@ def _whole(url: str) -> httpcore.URL:
 
 
 @cache
-def _trusted() -> ssl.SSLContext:
+def trusted() -> ssl.SSLContext:
     return httpx.create_ssl_context()
 
 

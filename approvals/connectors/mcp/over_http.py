@@ -2,10 +2,8 @@
 
 import json
 import re
-import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from functools import cache
 from typing import Any, cast
 from urllib.parse import parse_qsl, urlsplit
 
@@ -15,7 +13,7 @@ from mcp.client.streamable_http import streamable_http_client
 from approvals.connectors.mcp import delivery
 from approvals.connectors.mcp.delivery import MAX_REPLY_BYTES, TOO_LARGE, Delivery, Withheld
 from approvals.connectors.mcp.secrets import Secrets, secrets_among
-from approvals.connectors.transport import KEEP_ALIVE_SECONDS, proxy_address, retry_after
+from approvals.connectors.transport import KEEP_ALIVE_SECONDS, proxy_address, retry_after, trusted
 
 MAX_REDIRECTS = 3
 # Some hosted servers put the key in the address, as one long step of its path.
@@ -69,15 +67,10 @@ class HttpChannel:
         return ""
 
 
-@cache
-def _trusted() -> ssl.SSLContext:
-    return httpx2.create_ssl_context()
-
-
 class _Reporting(httpx2.AsyncHTTPTransport):
     def __init__(self, url: str) -> None:
         limits = httpx2.Limits(max_connections=None, keepalive_expiry=KEEP_ALIVE_SECONDS)
-        super().__init__(verify=_trusted(), limits=limits, proxy=proxy_address(url))
+        super().__init__(verify=trusted(), limits=limits, proxy=proxy_address(url))
         # Where the last request was answered, after any redirect such as /mcp to /mcp/.
         self._endpoint = httpx2.URL(url)
 

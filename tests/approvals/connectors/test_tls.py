@@ -6,6 +6,7 @@ import socket
 import socketserver
 import ssl
 import threading
+from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
@@ -19,10 +20,12 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from approvals.connectors import transport
 from approvals.connectors.documents.settings import DocumentsSettings
 from approvals.connectors.http.settings import HttpSettings
+from approvals.connectors.mcp.settings import McpSettings
 from approvals.connectors.protocol import Call, NotSent
 from approvals.connectors.registry import connect
 from console.stack import ports
 from tests.approvals.connectors.test_documents import Inbox
+from tests.fakes.mcp import McpFake
 from tests.fakes.office import OfficeFake
 
 ARGUMENTS = {"transaction_id": "txn_1", "amount": 5, "currency": "USD"}
@@ -51,9 +54,9 @@ def tls(tmp_path, monkeypatch):
         monkeypatch.delenv(variable, raising=False)
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     context.load_cert_chain(file)
-    transport._trusted.cache_clear()
+    transport.trusted.cache_clear()
     yield context
-    transport._trusted.cache_clear()
+    transport.trusted.cache_clear()
 
 
 @pytest.fixture
@@ -79,6 +82,20 @@ def test_an_untrusted_certificate_means_that_nothing_was_sent(secure_office, mon
     with pytest.raises(NotSent, match="CERTIFICATE_VERIFY_FAILED"):
         connector_to(secure_office).execute(REFUND)
     assert secure_office.executions == 0
+
+
+def test_an_mcp_server_gets_a_write_only_if_its_certificate_is_trusted(tls, monkeypatch):
+    shop = McpFake()
+    shop._server.socket = tls.wrap_socket(shop._server.socket, server_side=True)
+    settings = McpSettings(kind="mcp", url=shop.endpoint.replace("http", "https"))
+    cancel = Call("cancel_order", {"order_id": shop.add_order("ord_1")})
+    with shop, closing(settings.connect()) as trusting, closing(settings.connect()) as wary:
+        assert trusting.execute(cancel).status == "succeeded"
+        monkeypatch.delenv("SSL_CERT_FILE")
+        transport.trusted.cache_clear()
+        with pytest.raises(NotSent, match="CERTIFICATE_VERIFY_FAILED"):
+            wary.execute(cancel)
+    assert shop.executions == 1
 
 
 def test_https_goes_through_the_proxy_in_the_environment(secure_office, monkeypatch):
