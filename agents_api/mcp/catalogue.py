@@ -7,9 +7,9 @@ from mcp import types
 
 from agents_api import operations, schemas
 from agents_api.inlining import Schema, reply_schema, request_schema
+from agents_api.mcp.writing import OFFERED, option_names
 from approvals.agents.agent_view import ActionView
 from approvals.policy.menu import Caller
-from approvals.tools.case import Case
 from approvals.tools.catalogue import RESERVED_ARGUMENTS
 from approvals.tools.definition import Tool
 from approvals.tools.offering import offered_arguments
@@ -21,6 +21,8 @@ Json = dict[str, Any]
 
 # A model pays for every row, so its pages are shorter than a program's.
 PAGE = 5
+# The OpenAI Agents SDK gives up on a call after five seconds, unless it is told otherwise.
+SUGGESTED_WAIT_SECONDS = 3
 
 ACTION = reply_schema(ActionView)
 
@@ -35,16 +37,19 @@ BRIEF_ACTION: Schema = {
 CASE: Schema = {
     "type": "object",
     "properties": {
-        "summary": _TEXT | {"description": Case.model_fields["summary"].description},
+        "summary": _TEXT | {"description": "Tell the reviewer why this is right."},
         "evidence": {"type": "array", "items": closed({"label": _TEXT, "url": _TEXT})},
-        "claims": {"type": "object", "description": Case.model_fields["claims"].description},
+        "claims": {
+            "type": "array",
+            "items": closed({"name": _TEXT, "value": {"type": ["string", "number", "boolean"]}}),
+            "description": "Facts you believe, like amount_paid.",
+        },
     },
     "required": ["summary"],
     "additionalProperties": False,
 }
 IDEMPOTENCY_KEY: Schema = _TEXT | {
-    "description": "Names this one request, such as ticket-881-refund. "
-    "Keep it when you retry; a new key makes a second action.",
+    "description": "Names this request, like ticket-881. Keep it on retries, or it acts twice.",
 }
 # These would take the key and the case for arguments.
 _ABOUT_EVERY_FIELD = ("maxProperties", "propertyNames")
@@ -76,6 +81,7 @@ def described(tool: Tool) -> types.Tool:
         added = {"idempotency_key": IDEMPOTENCY_KEY, "case": CASE}
         named = stand_ins(tool)
         required = list(added) if destroys else ["idempotency_key"]
+        added |= {option_names(tool)[name]: field for name, field in OFFERED.items()}
         schema = {key: held for key, held in schema.items() if key not in _ABOUT_EVERY_FIELD} | {
             "properties": {named.get(n, n): one for n, one in schema["properties"].items()} | added,
             "required": [*(named.get(n, n) for n in schema.get("required", [])), *required],
@@ -121,6 +127,11 @@ def _list_actions(caller: Caller, raw: Json) -> schemas.ActionPage:
     return operations.list_actions(caller, raw | {"limit": raw.get("limit") or PAGE})
 
 
+_STATUS = request_schema(schemas.Status)
+_STATUS["properties"]["wait"]["description"] = (
+    f"Seconds to wait until it is done or needs your answer. Use {SUGGESTED_WAIT_SECONDS}, since "
+    "some clients give up sooner than a longer wait ends. People can take hours: do not loop."
+)
 _LISTING = request_schema(schemas.Listing)
 _LISTING["properties"]["limit"]["default"] = PAGE
 _PAGE_OF_ACTIONS = reply_schema(schemas.ActionPage)
@@ -133,7 +144,7 @@ OWN = dict(
             Effect.READ,
             "Read the status of one action, or wait for its outcome. A wait that runs out is not a "
             "rejection. Not for finding an action whose id you lack: use list_actions.",
-            request_schema(schemas.Status),
+            _STATUS,
             operations.get_action,
             ACTION,
         ),

@@ -8,6 +8,7 @@ from pydantic import Field, SkipValidation
 
 from agents_api import bodies, operations
 from agents_api.inlining import request_schema
+from agents_api.mcp import writing
 from agents_api.mcp.catalogue import CASE, IDEMPOTENCY_KEY, OWN, Json, ToolResult, hints, run_own
 from agents_api.mcp.planning import plan
 from agents_api.schemas import Request
@@ -15,6 +16,7 @@ from approvals.agents.calls import refusals_recorded
 from approvals.policy.menu import Caller
 from approvals.values.errors import Forbidden, Invalid
 from approvals.values.states import Effect
+from approvals.values.ties import invalid_field
 
 
 class Plan(Request):
@@ -31,10 +33,14 @@ class Read(Request):
 class Write(Read):
     idempotency_key: SkipValidation[str | None] = None
     case: SkipValidation[str | None] = None
+    after: SkipValidation[str | None] = None
+    preview: SkipValidation[bool | None] = None
+    thread: SkipValidation[str | None] = None
+    metadata: SkipValidation[dict[str, str] | None] = None
 
 
-_WRITE = request_schema(Write)
-_WRITE["properties"] |= {"idempotency_key": IDEMPOTENCY_KEY, "case": CASE}
+_WRITE = request_schema(Read)
+_WRITE["properties"] |= {"idempotency_key": IDEMPOTENCY_KEY, "case": CASE, **writing.OFFERED}
 
 _TOOLS = [
     types.Tool(
@@ -78,9 +84,8 @@ def call(caller: Caller, name: str, raw: Json) -> ToolResult:
         write = operations.request(Write, caller, "stage", raw)
         if write.tool in OWN:
             return _run_own(caller, name, write)
-        body = {"tool": write.tool, "arguments": write.arguments, "case": write.case}
-        action, _ = operations.stage(caller, body, write.idempotency_key)
-        return ToolResult(action)
+        body = {field: value for field, value in write if field != "idempotency_key"}
+        return ToolResult(writing.write(caller, body, write.idempotency_key))
     with refusals_recorded(caller, "call", raw, tool=name):
         raise Forbidden("tool_not_listed", "The tools here are plan, read and write.")
 
@@ -90,6 +95,8 @@ def _run_own(caller: Caller, called: str, asked: Read) -> ToolResult:
     with refusals_recorded(caller, asked.tool, asked.arguments):
         if called != right:
             raise Invalid(f"not_a_{called}", f"{asked.tool} is a {right}: call it with {right}.")
+        if getattr(asked, "preview", None) not in (None, False, "", "false"):
+            raise invalid_field("preview", f"{asked.tool} has none: leave it out to run it")
         sent: Any = asked.arguments
         text = sent if isinstance(sent, str) else json.dumps(sent)
         arguments = bodies.parse_arguments(text.encode())

@@ -4,6 +4,7 @@ from mcp import types
 
 from agents_api import operations
 from agents_api.mcp.catalogue import OWN, Json, ToolResult, described, run_own, stand_ins
+from agents_api.mcp.writing import option_names, write
 from approvals.config.active import active
 from approvals.policy.menu import Caller
 from approvals.tools.catalogue import RESERVED_ARGUMENTS
@@ -22,7 +23,11 @@ def call(caller: Caller, name: str, raw: Json) -> ToolResult:
     if not (tool.is_write if tool else "idempotency_key" in raw):
         return ToolResult(operations.read(caller, name, raw))
     meant = {stand_in: real for real, stand_in in stand_ins(tool).items()} if tool else {}
-    arguments = {meant.get(k, k): value for k, value in raw.items() if k not in RESERVED_ARGUMENTS}
-    write = {"tool": name, "arguments": arguments, "case": raw.get("case")}
-    action, _ = operations.stage(caller, write, raw.get("idempotency_key"))
-    return ToolResult(action)
+    options = option_names(tool)
+    ours = {*RESERVED_ARGUMENTS, *options.values()}
+    arguments = {
+        meant.get(field, field): value for field, value in raw.items() if field not in ours
+    }
+    body = {option: raw[called] for option, called in options.items() if called in raw}
+    body |= {"tool": name, "arguments": arguments, "case": raw.get("case")}
+    return ToolResult(write(caller, body, raw.get("idempotency_key")))

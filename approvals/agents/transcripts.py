@@ -37,7 +37,7 @@ def put_transcript(
 ) -> Transcript:
     """Replace it. The same messages again make no new version."""
     thread, scope = _own_thread(caller, thread), _scope(caller, customer)
-    masked = [{"role": each["role"], "text": storable_text(each["text"])} for each in messages]
+    masked = [{"role": each["role"], "text": _masked(each["text"])} for each in messages]
     whose = {"agent": caller.agent, "scope": scope, "person": caller.person, "thread": thread}
     with transaction.atomic():
         with connection.cursor() as cursor:
@@ -77,6 +77,13 @@ def _add_version(transcript: Transcript, messages: list[Message], caller: Caller
         },
         personal={"thread": transcript.thread, "salt": transcript.salt, "parts": parts},
     )
+
+
+def _masked(text: str) -> str:
+    """The log masks it again, and must then find nothing, or its copy would miss the digest."""
+    while (masked := storable_text(text)) != text:
+        text = masked
+    return text
 
 
 def _own_thread(caller: Caller, named: str) -> str:

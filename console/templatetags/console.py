@@ -107,6 +107,12 @@ def ago(moment: datetime | None) -> str:
 
 
 @register.filter
+def pairs(mapping: dict[str, Any]) -> list[tuple[str, Any]]:
+    """In a template, `.items` would give the value of a key named "items"."""
+    return list(mapping.items())
+
+
+@register.filter
 def state_badge(state: str) -> str:
     label, tone = _STATES.get(state, (text.words(state), "muted"))  # type: ignore[call-overload]
     return format_html('<span class="badge dot {}" data-state="{}">{}</span>', tone, state, label)

@@ -150,7 +150,8 @@ class MomentForm(forms.Form):
 class ErasureForm(forms.Form):
     customer = forms.CharField(
         label="Customer ID",
-        help_text="For a guest, who has none, give the payment's ID.",
+        help_text="For a guest, who has none, give the payment's ID. "
+        "For a conversation that staged nothing, give its thread.",
         max_length=MAX_LABEL_LENGTH,
     )
     again = forms.CharField(

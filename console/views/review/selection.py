@@ -1,5 +1,6 @@
 """Which actions a queue shows. The URL holds all of it."""
 
+import json
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -14,7 +15,7 @@ from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from approvals.config.resolved import Config
-from approvals.models import Action, Agent, User
+from approvals.models import Action, ActionPersonal, Agent, User
 from approvals.models.actions import on_target
 from approvals.values.states import DONE, OPEN, UNSENT, State
 from console import typed
@@ -24,11 +25,13 @@ from console.text import words
 Parsed = TypeVar("Parsed")
 
 OLDEST_FIRST = ("created_at", "id")
+# Each customer has keys of their own, so many may share one.
+MAX_FOUND_BY_KEY = 1000
 EXPIRY_NEAR = timedelta(hours=24)
 # Everything that may still need someone. Its size does not grow with history.
 LIVE = Q(state__in=OPEN) | ~Q(attention="")
 _RUNNING = (State.APPROVED, State.EXECUTING, State.SUBMITTED)
-_EXACT = ("agent", "tool", "state", "customer", "target")
+_EXACT = ("agent", "tool", "state", "customer", "target", "thread")
 
 
 @dataclass(frozen=True)
@@ -87,6 +90,7 @@ class Selection(forms.Form):
     tool = _text("Tool")
     customer = _text("Customer")
     target = _text("Payment or record")
+    thread = _text("Thread")
     state = forms.ChoiceField(
         required=False, choices=[("", "Any"), *((state.value, words(state)) for state in State)]
     )
@@ -168,6 +172,7 @@ class Selection(forms.Form):
 
     def _search(self, text: str) -> Q:
         """Past actions are found through indexes alone; live ones also by part of their text."""
+        as_typed = text
         if link := re.search(r"/actions/([^/?\s]+)", text):
             text = link[1]
         text = text.strip("\"'“”#\u200b\ufeff ") or text
@@ -179,11 +184,18 @@ class Selection(forms.Form):
         spellings = {text, text.lower(), text.upper(), f"{prefix.lower()}{mark}{rest}"}
         spellings.add(f"{prefix.lower()}{mark}{rest.upper()}")
         partly = Q(id__icontains=text) | Q(title__icontains=text) | Q(target__icontains=text)
+        partly |= Q(thread__icontains=text)
         live = Action.objects.filter(LIVE, partly | Q(customer__pk__icontains=text))
+        labelled = Action.objects.filter(
+            LIVE, personal__metadata__icontains=json.dumps(as_typed, ensure_ascii=False)
+        )
+        keyed = ActionPersonal.objects.filter(idempotency_key=as_typed)[:MAX_FOUND_BY_KEY]
+        ids = live.values_list("id").union(labelled.values_list("id"), keyed.values_list("action"))
         found = (
-            Q(id__in=[*spellings, *live.values_list("id", flat=True)])
+            Q(id__in=[*spellings, *(id for (id,) in ids)])
             | on_target(*spellings)
             | Q(customer__in=spellings)
+            | (Q(thread__in={as_typed, text}) & ~Q(thread=""))
             | (Q(reference__in=spellings) & ~Q(reference=""))
         )
         with suppress(ValueError):
