@@ -6,24 +6,16 @@ import unicodedata
 from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 
+from approvals.values.visible import is_hidden
+
 _UNUSUAL = re.compile(r"[^\t\n\r -~]")
-_HIDDEN_CATEGORIES = {"Cc", "Cf", "Cs", "Co", "Zl", "Zp"}
-# Letters and marks by category, yet they draw nothing. U+FE0F is left: it only colours an emoji.
-_BLANK = re.compile(
-    "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0e\uffa0"
-    "\U000e0000-\U000e0fff]"
-)
-
-
-def _is_hidden(character: str) -> bool:
-    return unicodedata.category(character) in _HIDDEN_CATEGORIES or bool(_BLANK.match(character))
 
 
 def inert(text: object) -> SafeString:
     """Escaped, with each invisible or direction-changing character shown as its code."""
 
     def show(found: re.Match[str]) -> str:
-        if not _is_hidden(found[0]):
+        if not is_hidden(found[0]):
             return found[0]
         name = unicodedata.name(found[0], "control character").lower()
         return f'<span class="hidden-char" title="Hidden: {name}">U+{ord(found[0]):04X}</span>'
@@ -34,7 +26,7 @@ def inert(text: object) -> SafeString:
 def plain(text: object) -> str:
     """As `inert`, for places that take no markup: a title or an attribute."""
     return _UNUSUAL.sub(
-        lambda found: f"[U+{ord(found[0]):04X}]" if _is_hidden(found[0]) else found[0], str(text)
+        lambda found: f"[U+{ord(found[0]):04X}]" if is_hidden(found[0]) else found[0], str(text)
     )
 
 

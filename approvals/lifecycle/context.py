@@ -7,12 +7,12 @@ from django.db.models import Count, Q, QuerySet, TextField, Value
 from django.db.models.functions import Concat
 from django.utils import timezone
 
-from approvals.config.active import version
+from approvals.config.active import applied_at, version
 from approvals.config.resolved import Config
 from approvals.lifecycle.locks import InForce
 from approvals.lifecycle.predecessors import predecessor_of
 from approvals.lifecycle.verdict import Context, Verdict, judge
-from approvals.models import Action, Approval, ConfigVersion
+from approvals.models import Action, Approval
 from approvals.models.statements import Given, Prebuilt
 from approvals.policy.authority import Panel
 from approvals.policy.withholding import withheld_among
@@ -135,9 +135,7 @@ def _binding(action: Action, config: Config) -> object:
 
 
 def _redefined_at(action: Action, tool: Tool) -> datetime | None:
-    if tool.pinned_in <= action.config_id:
-        return None
-    return ConfigVersion.objects.values_list("applied_at", flat=True).get(number=tool.pinned_in)
+    return applied_at(tool.pinned_in) if tool.pinned_in > action.config_id else None
 
 
 def _approvals(action: Action, config: Config) -> list[tuple[Approval, str | None]]:

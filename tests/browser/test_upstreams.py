@@ -8,7 +8,7 @@ from tests.browser.visiting import check, click
 
 def test_an_admin_follows_a_changed_tool_from_health_to_its_acceptance(
     world,
-    shop,
+    shop,  # noqa: F811
     admin_page,
 ):
     page = admin_page

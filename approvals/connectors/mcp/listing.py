@@ -15,14 +15,12 @@ MAX_PAGES = 1_000
 
 
 async def list_tools(session: Session, ends_at: float) -> list[Tool]:
-    tools: dict[str, Tool] = {}
+    tools: list[Tool] = []
     cursors: set[str] = set()
     cursor, size = None, 0
     while True:
         page = await session.ask(partial(_page, cursor), ends_at)
-        for tool in page.tools:
-            if tools.setdefault(tool.name, tool) != tool:
-                raise Unavailable(f"The server lists two different tools as {tool.name[:100]!r}.")
+        tools += page.tools
         size += len(page.model_dump_json(exclude_none=True))
         if len(tools) > MAX_TOOLS or size > MAX_REPLY_BYTES:
             raise Unavailable(
@@ -30,7 +28,7 @@ async def list_tools(session: Session, ends_at: float) -> list[Tool]:
             )
         if not (cursor := page.next_cursor):
             session.has_listed = True
-            return list(tools.values())
+            return tools
         if cursor in cursors or len(cursors) >= MAX_PAGES:
             raise Unavailable(f"The server's list repeats a cursor or is over {MAX_PAGES:,} pages.")
         cursors.add(cursor)

@@ -16,6 +16,7 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from approvals.connectors.mcp import delivery
 from approvals.connectors.mcp.delivery import Delivery, Server
 from approvals.connectors.mcp.failures import Failure, explain
+from approvals.connectors.mcp.lenience import with_usual_schemas
 
 T = TypeVar("T")
 Request = Callable[[ClientSession], Awaitable[T]]
@@ -133,6 +134,7 @@ class Session:
             mode=mode,
             client_info=Implementation(name="secondkey", version=version("secondkey")),
             cache=None,
+            middleware=[with_usual_schemas],
             validate_tool_results=False,
         ) as client:
             # Only the session is used: `Client.call_tool` sends a call again by itself.

@@ -61,7 +61,10 @@ def test_what_is_printed_applies_whatever_the_upstream_wrote(world, shop, file):
     shop.add_tool('say "hi"\n[x]', dict, description=injection, read_only=True)
     shop.add_tool("get_action", dict)
     shop.add_tool("bare", lambda **given: given)
-    shop.tools["bare"] = {"name": "bare", "inputSchema": {"type": "object"}}
+    shop.tools["bare"] = {"name": "bare"}
+    shop.add_tool("listy", dict, inputSchema={"type": "array"})
+    shop.tools["twin"] = shop.tools["bare"] | {"name": "twin"}
+    shop.tools["other twin"] = shop.tools["twin"] | {"description": "Another."}
     shop.add_tool("remote", dict, {"a": {"$ref": "other.json#/a"}})
     shop.add_tool("broken", dict, {"a": {"type": "string", "pattern": "("}})
     printed, notes = discover_and_apply(file)
@@ -73,7 +76,8 @@ def test_what_is_printed_applies_whatever_the_upstream_wrote(world, shop, file):
     }
     assert printed.replace("\n", "").isprintable()
     assert "# Left out: remote: its schema cannot be used" in printed
-    assert "1 read, 2 irreversible; 2 left out" in notes
+    assert "1 read, 2 irreversible; 4 left out" in notes
+    assert "# Left out: twin: it is listed twice" in printed
     assert tomllib.loads(secondkey("config", "discover", file, "shop")[0]) == {}
 
     world.grant("bare")

@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 
 from agents_api import operations
+from approvals.audit.live import verify_log
+from approvals.audit.sealing import seal
 from approvals.config.active import active
 from approvals.config.definitions import pins_of
 from approvals.config.loading import ConfigError
@@ -89,6 +91,8 @@ def test_accepting_a_change_returns_what_was_approved_to_people(world, shop):
     world.approve(world.fresh(approved))
     accept(world, shop, f"{TOOLS}# A later version, with the same definitions.")
     assert world.run(approved).state == "succeeded"
+    seal()
+    assert verify_log().intact
 
 
 def test_the_same_text_is_a_new_version_only_once_a_change_is_accepted(world, shop):

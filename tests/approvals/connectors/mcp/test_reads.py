@@ -140,11 +140,7 @@ def test_a_read_outlives_a_session_that_the_server_forgot(serve):
     ("page", "cause"),
     [
         ({"tools": [], "nextCursor": "0"}, "repeats a cursor"),
-        ({"tools": [{"name": "a"}]}, r"not valid MCP \(tools.0.inputSchema"),
-        (
-            {"tools": [{"name": "a", "title": t, "inputSchema": {"type": "object"}} for t in "xy"]},
-            "two different tools as 'a'",
-        ),
+        ({"tools": [{"title": "a"}]}, r"not valid MCP \(tools.0.name"),
     ],
 )
 def test_a_list_that_cannot_be_trusted_is_refused(serve, monkeypatch, page, cause):
