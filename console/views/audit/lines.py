@@ -10,6 +10,7 @@ from approvals.audit.findings import Place
 from approvals.audit.wording import describe, money_in
 from approvals.models import Event
 from approvals.values.money import Money
+from approvals.values.paths import joined
 from console.views.review.values import Reader
 
 Pairs = list[tuple[str, str]]
@@ -59,11 +60,17 @@ class Line:
     def arguments(self) -> Pairs:
         parts = (self.event.detail, self.event.personal_detail)
         public, sensitive = (part.get("arguments") or {} for part in parts)
-        return self.reader.for_arguments.pairs(public | sensitive)
+        return self.reader.for_arguments.pairs(joined(public, sensitive))
 
     @property
     def facts(self) -> Pairs:
         return self.pairs(self.event.personal_detail.get("facts") or {})
+
+    @property
+    def checks(self) -> list[dict[str, str]]:
+        causes = self.event.personal_detail.get("check_causes", {})
+        checks = self.event.detail.get("checks", [])
+        return [check | {"cause": causes.get(check["name"], "")} for check in checks]
 
     @property
     def result(self) -> str:

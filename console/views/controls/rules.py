@@ -53,6 +53,9 @@ def effects(rule: Rule) -> Iterator[str]:
     if rule.deny:
         yield f"It is denied. The agent is told: “{rule.deny}”"
         return
+    if rule.warn:
+        yield f"It fails this check. Reviewers and the agent are told: “{rule.warn}”"
+        yield "A person must approve it on its own page, with a written reason."
     if rule.require_evidence:
         yield "It is refused unless the agent gives evidence."
     if rule.approvals:
