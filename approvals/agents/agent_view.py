@@ -14,7 +14,7 @@ from django.utils import timezone
 from pydantic import BaseModel, Field
 
 from approvals.audit.logged_keys import keys_of
-from approvals.config.active import version
+from approvals.config.active import active, version
 from approvals.config.resolved import Config
 from approvals.models import Action, Remark
 from approvals.models.decisions import on_request
@@ -230,6 +230,8 @@ def _next_step(action: Action, successor: Action | None) -> str:
         )
     if action.is_in(State.PENDING, State.APPROVED):
         return f"{_hold_up(action)}: wait, and do not stage it again or say it is done."
+    if action.is_in(State.EXECUTING) and action.connector in active().by_hand:
+        return "A person is carrying it out by hand: wait for the outcome."
     return _NEXT[State(action.state)]
 
 
@@ -248,4 +250,6 @@ def _hold_up(action: Action) -> str:
         return f"It is approved and can still be cancelled until {until}"
     if action.error:
         return "It is held up for the reason in `error`, and will be tried again"
+    if action.connector in active().by_hand:
+        return "It is approved, and waits for a person to carry it out by hand"
     return "It will be sent shortly"

@@ -52,6 +52,8 @@ class Replayed:
     cancellation: str | None = None
     reference: str = ""
     sent_attempts: list[int] = field(default_factory=list)
+    # For each of those, who took it to carry out by hand, if anyone did.
+    takers: list[str | None] = field(default_factory=list)
     first_sent_at: datetime | None = None
     finished_at: datetime | None = None
 
@@ -79,7 +81,10 @@ class Replayed:
                 self.stop = Decision(actor, at) if detail["code"] == "stopped" else None
             case "held_up":
                 self.error_code = detail["code"]
+            case "offered":
+                self.error_code = ""
             case "sent":
+                self.takers.append(actor if event["actor_kind"] == "person" else None)
                 self.sent_attempts.append(detail["attempt"])
                 self.first_sent_at = self.first_sent_at or at
             case "released":

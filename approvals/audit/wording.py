@@ -81,7 +81,17 @@ def _outcome(by_provider: str, by_person: str) -> Callable[[Detail], str]:
     return sentence
 
 
+def _succeeded(detail: Detail) -> str:
+    by_hand = detail.get("source") == "hand"
+    return _outcome(
+        "{who} recorded that they carried it out" if by_hand else "The provider completed it",
+        "{who} settled it as done",
+    )(detail)
+
+
 def _failed(detail: Detail) -> str:
+    if detail.get("source") == "hand":
+        return "{who} recorded that it could not be carried out."
     unsent = detail.get("source") == "check"
     return _outcome(
         "It failed its last check, so nothing was sent" if unsent else "It failed at the provider",
@@ -122,17 +132,27 @@ SENTENCES: dict[str, str | Callable[[Detail], str]] = {
     "action.superseded": "{who} replaced it with {superseded_by}.",
     "action.escalated": "It was escalated, having waited too long.",
     "action.stalled": "It was flagged as stalled.",
-    "action.executing": "A worker began attempt {attempt}.",
-    "action.sent": "Attempt {attempt} was sent to {connector}.",
-    "action.released": "Attempt {attempt} had no effect ({code_}), so it will be tried again.",
+    "action.executing": "{who} began attempt {attempt}.",
+    "action.offered": "It is ready for a person to carry out in {connector}.",
+    "action.sent": lambda detail: (
+        "{who} took it, to carry it out by hand in {connector}."
+        if "separate_taker" in detail
+        else "Attempt {attempt} was sent to {connector}."
+    ),
+    "action.released": lambda detail: (
+        "{who} handed it back untouched."
+        if detail["code"] == "handed_back"
+        else "Attempt {attempt} had no effect ({code_}), so it will be tried again."
+    ),
     "action.unknown": "The outcome of attempt {attempt} is unknown ({code_}).",
     "action.submitted": _outcome(
         "The provider accepted it and has not finished", "{who} marked it as accepted"
     ),
-    "action.succeeded": _outcome("The provider completed it", "{who} settled it as done"),
+    "action.succeeded": _succeeded,
     "action.failed": _failed,
     "action.looked_up": lambda detail: {
         "no_answer": "{who} looked it up, and the provider did not answer.",
+        "unproven": "{who} looked it up, and nothing shows whether it happened.",
         "absent": "{who} looked it up, and the provider had no trace of it.",
     }.get(detail["answer"], "{who} looked it up, and the provider has it as {answer_}."),
     "action.late_answer": "A late answer to attempt {attempt} arrived: {outcome_}.",

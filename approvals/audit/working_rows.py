@@ -97,7 +97,11 @@ def _finding(action: Action, log: Replayed | None, names: Names) -> str:
     # That a sealed erasure covers each missing part of an event is already checked.
     if log.personal and not action.personal_part:
         return f"Action {action.id} is missing its personal part, and no erasure covers it."
-    pairs = [*_request(action, log, names), *_decisions(action, log, names), *_outcome(action, log)]
+    pairs = [
+        *_request(action, log, names),
+        *_decisions(action, log, names),
+        *_outcome(action, log, names),
+    ]
     differences = [
         f"{pair.name} (the log has {pair.shown})" if pair.shown else pair.name
         for pair in pairs
@@ -171,7 +175,7 @@ def _decisions(action: Action, log: Replayed, names: Names) -> Iterator[Pair]:
     yield Pair("reasons", [(row.kind, row.text) for row in action.remarks.all()], log.reasons)
 
 
-def _outcome(action: Action, log: Replayed) -> Iterator[Pair]:
+def _outcome(action: Action, log: Replayed, names: Names) -> Iterator[Pair]:
     error = action.error or {}
     yield Pair("state", action.state, log.state, log.state)
     yield Pair("provider's reference", action.reference, log.reference)
@@ -179,6 +183,9 @@ def _outcome(action: Action, log: Replayed) -> Iterator[Pair]:
     if log.cancellation is not None:
         yield Pair("reason for cancelling", error.get("message"), log.cancellation)
     yield Pair("calls", [attempt.number for attempt in action.attempts.all()], log.sent_attempts)
+    takers = [names.get(attempt.person_id) for attempt in action.attempts.all()]
+    if any([*takers, *log.takers]):
+        yield Pair("taker", takers, log.takers, " and ".join(filter(None, log.takers)))
     yield Pair("time of sending", action.first_sent_at, log.first_sent_at)
     yield Pair("time of finishing", action.finished_at, log.finished_at)
 

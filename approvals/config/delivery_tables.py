@@ -47,6 +47,7 @@ NotificationEvent = Annotated[
     Literal[
         "new",
         "answered",
+        "to_do",
         "escalated",
         "unknown",
         "stalled",
@@ -123,6 +124,7 @@ class NotificationSettings(_Shared):
     url_env: EnvName
     events: Annotated[tuple[NotificationEvent, ...], _one_or_more, Field(min_length=1)] = (
         "new",
+        "to_do",
         "escalated",
         "unknown",
         "stalled",

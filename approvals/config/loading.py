@@ -13,7 +13,6 @@ from pydantic_core import ErrorDetails
 
 from approvals.config import offers, tables
 from approvals.config.fact_problems import fact_problems
-from approvals.config.fact_tables import FactTable, FollowTable
 from approvals.config.hand_problems import hand_problems
 from approvals.config.keys import keys_beside
 from approvals.config.lint import lint
@@ -106,8 +105,6 @@ def _completed(
 
 def _explain(error: ErrorDetails, written: dict[str, Any]) -> Problem:
     steps = [step for step in error["loc"] if step != "[key]"]
-    if steps[0] == "tools" and len(steps) > 3:
-        table = {"facts": FactTable, "follow": FollowTable}.get(str(steps[2]), table)
     key = "".join(f"[{step + 1}]" if isinstance(step, int) else f".{step}" for step in steps)[1:]
     match error["type"]:
         case "extra_forbidden":

@@ -14,8 +14,9 @@ from approvals.outbox.receivers import Settings, configured, follows
 from approvals.values.states import State
 
 # To the outside, the action is where it was.
-_NOT_A_MOVE = {"action.escalated", "action.stalled", "action.released"}
+_NOT_A_MOVE = {"action.offered", "action.escalated", "action.stalled", "action.released"}
 _NOTIFIED = {
+    "action.offered": "to_do",
     "action.escalated": "escalated",
     "action.stalled": "stalled",
     "action.answered": "answered",

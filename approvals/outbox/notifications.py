@@ -62,6 +62,12 @@ NEWS = {
     "failed": News("Failed", "It was not carried out.", [State.FAILED]),
     "stalled": News("Stalled", "It should have moved on by now.", OPEN),
     "escalated": News("Escalated", "It has waited too long for a decision.", WAITING),
+    "to_do": News(
+        "To do by hand",
+        "It is approved, and waits for a person to take it.",
+        [State.APPROVED],
+        False,
+    ),
     "answered": News("Question answered", "It waits for a decision again.", [State.PENDING], False),
     "new": News("To review", "It waits for a decision.", [State.PENDING], False),
 }

@@ -11,7 +11,7 @@ from approvals.values.errors import Invalid, Refusal
 from approvals.values.redaction import mask
 from console.access import EVERY_ROLE, person, roles
 from console.signin import second_factor
-from console.views.review import order, page
+from console.views.review import order, page, work
 from console.views.review.masking import tell_of_masking
 
 
@@ -22,12 +22,15 @@ def review(request: HttpRequest, action_id: str) -> HttpResponse:
     if request.method != "POST":
         return page.show(request, action_id)
     page.find(action_id)
+    is_work = "work" in request.POST
     try:
-        action = _decide(request, action_id)
+        action = (work.submit if is_work else _decide)(request, action_id)
     except Refusal as refusal:
         return page.show(request, action_id, refusal)
-    tell_of_masking(request, request.POST.get("reason", ""))
+    tell_of_masking(request, " ".join(request.POST.get(n, "") for n in ("reason", "reference")))
     selection = page.selection_of(request)
+    if is_work:
+        return redirect(order.url_of(action_id, selection))
     following = order.next_to_decide(selection, person(request), after=action)
     return redirect(order.url_of(following or action_id, selection, decided=action_id))
 

@@ -8,7 +8,7 @@ from approvals.lifecycle.deciding.decisions import REJECT_REASONS
 from approvals.models import Action, Attention, User
 from approvals.policy.authority import Panel, deciders, unapprovable
 from approvals.policy.warnings import needs_reason
-from approvals.values.states import WAITING
+from approvals.values.states import WAITING, State
 from console.text import words
 
 _WARNINGS = {
@@ -71,7 +71,7 @@ def flags_for(actions: Sequence[Action], viewer: User, config: Config) -> dict[s
             *(
                 _while_waiting(action, viewer, panel, action.id in stuck)
                 if action.state in WAITING
-                else _afterwards(action)
+                else _afterwards(action, config)
             ),
         ]
         for action in actions
@@ -103,7 +103,9 @@ def _while_waiting(action: Action, viewer: User, panel: Panel, stuck: bool) -> I
         yield Flag("Cannot be undone", "text")
 
 
-def _afterwards(action: Action) -> Iterator[Flag]:
+def _afterwards(action: Action, config: Config) -> Iterator[Flag]:
+    if action.connector in config.by_hand and action.is_in(State.APPROVED, State.EXECUTING):
+        yield Flag("To do by hand", "accent") if action.state == State.APPROVED else Flag("Taken")
     if action.error:
         yield Flag(action.error["message"], "text", action.error["message"])
     elif reason := preset_reason(action):

@@ -28,6 +28,7 @@ from console.views.review.evidence import Evidence
 from console.views.review.selection import Selection
 from console.views.review.standing import Standing
 from console.views.review.waiting import why_waiting
+from console.views.review.work import Work
 
 FACTS_STAY_FRESH = timedelta(minutes=1)
 
@@ -82,6 +83,7 @@ def _case(request: HttpRequest, standing: Standing, selection: Selection) -> dic
         "action": action,
         "standing": standing,
         "evidence": Evidence(action, standing.tool),
+        "work": Work(action, standing.viewer, selection.config),
         "selection": selection,
         "seen": snapshot(action),
         "reject_reasons": REJECT_REASONS,

@@ -62,12 +62,15 @@ def close_to_expiry() -> Q:
     )
 
 
-def tabs_for(person: User) -> list[Tab]:
+def tabs_for(person: User, config: Config) -> list[Tab]:
     mine = LIVE & Q(assignee=person, assigned_until__gt=timezone.now())
     attention = ~Q(attention="") | Q(state=State.UNKNOWN) | close_to_expiry()
     done = Q(state__in=DONE, finished_at__isnull=False)
+    by_hand = Q(state__in=(State.APPROVED, State.EXECUTING), connector__in=list(config.by_hand))
+    to_do = Tab("to_do", "By hand", by_hand, "Nothing is waiting to be carried out by hand")
     return [
         Tab("waiting", "Waiting", Q(state=State.PENDING), "Nothing is waiting for a decision"),
+        *([to_do] if config.by_hand else []),
         Tab("mine", "Mine", mine, "You have not claimed anything"),
         Tab("attention", "Needs attention", attention, "Nothing needs attention"),
         Tab("asked", "Asked", Q(state=State.NEEDS_INFO), "No question is waiting for an agent"),
@@ -101,7 +104,7 @@ class Selection(forms.Form):
     def __init__(self, query: Any, person: User, config: Config) -> None:
         super().__init__(query)
         self.config = config
-        self.tabs = tabs_for(person)
+        self.tabs = tabs_for(person, config)
         self.typed = {name: query[name] for name in self.fields if query.get(name, "").strip()}
         self.cursor = {name: query[name] for name in CURSORS if query.get(name)}
         # A search with no tab chosen looks everywhere.

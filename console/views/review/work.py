@@ -80,6 +80,10 @@ class Work:
         """A senior settled it as not done, which only its taker can know to be wrong."""
         return self.is_mine and (self.action.error or {}).get("code") == "settled"
 
+    @property
+    def has_nothing_to_ask(self) -> bool:
+        return bool(self.taking) and not (self.tool.done_when and self.action.is_in_doubt)
+
     @cached_property
     def why_not_take(self) -> str:
         if refusal := why_not_take(self.viewer, self.action, self.config):
