@@ -5,8 +5,9 @@ from datetime import timedelta
 
 from allauth.idp.oidc.models import Token
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, Max, OuterRef, Q, QuerySet, Subquery
 from django.db.models.fields.json import KT
+from django.db.models.functions import Greatest
 from django.utils import timezone
 
 from approvals.audit.record import record
@@ -81,6 +82,13 @@ def working() -> QuerySet[Connection]:
     tokens = Token.objects.valid().alias(grant=KT("data__grant_id"))
     theirs = tokens.filter(renewing, user=OuterRef("person"), grant=OuterRef("grant_id"))
     return _open().filter(Exists(theirs))
+
+
+def agent_last_seen() -> Greatest:
+    """To annotate agents with their last call, by a key or by a connection."""
+    seen = Connection.objects.filter(agent=OuterRef("pk"), last_seen_at__isnull=False)
+    latest = seen.order_by("-last_seen_at").values("last_seen_at")[:1]
+    return Greatest(Max("keys__last_seen_at"), Subquery(latest))
 
 
 @transaction.atomic

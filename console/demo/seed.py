@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import NamedTuple
 
-from approvals.access import agents, people, tokens
+from approvals.access import agents, people, permits, tokens
 from approvals.controls import configuration
 from approvals.models import Agent, User
 from approvals.reconciliation.runs import reconcile
@@ -43,6 +43,8 @@ GRANTS = {
 }
 PER_CUSTOMER = "shop-assistant"
 OWNERS = {"sales-bot": "senior"}
+# Who can try connecting their own MCP client.
+PERMITS = {"support-bot": "analyst2"}
 # So large that the printed line can be pasted thousands of times.
 PRACTICE_ORDER = (1099, "wholesale stationery", "USD 25000.00")
 
@@ -128,6 +130,8 @@ def _key_of(demo: Demo, name: str) -> str:
             per_customer=name == PER_CUSTOMER,
             by=None,
         )
+        for person in User.objects.filter(username=PERMITS.get(name, ""), is_active=True):
+            permits.give(name, person.username, by=None)
         return key
 
     if agent and agent.revoked_at:

@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 from django.core.management import CommandError
-from django.db.models import Max
 from django_typer.management import command
 
 from approvals.access import agents
+from approvals.access.connections import agent_last_seen
 from approvals.access.people import find_person
 from approvals.config.active import active
 from approvals.models import Agent
@@ -52,7 +52,7 @@ class Command(CommandWithoutPages):
     @command(name="list")
     def list_agents(self) -> None:
         """Show every agent with its grants."""
-        everyone = Agent.objects.select_related("owner").annotate(seen=Max("keys__last_seen_at"))
+        everyone = Agent.objects.select_related("owner").annotate(seen=agent_last_seen())
         for agent in everyone.order_by("name"):
             notes = [
                 ", ".join(agent.grants) or "no grants",

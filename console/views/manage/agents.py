@@ -1,12 +1,13 @@
 from django.conf import settings
 from django.contrib import messages
-from django.db.models import Exists, Max, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_POST, require_safe
 
 from approvals.access import agents, second_admin
+from approvals.access.connections import agent_last_seen
 from approvals.config.active import active
 from approvals.models import Agent, AgentKey, Role
 from approvals.values.errors import Conflict, Refusal
@@ -26,7 +27,7 @@ def index(request: HttpRequest) -> HttpResponse:
         Agent.objects.filter(revoked_at__isnull=not show_revoked)
         .select_related("owner")
         .annotate(
-            last_seen_at=Max("keys__last_seen_at"),
+            last_seen_at=agent_last_seen(),
             has_key=Exists(AgentKey.objects.filter(_working(), agent=OuterRef("pk"))),
         )
     )

@@ -22,7 +22,7 @@ from approvals.compliance.report import controls_report
 from approvals.config.active import active
 from approvals.lifecycle.asking.requests import cancel
 from approvals.lifecycle.deciding.amending import amend
-from approvals.models import Action
+from approvals.models import Action, AgentKey
 from approvals.models.connections import Connection
 from approvals.policy.approvable import approvable_by
 from approvals.policy.authority import Panel
@@ -201,6 +201,15 @@ def test_a_person_neither_sees_nor_revokes_the_connection_of_another(world):
 
     assert "chat.example.com" not in browser.get("/manage/profile/connections/").text
     assert application.caller()
+
+
+def test_an_agent_that_only_people_use_is_not_shown_as_never_seen(world):
+    AgentKey.objects.update(last_seen_at=None)
+    Application().connect(world.analyst).caller()
+
+    (agent,) = signed_in(world.admin).get("/manage/agents/").context["page"].rows
+
+    assert agent.last_seen_at == Connection.objects.get().last_seen_at is not None
 
 
 def test_a_key_still_costs_one_query_at_the_mcp_door(world, django_assert_num_queries):
