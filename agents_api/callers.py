@@ -50,7 +50,7 @@ def identify(authorization: str, mcp_path: str = "") -> Caller:
 def throttle(caller: Caller) -> None:
     """Count one call against the agent's limit, which all its keys and tokens share."""
     limit = active().limits.calls_per_minute
-    if seconds := _seconds_to_wait(caller.agent.name, limit):
+    if seconds := _seconds_to_wait(limit, caller.agent.name):
         count_refused("rate_limited", caller.agent.name)
         raise Throttled(
             "rate_limited",
@@ -60,16 +60,29 @@ def throttle(caller: Caller) -> None:
         )
 
 
-def _seconds_to_wait(agent: str, limit: int) -> int:
+def throttle_tool(caller: Caller, name: str) -> None:
+    """Count one call against that tool's own limit, if it has one. Each agent has its own count."""
+    tool = active().tools.get(name)
+    limit = tool.calls_per_minute if tool else None
+    if limit and (seconds := _seconds_to_wait(limit, caller.agent.name, name)):
+        count_refused("rate_limited", caller.agent.name)
+        raise Throttled(
+            "rate_limited",
+            f"This agent may call {name} {limit} times a minute. Try again in {seconds} seconds.",
+            retry_after=seconds,
+        )
+
+
+def _seconds_to_wait(limit: int, *counter: str) -> int:
     global _quiet_until
     # Without Redis, calls go on unlimited, and do not each wait to find that out.
     if time.monotonic() < _quiet_until:
         return 0
     limiter, rate = _limiter(settings.REDIS_URL), RateLimitItemPerMinute(limit)
     try:
-        if limiter.hit(rate, agent):
+        if limiter.hit(rate, *counter):
             return 0
-        return max(1, math.ceil(limiter.get_window_stats(rate, agent).reset_time - time.time()))
+        return max(1, math.ceil(limiter.get_window_stats(rate, *counter).reset_time - time.time()))
     except redis.RedisError as error:
         _quiet_until = time.monotonic() + _QUIET_SECONDS
         logger.warning("Rate limits are off while Redis does not answer: %s", error)

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from django.db.models import Q
 
 from agents_api import schemas
+from agents_api.callers import throttle_tool
 from agents_api.eligibility import refund_eligibility
 from approvals.access import tokens
 from approvals.agents import reads
@@ -31,6 +32,7 @@ R = TypeVar("R", bound=schemas.Request)
 def stage(caller: Caller, raw: Json, idempotency_key: Any) -> tuple[ActionView, bool]:
     """The action, and whether this call created it."""
     write = request(schemas.Write, caller, "stage", raw)
+    throttle_tool(caller, write.tool)
     action, created = staging.stage(
         caller,
         idempotency_key=idempotency_key,
@@ -44,6 +46,7 @@ def stage(caller: Caller, raw: Json, idempotency_key: Any) -> tuple[ActionView, 
 
 def preview(caller: Caller, raw: Json) -> schemas.Preview:
     write = request(schemas.Write, caller, "preview", raw)
+    throttle_tool(caller, write.tool)
     seen = previewing.preview(
         caller, tool=write.tool, arguments=write.arguments, case=write.case, ties=write.ties
     )
@@ -117,6 +120,7 @@ def list_tools(caller: Caller) -> schemas.Menu:
 
 
 def read(caller: Caller, tool: str, arguments: Any) -> Json:
+    throttle_tool(caller, tool)
     ours = tool == CHECK_REFUND_ELIGIBILITY.name
     source = refund_eligibility if ours else reads.ask_connector
     return reads.read(active(), caller, tool, arguments, source=source)

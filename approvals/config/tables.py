@@ -99,6 +99,7 @@ class ToolTable(_Table, FactKeys):
     labels: Labels = {}
     replaces: Replaces = {}
     guidance: Guidance = ""
+    calls_per_minute: Annotated[int, Field(ge=1, strict=True)] | None = None
     instructions: Guidance = ""
 
 

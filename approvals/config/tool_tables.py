@@ -16,13 +16,17 @@ from approvals.tools.json_schema.references import Unusable
 # The key that is wrong, below the tool's table, and the fix.
 Problem = tuple[str, str]
 
-_FOR_BUILT_INS = {"connector", "guidance", "facts", "max_result_bytes"}
+_FOR_BUILT_INS = {"connector", "guidance", "facts", "max_result_bytes", "calls_per_minute"}
 
 
 def build_tool(name: str, table: ToolTable) -> Tool:
     if name in BUILT_IN:
         return replace(
-            BUILT_IN[name], routes=table.connector, guidance=table.guidance, **table.fact_fields()
+            BUILT_IN[name],
+            routes=table.connector,
+            guidance=table.guidance,
+            calls_per_minute=table.calls_per_minute,
+            **table.fact_fields(),
         )
     assert table.effect is not None
     # A tool that says whose its records are can keep a token to its own.
@@ -43,6 +47,7 @@ def build_tool(name: str, table: ToolTable) -> Tool:
         replaces=table.replaces,
         guidance=table.guidance,
         instructions=table.instructions,
+        calls_per_minute=table.calls_per_minute,
         routes=table.connector,
         **table.fact_fields(),
     )

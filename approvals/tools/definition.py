@@ -63,6 +63,8 @@ class Tool:
     follow: Follow | None = None
     # The most of a read's result that an agent gets, if not the default.
     max_result_bytes: int | None = None
+    # By each agent, beside the limit on all its calls.
+    calls_per_minute: int | None = None
     hook: Hook = field(default_factory=Hook)
     # What the upstream said of it when the configuration was applied, if its kind describes any.
     operation: Operation | None = None

@@ -150,7 +150,8 @@ class Standing:
     @property
     def can_stop(self) -> bool:
         action = self.action
-        has_time = self.in_cancel_window or action.paused_at or action.error or action.attention
+        is_held = action.paused_at or action.waits_for_id or action.error or action.attention
+        has_time = self.in_cancel_window or is_held
         return bool(action.state == State.APPROVED and has_time and self.viewer.decides)
 
     @cached_property
