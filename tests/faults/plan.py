@@ -5,7 +5,13 @@ from itertools import count
 from random import Random
 
 # A provider's name, and how its payments' ids start.
-PROVIDERS = {"stripe": "ch_", "office": "txn_", "keyless": "old_", "mcp": "ord_"}
+PROVIDERS = {
+    "stripe": "ch_",
+    "office": "txn_",
+    "keyless": "old_",
+    "mcp": "ord_",
+    "openapi": "sale_",
+}
 # The faults that a provider has no way to show.
 CANNOT = {"mcp": {"leave it pending"}}
 # In cents. Above it, the configuration asks for two approvers.

@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 from tests.faults.plan import PROVIDERS
 from tests.faults.upstreams.mcp import Shop
+from tests.faults.upstreams.openapi import Till
 
-UPSTREAMS = {"mcp": Shop}
+UPSTREAMS = {"mcp": Shop, "openapi": Till}
 
 
 class Terms(NamedTuple):
