@@ -23,7 +23,7 @@ class Intent(Request):
 
 def option_names(tool: Tool | None) -> dict[str, str]:
     """What each option is called on this tool. It gives way to an argument of the same name."""
-    schema = tool.arguments if tool else {"additionalProperties": False}
+    schema: Schema = tool.arguments if tool else {"additionalProperties": False}
     takes_any = schema.get("additionalProperties") is not False or "patternProperties" in schema
     return {
         name: f"secondkey_{name}" if takes_any or name in schema.get("properties", ()) else name

@@ -233,7 +233,7 @@ class Action(models.Model):
             pgtrigger.Trigger(
                 name="changes_are_fed",
                 when=pgtrigger.After,
-                operation=pgtrigger.Insert | pgtrigger.UpdateOf("state"),
+                operation=pgtrigger.Insert | pgtrigger.UpdateOf("state"),  # type: ignore[no-untyped-call]
                 func="""
                     IF OLD.state IS DISTINCT FROM NEW.state THEN
                         INSERT INTO approvals_change

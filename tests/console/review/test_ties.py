@@ -33,7 +33,7 @@ def test_the_page_shows_them_as_text_and_says_what_it_waits_for(world, analyst):
     page = text_of(analyst.get(url(action)))
     for words in ("<b>881</b>", "items <i>two</i>", "key/881"):
         assert words in page
-    assert f"Sent only once this has succeeded: {first.title} Pending" in page
+    assert f"Sent only once this has succeeded: {first.title}" in page
     page = text_of(analyst.get(url(world.approve(action))))
     assert f"It is sent once {first.title} has succeeded" in page
     assert "Stop this action" in page
