@@ -79,6 +79,7 @@ def _expressions(tool: Tool) -> Iterator[tuple[str, str, tuple[str, ...]]]:
     yield "done_when", tool.done_when, _ALWAYS
     yield "failed_when", tool.failed_when, _ABOUT_THE_REPLY if tool.is_write else _ABOUT_THE_RESULT
     yield "submitted_when", tool.submitted_when, _ABOUT_THE_REPLY
+    yield "not_found_when", tool.not_found_when, _ABOUT_THE_RESULT
     yield "reference", tool.reference, _ABOUT_THE_REPLY
     if follow := tool.follow:
         for source in follow.arguments.values():
@@ -89,6 +90,8 @@ def _expressions(tool: Tool) -> Iterator[tuple[str, str, tuple[str, ...]]]:
 
 def _keys(tool: Tool) -> Iterator[Problem]:
     if tool.is_write:
+        if tool.not_found_when:
+            yield "not_found_when", "it is for reads: put it on the read that gives the fact"
         return
     for key in ("done_when", "submitted_when", "reference", "follow"):
         if getattr(tool, key):

@@ -74,6 +74,7 @@ class FactKeys(BaseModel):
     done_when: Condition = ""
     failed_when: Condition = ""
     submitted_when: Condition = ""
+    not_found_when: Condition = ""
     reference: Expression = ""
     follow: FollowTable | None = None
     max_result_bytes: Annotated[int, Field(ge=1000, le=1_000_000, strict=True)] | None = None

@@ -15,6 +15,7 @@ def lint(config: Config) -> list[str]:
     return [
         *upstream_doubts(config),
         *_own_tools(config),
+        *_ownerless(config),
         *_alike_names(config),
         *_connections(config),
     ]
@@ -35,6 +36,17 @@ def _own_tools(config: Config) -> Iterator[str]:
             yield f"tools.{name}: no result schema, so agents get every field. Declare result."
         if tool.is_write and tool.result is not None:
             yield f"tools.{name}.result: not enforced for a write, so agents get every field."
+
+
+def _ownerless(config: Config) -> Iterator[str]:
+    """Where no connector says whose a record is, only the tool's `owner` can."""
+    for name, tool in config.tools.items():
+        if tool.owner or not (tool.operation or config.by_hand.keys() & tool.routes.values()):
+            continue
+        if tool.customer != "none":
+            yield f"tools.{name}: no owner, so nothing keeps a token to its own records. Add one."
+        elif tool.facts:
+            yield f"tools.{name}: no owner, so erasing a customer cannot find its facts. Add one."
 
 
 def _alike_names(config: Config) -> Iterator[str]:

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from approvals.models import Action
 from approvals.policy.available import moved_by_us
 from approvals.policy.duplicates import Duplicates, duplicates_of, on_view, outside_writes
+from approvals.policy.fact_warnings import fact_warnings, not_comparable
 from approvals.tools.definition import Tool
 from approvals.tools.hooks import Hook
 from approvals.tools.refunds import MILD_WARNINGS
@@ -67,6 +68,7 @@ def warnings_for(action: Action, tool: Tool, siblings: Sequence[Action]) -> list
         )
         found.append(_warning("already_at_provider", message))
     found += [_warning(*each) for each in hook.warnings(action.public_arguments, action.facts)]
+    found += [_warning(*each) for each in fact_warnings(action, tool)]
     judged = judge_claims(action.case.get("claims", {}), action.facts)
     if wrong := [claim.name for claim in judged if claim.verdict == "contradicted"]:
         found.append(
@@ -111,7 +113,7 @@ def _changed_facts(action: Action, siblings: Sequence[Action], tool: Tool) -> li
     if before == after:
         return []
     hook = tool.hook
-    moving = hook.moving_facts | moved_by_us(action, tool, siblings)
+    moving = hook.moving_facts | moved_by_us(action, tool, siblings) | not_comparable(action, tool)
     old, new = split(before, moving)[0], split(after, moving)[0]
     changed = sorted(name for name in {*old, *new} if old.get(name) != new.get(name))
     was, now = (

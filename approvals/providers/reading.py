@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -87,16 +88,20 @@ class Reader:
 
     def _value(self, tool: Tool, arguments: dict[str, Any], customer: str | None) -> Any:
         call = Call(tool.name, arguments, customer, operation=tool.operation)
-        value = self.fetch(self.config, tool, call)
-        if not tool.failed_when:
-            return value
-        about = about_result(value)
+        variables = variables_for(tool, arguments, {}, customer)
         try:
-            failed = holds(tool.failed_when, variables_for(tool, arguments, {}, customer) | about)
-        except NotEvaluable as error:
-            raise Unavailable(f"its failed_when could not be evaluated: {error}") from None
-        if failed:
-            raise Refused("not_found", about["reply"]["text"])
+            value = self.fetch(self.config, tool, call)
+        except Refused as refusal:
+            about = {"reply": vars(Reply(refusal.message, error=True)), "result": None}
+            with suppress(Unavailable):
+                if _says(tool, "not_found_when", variables | about):
+                    raise Refused("not_found", refusal.message) from None
+            raise
+        if tool.not_found_when or tool.failed_when:
+            variables |= about_result(value)
+            for key, code in (("not_found_when", "not_found"), ("failed_when", "upstream_error")):
+                if _says(tool, key, variables):
+                    raise Refused(code, variables["reply"]["text"])
         return value
 
     def _owner(self, tool: Tool, arguments: dict[str, Any], value: Any) -> Any:
@@ -112,3 +117,11 @@ class Reader:
             if self.scope:
                 raise no_such_record() from None
             return None
+
+
+def _says(tool: Tool, key: str, variables: dict[str, Any]) -> bool:
+    source: str = getattr(tool, key)
+    try:
+        return bool(source) and holds(source, variables)
+    except NotEvaluable as error:
+        raise Unavailable(f"its {key} could not be evaluated: {error}") from None

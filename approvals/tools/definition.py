@@ -59,6 +59,7 @@ class Tool:
     done_when: str = ""
     failed_when: str = ""
     submitted_when: str = ""
+    not_found_when: str = ""
     reference: str = ""
     follow: Follow | None = None
     # The most of a read's result that an agent gets, if not the default.
