@@ -1,5 +1,6 @@
 """Find the operations for a job."""
 
+import json
 from typing import Any
 
 from agents_api import operations
@@ -13,6 +14,9 @@ from approvals.values.states import Effect
 
 MAX_OPERATIONS_DESCRIBED = 5
 MAX_OTHERS_NAMED = 40
+# Beyond the first few, an operation is only named if its schema would take the reply over this.
+MAX_PLAN_BYTES = 16 * 1024
+MIN_OPERATIONS_DESCRIBED = 3
 
 
 def plan(caller: Caller, job: str) -> dict[str, Any]:
@@ -24,6 +28,8 @@ def plan(caller: Caller, job: str) -> dict[str, Any]:
     fit = scores(catalogue, job)
     ranked = sorted(catalogue, key=lambda one: -fit[one.name])
     best = [_entry(one, granted) for one in ranked[:MAX_OPERATIONS_DESCRIBED] if fit[one.name]]
+    while len(best) > MIN_OPERATIONS_DESCRIBED and len(json.dumps(best)) > MAX_PLAN_BYTES:
+        best.pop()
     others = [one.name for one in ranked[len(best) :]]
     advice = (
         "Pass an operation's tool and arguments to the tool in its call_with."

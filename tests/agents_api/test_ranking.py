@@ -1,5 +1,6 @@
 import pytest
 
+from agents_api.mcp.planning import plan
 from agents_api.mcp.ranking import Described, scores
 
 OPERATIONS = [
@@ -28,3 +29,14 @@ OPERATIONS = [
 def test_a_job_in_a_persons_words_finds_the_operation_in_an_apis(job, best):
     fit = scores(OPERATIONS, job)
     assert max(fit, key=fit.get) == best
+
+
+def test_operations_with_large_schemas_are_only_named_after_the_first_three(world):
+    names = [f"zap_{letter}" for letter in "vwxyz"]
+    schema = f'{{ type = "object", description = "{"Long. " * 1500}" }}'
+    table = f'connector = "office"\neffect = "read"\narguments = {schema}\n'
+    world.configure("".join(f"[tools.{name}]\n{table}" for name in names))
+    world.grant(*names)
+    planned = plan(world.caller, "zap")
+    assert [one["tool"] for one in planned["operations"]] + planned["others"][:2] == names
+    assert len(planned["operations"]) == 3
