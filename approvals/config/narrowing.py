@@ -119,11 +119,11 @@ def _typed(constant: Schema) -> Schema:
     return {"type": kind, **constant}
 
 
-def _never_null(schema: Any) -> Schema:
-    if not isinstance(schema, dict):
-        return {"not": {"type": "null"}} if schema else {"not": {}}
+def _never_null(written: Any) -> Schema:
+    if not isinstance(written, dict):
+        return {"not": {"type": "null"}} if written else {"not": {}}
     # With a default, leaving it out would do after all.
-    schema = {key: held for key, held in schema.items() if key != "default"}
+    schema = {key: held for key, held in written.items() if key != "default"}
     if isinstance(schema.get("type"), list):
         kinds = [kind for kind in schema["type"] if kind != "null"]
         schema["type"] = kinds[0] if len(kinds) == 1 else kinds
