@@ -34,13 +34,17 @@ def window():
 
 
 def provider_key():
-    """Each attempt reaches Stripe under a new idempotency key."""
+    """Each attempt reaches Stripe or the OpenAPI service under a new idempotency key."""
 
     @around("approvals.connectors.transport.Transport.request")
     def _(request, transport, method, url, headers, body):
         if "/v1/refunds" in url:
             headers = {**headers, "Idempotency-Key": secrets.token_hex()}
         return request(transport, method, url, headers, body)
+
+    @around("approvals.connectors.openapi.request._fitted")
+    def _(_, key, wanted):
+        return f"{key}:{secrets.token_hex(4)}"
 
 
 def one_call():

@@ -97,7 +97,9 @@ class Till(Unreliable, ClientCredentials, SpecFake):
             if key and (key not in self._keys or self._keys[key]["until"] <= time.monotonic()):
                 self._keys[key] = {"until": time.monotonic() + WINDOW, "refund": None}
             request.held_key = self._keys.get(key)
-        self.serve_as(handler, key, lambda: SpecFake.serve(self, handler, request))
+        # The patch `provider-key` puts something new after the action's id.
+        request.action_id = key and key.partition(":")[0]
+        self.serve_as(handler, request.action_id, lambda: SpecFake.serve(self, handler, request))
 
     def arrive(self, step):
         return super().arrive(step if step == "execute" else "check")
@@ -125,7 +127,7 @@ class Till(Unreliable, ClientCredentials, SpecFake):
             reference = f"sale_refund_{len(self._refunds)}"
             held["refund"] = self._refunds[reference] = {
                 "reference": reference,
-                "action_id": asked["idempotency_key"],
+                "action_id": request.action_id,
                 "payment": payment,
                 "amount": cents,
                 "status": "submitted" if kind == "pending" else "succeeded",
