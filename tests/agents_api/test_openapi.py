@@ -11,6 +11,8 @@ ROUTES = {
     "/actions/{action_id}": {"get"},
     "/actions/{action_id}/cancel": {"post"},
     "/actions/{action_id}/answer": {"post"},
+    "/changes": {"get"},
+    "/threads/{thread}/transcript": {"put"},
     "/tools": {"get"},
     "/reads/{tool}": {"post"},
     "/tokens": {"post"},
@@ -42,6 +44,10 @@ parameters.action_id = "{asked}"
 [[operations]]
 include-operation-id = "get_action"
 parameters = {{ action_id = "{asked}", wait = 0.01 }}
+
+[[operations]]
+include-operation-id = "list_changes"
+parameters.wait = 0.01
 """
 
 
@@ -74,6 +80,6 @@ def test_schemathesis_finds_no_server_error_and_no_mismatch(web, world, host, tm
 
     print(done.stdout, done.stderr)
     assert done.returncode == 0
-    for reached in ("action.answered", "call.previewed", "call.read", "token.minted"):
+    for reached in ("action.answered", "call.previewed", "call.read", "token.minted", "transcript.stored"):
         assert events(reached), reached
     assert Action.objects.filter(target="ch_123").exists()
