@@ -166,6 +166,19 @@ SENTENCES: dict[str, str | Callable[[Detail], str]] = {
     "action.document_opened": _with(
         "path", "{who} opened the document {path}.", "{who} opened the document."
     ),
+    "batch.received": "{who} sent the batch {target} of {tool} (rows: {rows}).",
+    "batch.replayed": "{who} sent the same batch again and got {target} back.",
+    "batch.checked": "The batch {target} was checked (staged: {staged}, refused: {refused}).",
+    "batch.approved": "{who} approved the clean rows of the batch {target} (rows: {rows}).",
+    "batch.rejected": "{who} rejected the clean rows of the batch {target} (rows: {rows}).",
+    "batch.decision_applied": (
+        "The decision of {person} on the batch {target} was applied "
+        "(rows: {applied}, left out: {skipped})."
+    ),
+    "batch.decision_refused": "{who} tried to {decision} {target} and was refused ({code_}).",
+    "batch.stopped": "{who} stopped the batch {target}.",
+    "batch.finished": "Every row of the batch {target} has ended.",
+    "batch.downloaded": "{who} downloaded the outcome of the batch {target} as {format}.",
     "decision.refused": "{who} tried to {decision} it and was refused ({code_}).",
     "call.refused": "A call by {agent} was refused ({code_}).",
     "call.previewed": "{who} asked what {tool} would do, and staged nothing.",

@@ -20,7 +20,7 @@ _NEVER_CHANGED = [
     *("amount", "currency", "exponent", "title", "fingerprint", "amends", "undo_of", "created_at"),
     "incoming",
     "alias",
-    *("requested_by", "thread", "after"),
+    *("requested_by", "thread", "after", "batch"),
 ]
 
 
@@ -74,6 +74,18 @@ class Action(models.Model):
         "self", models.PROTECT, null=True, related_name="followers", db_index=False
     )
     is_followed = models.BooleanField(default=False, db_default=False)
+
+    # The batch that staged it, or that staged what it replaces.
+    batch = models.ForeignKey(
+        "Batch", models.PROTECT, null=True, related_name="actions", db_index=False
+    )
+    # It is decided with its batch, and is not in the queue. Once set apart, it stays so.
+    with_batch = models.BooleanField(default=False, db_default=False)
+    # Its batch's total in its currency, which thresholds and limits see beside its own amount.
+    # Null until the batch is checked, and for a row that was set apart before that.
+    batch_total = models.BigIntegerField(null=True)
+    # It is approved, and its batch has not yet handed it to the workers.
+    in_line = models.BooleanField(default=False, db_default=False)
 
     # The payload. Its sensitive arguments and recipient are in `ActionPersonal`.
     tool = models.TextField()
@@ -179,6 +191,23 @@ class Action(models.Model):
                 fields=["waits_for"],
                 name="action_following",
                 condition=Q(waits_for__isnull=False, state__in=[state.value for state in UNSENT]),
+            ),
+            models.Index(
+                fields=["batch", "state", "created_at"],
+                name="action_by_batch",
+                condition=Q(batch__isnull=False),
+            ),
+            models.Index(
+                fields=["batch", "created_at"],
+                name="action_in_line",
+                condition=Q(in_line=True, state=State.APPROVED.value),
+            ),
+            models.Index(
+                fields=["batch", "created_at"],
+                name="action_awaiting_total",
+                condition=Q(
+                    with_batch=True, batch_total=None, state__in=[state.value for state in UNSENT]
+                ),
             ),
             models.Index(fields=["amount", "created_at"], name="action_by_amount"),
             models.Index(fields=["target", "fingerprint"], name="action_by_target"),

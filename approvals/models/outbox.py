@@ -64,6 +64,8 @@ class Delivery(models.Model):
     receiver = models.TextField()
     event = models.TextField()
     action = models.ForeignKey(Action, models.PROTECT, null=True, related_name="+", db_index=False)
+    # Set if it tells of a whole batch, or stands for all of that batch's rows with this event.
+    batch = models.ForeignKey("Batch", models.PROTECT, null=True, related_name="+", db_index=False)
     previous_state = models.TextField(default="")
     created_at = models.DateTimeField()
 
@@ -87,6 +89,7 @@ class Delivery(models.Model):
             models.Index(
                 fields=["receiver", "id"], condition=Q(state="waiting"), name="delivery_in_order"
             ),
+            models.Index(fields=["batch"], condition=Q(batch__isnull=False), name="delivery_batch"),
             models.Index(fields=["id"], condition=TROUBLED, name="delivery_troubled"),
             models.Index(
                 fields=["receiver", "id"], condition=Q(event="test"), name="delivery_test"

@@ -80,6 +80,12 @@ def test_schemathesis_finds_no_server_error_and_no_mismatch(web, world, host, tm
 
     print(done.stdout, done.stderr)
     assert done.returncode == 0
-    for reached in ("action.answered", "call.previewed", "call.read", "token.minted", "transcript.stored"):
+    for reached in (
+        "action.answered",
+        "call.previewed",
+        "call.read",
+        "token.minted",
+        "transcript.stored",
+    ):
         assert events(reached), reached
     assert Action.objects.filter(target="ch_123").exists()

@@ -63,7 +63,7 @@ def stage(
     """The action, and whether this call made it. A refusal does not use the key up."""
     request = Request(caller, tool, arguments, case, ties)
     try:
-        request.key = _checked_key(idempotency_key)
+        request.key = checked_key(idempotency_key)
         action, created = _stage_once(request)
         if not created:
             _replay(request, action)
@@ -75,7 +75,7 @@ def stage(
     return action, created
 
 
-def _checked_key(key: object) -> str:
+def checked_key(key: object) -> str:
     key = str(key).strip() if type(key) in (str, int) else ""
     if not key or len(key) > MAX_KEY_LENGTH or not is_storable(key):
         raise Refusal(

@@ -1,0 +1,1 @@
+"""Many writes of one tool at once. Each row is an ordinary action."""
