@@ -115,21 +115,6 @@ class Migration(migrations.Migration):
             name="with_batch",
             field=models.BooleanField(db_default=False, default=False),
         ),
-        pgtrigger.migrations.AddTrigger(
-            model_name="action",
-            trigger=pgtrigger.compiler.Trigger(
-                name="payload_is_fixed",
-                sql=pgtrigger.compiler.UpsertTriggerSql(
-                    condition='WHEN (OLD."id" IS DISTINCT FROM (NEW."id") OR OLD."agent_id" IS DISTINCT FROM (NEW."agent_id") OR OLD."scope" IS DISTINCT FROM (NEW."scope") OR OLD."key_digest" IS DISTINCT FROM (NEW."key_digest") OR OLD."customer_id" IS DISTINCT FROM (NEW."customer_id") OR OLD."owner_id" IS DISTINCT FROM (NEW."owner_id") OR OLD."staged_by_id" IS DISTINCT FROM (NEW."staged_by_id") OR OLD."config_id" IS DISTINCT FROM (NEW."config_id") OR OLD."tool" IS DISTINCT FROM (NEW."tool") OR OLD."effect" IS DISTINCT FROM (NEW."effect") OR OLD."connector" IS DISTINCT FROM (NEW."connector") OR OLD."target" IS DISTINCT FROM (NEW."target") OR OLD."public_arguments" IS DISTINCT FROM (NEW."public_arguments") OR OLD."pinned" IS DISTINCT FROM (NEW."pinned") OR OLD."digest" IS DISTINCT FROM (NEW."digest") OR OLD."amount" IS DISTINCT FROM (NEW."amount") OR OLD."currency" IS DISTINCT FROM (NEW."currency") OR OLD."exponent" IS DISTINCT FROM (NEW."exponent") OR OLD."title" IS DISTINCT FROM (NEW."title") OR OLD."fingerprint" IS DISTINCT FROM (NEW."fingerprint") OR OLD."amends_id" IS DISTINCT FROM (NEW."amends_id") OR OLD."undo_of_id" IS DISTINCT FROM (NEW."undo_of_id") OR OLD."created_at" IS DISTINCT FROM (NEW."created_at") OR OLD."incoming" IS DISTINCT FROM (NEW."incoming") OR OLD."alias" IS DISTINCT FROM (NEW."alias") OR OLD."requested_by_id" IS DISTINCT FROM (NEW."requested_by_id") OR OLD."thread" IS DISTINCT FROM (NEW."thread") OR OLD."after_id" IS DISTINCT FROM (NEW."after_id") OR OLD."batch_id" IS DISTINCT FROM (NEW."batch_id"))',
-                    func="RAISE EXCEPTION 'pgtrigger: Cannot update rows from % table', TG_TABLE_NAME;",
-                    hash="0aaa85c0707875408ae67679d0510f3e9607294c",
-                    operation="UPDATE",
-                    pgid="pgtrigger_payload_is_fixed_17008",
-                    table="approvals_action",
-                    when="BEFORE",
-                ),
-            ),
-        ),
         migrations.AddField(
             model_name="batch",
             name="agent",
@@ -281,6 +266,45 @@ class Migration(migrations.Migration):
                 condition=models.Q(("finished_at", None)), fields=["created_at"], name="batch_open"
             ),
         ),
+        migrations.AddIndex(
+            model_name="batchrow",
+            index=models.Index(fields=["batch", "status", "number"], name="batch_row_by_status"),
+        ),
+        migrations.AddIndex(
+            model_name="batchrow",
+            index=models.Index(
+                condition=models.Q(("action__isnull", False)),
+                fields=["action"],
+                name="batch_row_by_action",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="batchrow",
+            index=models.Index(
+                condition=models.Q(("item__isnull", False)),
+                fields=["refusal_event"],
+                name="batch_row_personal",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="batchrow",
+            constraint=models.UniqueConstraint(fields=("batch", "number"), name="one_row_a_place"),
+        ),
+        pgtrigger.migrations.AddTrigger(
+            model_name="action",
+            trigger=pgtrigger.compiler.Trigger(
+                name="payload_is_fixed",
+                sql=pgtrigger.compiler.UpsertTriggerSql(
+                    condition='WHEN (OLD."id" IS DISTINCT FROM (NEW."id") OR OLD."agent_id" IS DISTINCT FROM (NEW."agent_id") OR OLD."scope" IS DISTINCT FROM (NEW."scope") OR OLD."key_digest" IS DISTINCT FROM (NEW."key_digest") OR OLD."customer_id" IS DISTINCT FROM (NEW."customer_id") OR OLD."owner_id" IS DISTINCT FROM (NEW."owner_id") OR OLD."staged_by_id" IS DISTINCT FROM (NEW."staged_by_id") OR OLD."config_id" IS DISTINCT FROM (NEW."config_id") OR OLD."tool" IS DISTINCT FROM (NEW."tool") OR OLD."effect" IS DISTINCT FROM (NEW."effect") OR OLD."connector" IS DISTINCT FROM (NEW."connector") OR OLD."target" IS DISTINCT FROM (NEW."target") OR OLD."public_arguments" IS DISTINCT FROM (NEW."public_arguments") OR OLD."pinned" IS DISTINCT FROM (NEW."pinned") OR OLD."digest" IS DISTINCT FROM (NEW."digest") OR OLD."amount" IS DISTINCT FROM (NEW."amount") OR OLD."currency" IS DISTINCT FROM (NEW."currency") OR OLD."exponent" IS DISTINCT FROM (NEW."exponent") OR OLD."title" IS DISTINCT FROM (NEW."title") OR OLD."fingerprint" IS DISTINCT FROM (NEW."fingerprint") OR OLD."amends_id" IS DISTINCT FROM (NEW."amends_id") OR OLD."undo_of_id" IS DISTINCT FROM (NEW."undo_of_id") OR OLD."created_at" IS DISTINCT FROM (NEW."created_at") OR OLD."incoming" IS DISTINCT FROM (NEW."incoming") OR OLD."alias" IS DISTINCT FROM (NEW."alias") OR OLD."requested_by_id" IS DISTINCT FROM (NEW."requested_by_id") OR OLD."thread" IS DISTINCT FROM (NEW."thread") OR OLD."after_id" IS DISTINCT FROM (NEW."after_id") OR OLD."batch_id" IS DISTINCT FROM (NEW."batch_id"))',
+                    func="RAISE EXCEPTION 'pgtrigger: Cannot update rows from % table', TG_TABLE_NAME;",
+                    hash="0aaa85c0707875408ae67679d0510f3e9607294c",
+                    operation="UPDATE",
+                    pgid="pgtrigger_payload_is_fixed_17008",
+                    table="approvals_action",
+                    when="BEFORE",
+                ),
+            ),
+        ),
         pgtrigger.migrations.AddTrigger(
             model_name="batch",
             trigger=pgtrigger.compiler.Trigger(
@@ -368,30 +392,6 @@ class Migration(migrations.Migration):
                     when="BEFORE",
                 ),
             ),
-        ),
-        migrations.AddIndex(
-            model_name="batchrow",
-            index=models.Index(fields=["batch", "status", "number"], name="batch_row_by_status"),
-        ),
-        migrations.AddIndex(
-            model_name="batchrow",
-            index=models.Index(
-                condition=models.Q(("action__isnull", False)),
-                fields=["action"],
-                name="batch_row_by_action",
-            ),
-        ),
-        migrations.AddIndex(
-            model_name="batchrow",
-            index=models.Index(
-                condition=models.Q(("item__isnull", False)),
-                fields=["refusal_event"],
-                name="batch_row_personal",
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="batchrow",
-            constraint=models.UniqueConstraint(fields=("batch", "number"), name="one_row_a_place"),
         ),
         pgtrigger.migrations.AddTrigger(
             model_name="batchrow",
