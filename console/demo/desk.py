@@ -15,6 +15,7 @@ from approvals.models import Action, User
 from approvals.policy.menu import Caller
 from approvals.values.money import Money
 from approvals.values.states import State
+from approvals.values.ties import Ties
 from console.demo.office.ledger import Ledger, stamp
 
 METHODS = ("Visa 4242", "Mastercard 4444", "Amex 0005", "Visa 1881")
@@ -103,6 +104,7 @@ class Desk:
             tool=tool,
             arguments=arguments,
             case={"summary": summary, "evidence": [link] if ticket else [], "claims": claims or {}},
+            ties=Ties(thread=f"sample-ticket-{ticket}" if ticket else None),
         )
         return self.run(action)
 

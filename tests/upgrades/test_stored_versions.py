@@ -96,9 +96,11 @@ def test_its_database_upgrades_and_work_goes_on(
             body = {name: paid[name] for name in ("tool", "arguments")}
             body["case"] = {"summary": waiting["summary"]}
             retry = agent.post("/actions", json=body, headers={"Idempotency-Key": "open"})
+            by_key = agent.get("/actions?idempotency_key=open").json()["items"]
 
     assert paid["state"] == "succeeded"
     assert (retry.status_code, retry.json()["id"]) == (200, paid["id"])
+    assert [(each["id"], each["idempotency_key"]) for each in by_key] == [(paid["id"], "open")]
     assert [(r["action_id"], r["amount"]) for r in office.refunds] == [(paid["id"], 7500)]
     secondkey("audit", "export", "--output", tmp_path / "now.zip")
     secondkey("audit", "verify", tmp_path / "now.zip", *key, "--checkpoint", stored / "bundle.zip")

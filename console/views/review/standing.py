@@ -252,6 +252,7 @@ class Standing:
         last_event = self._events.values_list("pk", flat=True).first()
         moments = [action.updated_at, action.facts_at, action.paused_at]
         moments += [undo.updated_at for undo in self.undos]
+        moments += [first.updated_at for first in (action.waits_for, action.after) if first]
         if action.target and action.is_open:
             on_target = Action.objects.filter(target=action.target)
             moments += on_target.aggregate(Max("updated_at")).values()

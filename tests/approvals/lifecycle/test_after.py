@@ -17,6 +17,7 @@ from approvals.values.actors import SHELL
 from approvals.values.errors import Invalid
 from approvals.values.ties import Ties
 from tests.approvals.audit.integrity import integrity_problem
+from tests.harness.commands import eventually
 
 _keys = count()
 
@@ -59,6 +60,20 @@ def test_a_chain_is_sent_in_order_however_it_was_approved(world, after):
     assert "turn_came" in world.story(second)
     assert not left_waiting().exists()
     assert not integrity_problem()
+
+
+def test_real_workers_send_a_chain_that_was_approved_before_they_started(worker, world, after):
+    worker.stop()
+    first = world.refund()
+    chain = [first, second := after(first), last := after(second)]
+    for action in reversed(chain):
+        world.approve(action)
+
+    worker.start()
+
+    eventually(lambda: world.fresh(last).done)
+    assert [refund["action_id"] for refund in world.office.refunds] == [a.id for a in chain]
+    assert "unregistered task" not in worker.output
 
 
 def test_the_verdict_holds_it_back_even_if_it_is_made_due(world, after):
