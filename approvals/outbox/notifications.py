@@ -22,6 +22,7 @@ from approvals.models.outbox import Delivery
 from approvals.models.reconciliation import UNEXPLAINED, Finding
 from approvals.outbox.receivers import MAX_RECEIVERS_AT_ONCE, Undelivered, secret
 from approvals.outbox.recipients import Recipients
+from approvals.policy.checks import Result, flagged
 from approvals.values.redaction import REDACTED, excerpt, redact_text
 from approvals.values.states import OPEN, WAITING, State
 
@@ -122,6 +123,9 @@ def compose(deliveries: Sequence[Delivery]) -> tuple[str, str]:
         return _digest(told)
     news, action = told[0]
     lines = [f"{_what_and_whose(news, action)}.", news.advice]
+    for check in flagged(action.checks) if action and action.state in WAITING else ():
+        what = "Check failed" if check["result"] == Result.FAILED else "Not checkable"
+        lines.append(f"{what}: {' '.join(check['name'].split())}")
     if action and action.queue:
         lines.append(f"Queue: {' '.join(action.queue.split())}")
     return f"{news.headline}: {_what(news, action)}", "\n".join([*lines, "", _link(news, action)])
