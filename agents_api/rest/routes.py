@@ -181,7 +181,7 @@ def list_tools(request: AgentRequest) -> HttpResponse:
     openapi_extra=described(403, body={"type": "object"}, example={"transaction_id": "ch_123"}),
 )
 def read(request: AgentRequest, tool: str) -> HttpResponse:
-    """The body is the tool's arguments. The result is redacted, and under 4 KB."""
+    """The body is the tool's arguments. The result is redacted, and cut to the tool's size."""
     with refusals_recorded(request.auth, "read"):
         arguments = bodies.parse_arguments(request.read(bodies.MAX_BODY_BYTES + 1))
     return _reply(operations.read(request.auth, tool, arguments))
