@@ -15,7 +15,8 @@ from approvals.tools import results
 from approvals.tools.arguments import normalise
 from approvals.tools.catalogue import BUILT_IN
 from approvals.tools.definition import Tool
-from approvals.tools.reads import DEFAULT_FIELDS, LOOKUP_TRANSACTION, problem_with
+from approvals.tools.ids import PAYMENT_FIELD, RESULT_IDS
+from approvals.tools.reads import problem_with
 from approvals.values.errors import Invalid, Refusal
 from approvals.values.redaction import excerpt, redact, storable_text
 
@@ -24,7 +25,6 @@ Json = dict[str, Any]
 Source = Callable[[Config, Caller, Tool, Json], Result]
 
 MAX_ID_LENGTH = 500
-_BUILT_IN_IDS = ("id", "transaction_id", "chargeback_id", "payout_id", "source_id", "path")
 
 
 def read(config: Config, caller: Caller, name: str, raw: Any, *, source: Source) -> Json:
@@ -76,11 +76,9 @@ def _declared(tool: Tool, arguments: Json, reply: Json) -> Json:
 
 
 def _for_the_agent(tool: Tool, arguments: Json, fields: Json) -> Json:
-    if tool.name == LOOKUP_TRANSACTION.name:
-        wanted = {"transaction_id", "note", *(arguments.get("fields") or DEFAULT_FIELDS)}
-        fields = {name: value for name, value in fields.items() if name in wanted}
+    fields = tool.hook.shown(arguments, fields)
     result: Json = redact(fields, tool.sensitive)
-    ids = {results.CURSOR, tool.target, *(_BUILT_IN_IDS if tool.name in BUILT_IN else ())}
+    ids = {results.CURSOR, tool.target, *(RESULT_IDS if tool.name in BUILT_IN else ())}
     _keep_whole(ids - tool.sensitive, fields, result)
     if tool.name in BUILT_IN:
         for row, redacted in zip(fields.get("items", []), result.get("items", []), strict=True):
@@ -96,7 +94,7 @@ def _keep_whole(ids: set[str | None], original: Json, redacted: Json) -> None:
 
 
 def _target(tool: Tool, values: Json) -> str:
-    target = tool.target_in(values) if tool.target else values.get("transaction_id")
+    target = tool.target_in(values) if tool.target else values.get(PAYMENT_FIELD)
     return target if isinstance(target, str) else ""
 
 

@@ -8,11 +8,9 @@ from typing import Any, NamedTuple
 from approvals.config.active import active
 from approvals.models import Action
 from approvals.tools.definition import Tool
+from approvals.tools.ids import PART_FIELD, PAYMENT_FIELD
 from approvals.values.redaction import is_storable
 
-# The facts and result fields in which any provider can name a payment, and a part of one.
-PAYMENT_FIELD = "transaction_id"
-PART_FIELD = "chargeback_id"
 # The fact that is true of what any customer may have, such as a brochure.
 PUBLIC_FIELD = "public"
 MAX_LINKS_PER_EVENT = 50
@@ -47,7 +45,7 @@ def links_of_call(
     links = [NewLink(id) for id in _ids_asked_for(tool, arguments)]
     if tool and isinstance(result, dict):
         if tool.target:
-            alias = _id(arguments.get(tool.target)) if isinstance(arguments, dict) else ""
+            alias = _id(tool.target_in(arguments)) if isinstance(arguments, dict) else ""
             links.append(NewLink(target, alias, _id(result.get(PAYMENT_FIELD)), customer))
         links += _links_in_result(result, customer)
     return links

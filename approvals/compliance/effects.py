@@ -45,6 +45,10 @@ class Effect:
         return money_in(self.staged.detail) if self.staged else None
 
     @property
+    def incoming(self) -> bool:
+        return bool(self.staged and self.staged.detail.get("direction") == "in")
+
+    @property
     def happened(self) -> bool:
         return self.outcome in ("succeeded", "submitted")
 

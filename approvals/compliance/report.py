@@ -49,8 +49,9 @@ class Report:
     outcomes: Counter[str] = field(default_factory=Counter)
     settled_by_hand: int = 0
     approvals_by_person: Counter[str] = field(default_factory=Counter)
-    # Of the effects that happened, by currency.
+    # Of the effects that happened, by currency: what was paid out, and what came in.
     sums: dict[str, Money] = field(default_factory=dict)
+    received: dict[str, Money] = field(default_factory=dict)
     exceptions: list[Finding] = field(default_factory=list)
     # Reconciliation's findings that await an explanation now, and are not among the exceptions.
     other_findings: int = 0
@@ -66,8 +67,9 @@ class Report:
         self.settled_by_hand += bool(effect.settled_by)
         self.approvals_by_person.update(approval.actor for approval in effect.approvals)
         if effect.happened and (money := effect.money):
-            so_far = self.sums[money.currency].amount if money.currency in self.sums else 0
-            self.sums[money.currency] = Money(so_far + money.amount, money.currency, money.exponent)
+            sums = self.received if effect.incoming else self.sums
+            so_far = sums[money.currency].amount if money.currency in sums else 0
+            sums[money.currency] = Money(so_far + money.amount, money.currency, money.exponent)
 
 
 class _Spent(NamedTuple):
@@ -172,7 +174,7 @@ def _beyond_authority(
 
 
 def _spending(effect: Effect) -> Iterator[_Spent]:
-    if effect.happened and effect.money:
+    if effect.happened and effect.money and not effect.incoming:
         for approval in effect.approvals:
             yield _Spent(approval.at, approval.id, approval.actor, effect.action_id, effect.money)
 

@@ -110,7 +110,8 @@ class ProviderEffect:
     reference: str
     action_id: str | None
     target: str
-    amount: int | None
+    # In the tool's unit: an integer, a number or a decimal string.
+    amount: Any
     currency: str | None
     status: Status
     created_at: datetime | None = None

@@ -22,6 +22,7 @@ from approvals.runtime.clock import database_now
 from approvals.tools.amounts import pinned_money
 from approvals.tools.definition import Tool
 from approvals.tools.facts import MAX_FACTS_BYTES, known_in
+from approvals.tools.ids import PAYMENT_FIELD, when_missing
 from approvals.values.errors import Busy, Invalid, Refusal
 from approvals.values.paths import value_at
 from approvals.values.redaction import excerpt, redact_text, storable, storable_text
@@ -56,7 +57,7 @@ def connector_name(tool: Tool, arguments: dict[str, Any]) -> str:
     name = tool.route(arguments)
     if name is None:
         raise Invalid(
-            _missing_code(tool),
+            when_missing(tool.target)[0],
             f"arguments.{tool.target}: must start with {' or '.join(sorted(tool.routes))}.",
         )
     return name
@@ -69,7 +70,7 @@ def source_name(tool: Tool, arguments: dict[str, Any]) -> str:
     names = sorted(set(tool.routes.values()))
     if len(names) == 1:
         return names[0]
-    if "transaction_id" in arguments and (name := tool.connector_for(arguments["transaction_id"])):
+    if PAYMENT_FIELD in arguments and (name := tool.connector_for(arguments[PAYMENT_FIELD])):
         return name
     if arguments.get("source") in names:
         return str(arguments["source"])
@@ -89,8 +90,8 @@ def _fetch(config: Config, tool: Tool, call: Call) -> Any:
 
 def no_such_target(tool: Tool, target: str) -> Refusal:
     """The same for what does not exist and for what is another customer's."""
-    thing = "payment" if tool.target == "transaction_id" else "record"
-    return Invalid(_missing_code(tool), f"There is no {thing} {target!r}. Check the id.")
+    code, thing = when_missing(tool.target)
+    return Invalid(code, f"There is no {thing} {target!r}. Check the id.")
 
 
 def checked(
@@ -176,7 +177,3 @@ def _target_among(facts: dict[str, Any], tool: Tool) -> str:
     if type(found) not in (str, int) or found == "":
         raise Unavailable(f"its facts lack {tool.target} as an id")
     return str(found)
-
-
-def _missing_code(tool: Tool) -> str:
-    return "unknown_payment" if tool.target == "transaction_id" else "unknown_target"

@@ -1,5 +1,6 @@
 """Reconcile every provider that moves money. Runs may overlap."""
 
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from django.db import transaction
@@ -8,7 +9,13 @@ from django.db.models import Max, Min
 from approvals.audit.record import record
 from approvals.config.active import active
 from approvals.config.resolved import Config
-from approvals.connectors.protocol import CannotList, Connector, ConnectorError
+from approvals.connectors.protocol import (
+    CannotList,
+    Connector,
+    ConnectorError,
+    ProviderEffect,
+    Unavailable,
+)
 from approvals.models.reconciliation import UNEXPLAINED, Finding, Reconciliation
 from approvals.providers.calling import provider, provider_words
 from approvals.reconciliation import findings
@@ -16,24 +23,25 @@ from approvals.reconciliation.comparison import Comparison
 from approvals.reconciliation.customers import learn_customers
 from approvals.runtime.clock import database_now
 from approvals.runtime.wake import wake
+from approvals.tools.definition import Tool
 from approvals.values.actors import Actor
 from approvals.values.errors import Busy, Invalid
 from approvals.values.redaction import storable_text
 from approvals.values.states import Effect
 
-# A refund at Stripe can fail up to 30 days after it succeeded.
+# A card refund can fail up to 30 days after it succeeded.
 PERIOD = timedelta(days=35)
 # The provider's clock is not ours, so its list is read a little beyond the period.
 CLOCK_MARGIN = timedelta(minutes=10)
 
 
 def reconciled(config: Config) -> list[tuple[str, str]]:
-    """Connector and tool: refunds, and users' own irreversible tools that take an amount."""
+    """Connector and tool: every irreversible tool with an amount."""
     return sorted(
         {
             (connector, tool.name)
             for tool in config.tools.values()
-            if tool.effect == Effect.IRREVERSIBLE and tool.amount_is_argument
+            if tool.effect == Effect.IRREVERSIBLE and tool.money and tool.hook.is_listed
             for connector in tool.routes.values()
         }
     )
@@ -73,7 +81,8 @@ def _run(config: Config, comparison: Comparison, by: Actor) -> Reconciliation:
     run = Reconciliation(connector=name, tool=tool, since=since, until=until, started_by=by.name)
     try:
         with provider(config, name) as connector:
-            comparison.against(connector.effects(tool, since - CLOCK_MARGIN, until + CLOCK_MARGIN))
+            listed = connector.effects(tool, since - CLOCK_MARGIN, until + CLOCK_MARGIN)
+            comparison.against(_in_minor_units(effect, config.tools[tool]) for effect in listed)
             comparison.unlisted = _no_longer_listed(connector, comparison)
         run.result = Reconciliation.Result.COMPARED
     except CannotList as error:
@@ -97,6 +106,20 @@ def _run(config: Config, comparison: Comparison, by: Actor) -> Reconciliation:
         detail = {"connector": name, "result": run.result, **period, **counts}
         record("reconciliation.finished", actor=by, tool=tool, detail=detail)
     return run
+
+
+def _in_minor_units(effect: ProviderEffect, tool: Tool) -> ProviderEffect:
+    """A provider lists amounts as the tool takes them."""
+    assert tool.money
+    currency = effect.currency or tool.money.fixed_currency
+    if effect.amount is None or (tool.money.unit == "minor" and type(effect.amount) is int):
+        return replace(effect, currency=currency)
+    try:
+        money = tool.money.read(effect.amount, currency or "")
+    except ValueError:
+        why = tool.money.requirement(currency) if currency else "needs a currency"
+        raise Unavailable(f"In its list, the amount of {effect.reference} {why}.") from None
+    return replace(effect, amount=money.amount, currency=currency)
 
 
 def _no_longer_listed(connector: Connector, comparison: Comparison) -> set[str]:

@@ -42,6 +42,8 @@ class Hook:
     target_noun = "record"
     # Whether it has a `balance`.
     reserves = False
+    # Whether providers list its writes, so that they can be reconciled.
+    is_listed = True
     # Facts that move whenever one of our own writes lands, which is no news to a reviewer.
     moving_facts: frozenset[str] = frozenset()
     # Warnings whose arrival voids the approvals that were given without them.
@@ -53,9 +55,13 @@ class Hook:
         """Raises pydantic's ValidationError if the facts are not enough to tell."""
         return None
 
-    def too_much(self, asked: Money, target: str, left: Money) -> Invalid | None:
-        """A refusal to give instead of the usual one."""
-        return None
+    def too_much(self, asked: Money, target: str, left: Money) -> Invalid:
+        message = f"{asked} is more than is available on {target}: {left} is left."
+        return Invalid("exceeds_available", message, available=left.amount)
+
+    def shown(self, arguments: Facts, fields: dict[str, Any]) -> dict[str, Any]:
+        """The part of a read's result that was asked for."""
+        return fields
 
     def warnings(self, arguments: Facts, facts: Facts) -> Iterator[tuple[str, str]]:
         """Each as a code and a sentence."""

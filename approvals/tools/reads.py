@@ -5,6 +5,7 @@ from datetime import date
 from typing import Any
 
 from approvals.tools.definition import Tool
+from approvals.tools.hooks import Facts, Hook
 from approvals.tools.schemas import (
     AMOUNT,
     CHARGEBACK_ID,
@@ -67,6 +68,13 @@ DEFAULT_FIELDS = (
     *("amount_refunded", "disputed", "chargeback_id", "description"),
 )
 
+
+class _LookupHook(Hook):
+    def shown(self, arguments: Facts, fields: dict[str, Any]) -> dict[str, Any]:
+        wanted = {"transaction_id", "note", *(arguments.get("fields") or DEFAULT_FIELDS)}
+        return {name: value for name, value in fields.items() if name in wanted}
+
+
 LOOKUP_TRANSACTION = Tool(
     name="lookup_transaction",
     effect=Effect.READ,
@@ -89,6 +97,7 @@ LOOKUP_TRANSACTION = Tool(
     ),
     result=_result(transaction_id=_TEXT, **_PAYMENT),
     target="transaction_id",
+    hook=_LookupHook(),
     customer="optional",
     formats={
         "amount": "money",

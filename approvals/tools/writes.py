@@ -2,6 +2,7 @@
 
 from approvals.tools.definition import Tool
 from approvals.tools.formats import Format
+from approvals.tools.hooks import Hook
 from approvals.tools.money_fields import MoneyFields
 from approvals.tools.refunds import RefundHook
 from approvals.tools.schemas import AMOUNT, CHARGEBACK_ID, CURRENCY, TRANSACTION_ID, closed, text
@@ -73,6 +74,12 @@ _CHARGEBACK_FORMATS: dict[str, Format] = {
     "respond_by": "time",
 }
 
+
+class _ConcessionHook(Hook):
+    # The bank took the money when the chargeback was opened, so no provider lists a payment.
+    is_listed = False
+
+
 ACCEPT_CHARGEBACK = Tool(
     name="accept_chargeback",
     effect=Effect.IRREVERSIBLE,
@@ -86,6 +93,7 @@ ACCEPT_CHARGEBACK = Tool(
     money=MoneyFields(),
     title="Accept chargeback {chargeback_id} and give up {money}",
     consequence="Accept the chargeback and give up {money}",
+    hook=_ConcessionHook(),
     formats=_CHARGEBACK_FORMATS,
 )
 

@@ -35,6 +35,7 @@ REGISTER_COLUMNS = {
     **{"summary": 60, "digest": 20, "cancelled_by": 16, "settled_by": 16},
     "requested_by": 16,
     **{"thread": 24, "after": 32, "idempotency_key": 24, "metadata": 40},
+    "direction": 10,
 }
 
 _NOTES = ("reason", "question", "answer", "note", "message")
@@ -78,7 +79,9 @@ def register_rows(filters: Filters, zone: tzinfo) -> Iterator[Row]:
             who = cancelled.get(action.id, ""), settled.get(action.id, "")
             asker = action.requested_by.username if action.requested_by else ""
             ties = action.thread, action.after_id or "", keys.get(action.id, "")
-            yield *_register_row(action, zone), *who, asker, *ties, action.metadata or None
+            direction = ("in" if action.incoming else "out") if action.money else ""
+            later = *who, asker, *ties, action.metadata or None, direction
+            yield *_register_row(action, zone), *later
 
 
 def _ended_by(ids: list[str]) -> tuple[dict[str, str], dict[str, str]]:

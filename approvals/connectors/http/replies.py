@@ -11,6 +11,7 @@ from pydantic import (
     Field,
     RootModel,
     StrictBool,
+    StrictFloat,
     StrictInt,
     ValidationError,
     model_validator,
@@ -129,7 +130,8 @@ class Effect(_Reply):
     reference: Annotated[Identifier, Field(min_length=1)]
     action_id: Identifier = ""
     target: Identifier = ""
-    amount: Amount | None = None
+    # In the tool's unit, by which it is checked.
+    amount: Amount | StrictFloat | Annotated[str, Field(max_length=64)] | None = None
     currency: Currency | None = None
     status: Status
     created_at: Moment | None = None

@@ -37,6 +37,7 @@ def controls(request: HttpRequest) -> HttpResponse:
                 "report": report,
                 "period": _as_typed(since, before),
                 "sums": [money for _, money in sorted(report.sums.items())],
+                "received": [money for _, money in sorted(report.received.items())],
                 "outcomes": report.outcomes.most_common(),
                 "approvers": report.approvals_by_person.most_common(),
                 "check": LogCheck.objects.filter(kind=LogCheck.Kind.VERIFY).first(),

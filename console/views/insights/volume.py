@@ -48,6 +48,7 @@ class Slot(NamedTuple):
 
 class CurrencyRow(NamedTuple):
     currency: str
+    incoming: bool
     # Such an amount may only be what a record is worth, so it is never added to payments.
     reversible: bool
     sums: list[Money]
@@ -86,31 +87,32 @@ def volume(period: Period) -> Volume:
         .annotate(last_state=_after_amending("state"), last_amount=_after_amending("amount"))
         .filter(last_state__in=list(_OUTCOME_OF))
         .annotate(slot=ExtractHour("created_at") if by_hour else TruncDate("created_at"))
-        .values_list("slot", "last_state", "currency", "exponent", "effect")
+        .values_list("slot", "last_state", "currency", "exponent", "effect", "incoming")
         .annotate(Count("id"), Sum("last_amount"))
     )
     unit, labels = _labels(period)
     counts: dict[str, Counter[Ending]] = {label: Counter() for label in labels.values()}
-    sums: dict[tuple[bool, str, int], Counter[Ending]] = defaultdict(Counter)
-    busiest: Counter[tuple[bool, str, int]] = Counter()
-    for slot, state, currency, exponent, effect, count, amount in rows:
+    sums: dict[tuple[bool, bool, str, int], Counter[Ending]] = defaultdict(Counter)
+    busiest: Counter[tuple[bool, bool, str, int]] = Counter()
+    for slot, state, currency, exponent, effect, incoming, count, amount in rows:
         counts[labels[slot]][_OUTCOME_OF[state]] += count
         if amount and exponent is not None:
-            key = effect == Effect.REVERSIBLE, currency, exponent
+            key = incoming, not incoming and effect == Effect.REVERSIBLE, currency, exponent
             sums[key][_OUTCOME_OF[state]] += int(amount)
             busiest[key] += count
-    in_order = sorted(sums.items(), key=lambda it: (it[0][0], -busiest[it[0]], it[0]))
+    in_order = sorted(sums.items(), key=lambda it: (it[0][:2], -busiest[it[0]], it[0]))
     return Volume(
         unit,
         [Slot(label, [found[it] for it in OUTCOMES]) for label, found in counts.items()],
         [
             CurrencyRow(
                 currency,
+                incoming,
                 reversible,
                 [Money(found[outcome], currency, exponent) for outcome in OUTCOMES],
                 Money(found.total(), currency, exponent),
             )
-            for (reversible, currency, exponent), found in in_order
+            for (incoming, reversible, currency, exponent), found in in_order
         ],
     )
 

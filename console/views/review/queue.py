@@ -101,28 +101,33 @@ def _totals(selection: Selection, shown: Sequence[Action]) -> dict[str, Any]:
     """Of the whole queue if it is live. History is too long to add up, so there, of the page."""
     if not selection.tab.is_live:
         return {"count": len(shown), **totals_of(shown)}
-    sums = selection.actions.values_list("effect", "currency", "exponent").annotate(
+    sums = selection.actions.values_list("effect", "incoming", "currency", "exponent").annotate(
         Count("pk"), Sum("amount")
     )
     amounts = [
-        (effect, Money(int(total), code, places))
-        for effect, code, places, _, total in sums
+        (_kind(effect, incoming), Money(int(total), code, places))
+        for effect, incoming, code, places, _, total in sums
         if total
     ]
-    return {"count": sum(count for *_, count, _ in sums), **_by_effect(amounts)}
+    return {"count": sum(count for *_, count, _ in sums), **_by_kind(amounts)}
 
 
 def totals_of(actions: Sequence[Action]) -> dict[str, list[Money]]:
-    return _by_effect([(action.effect, action.money) for action in actions if action.money])
+    return _by_kind([(_kind(it.effect, it.incoming), it.money) for it in actions if it.money])
 
 
-def _by_effect(amounts: list[tuple[str, Money]]) -> dict[str, list[Money]]:
-    """A reversible write's amount may only be what a record is worth, so it is kept apart."""
+def _kind(effect: str, incoming: bool) -> str:
+    """Only `totals` is paid out. A reversible write's amount may only be what a record is worth."""
+    if incoming:
+        return "incoming_totals"
+    return "reversible_totals" if effect == Effect.REVERSIBLE else "totals"
+
+
+def _by_kind(amounts: list[tuple[str, Money]]) -> dict[str, list[Money]]:
     sums: Counter[tuple[str, str, int]] = Counter()
-    for effect, money in amounts:
-        sums[effect, money.currency, money.exponent] += money.amount
-    totals: dict[str, list[Money]] = {"totals": [], "reversible_totals": []}
-    for (effect, currency, exponent), total in sorted(sums.items()):
-        name = "reversible_totals" if effect == Effect.REVERSIBLE else "totals"
+    for name, money in amounts:
+        sums[name, money.currency, money.exponent] += money.amount
+    totals: dict[str, list[Money]] = {"totals": [], "reversible_totals": [], "incoming_totals": []}
+    for (name, currency, exponent), total in sorted(sums.items()):
         totals[name].append(Money(total, currency, exponent))
     return totals
