@@ -68,6 +68,8 @@ def report_lines(report: Report, zone: tzinfo) -> Iterator[str]:
         yield f"  {outcome.replace('_', ' ')}: {count:,}"
     yield f"Settled by a person: {report.settled_by_hand:,}"
     yield f"Paid: {', '.join(str(money) for _, money in sorted(report.sums.items())) or 'nothing'}"
+    if report.received:
+        yield f"Came in: {', '.join(str(money) for _, money in sorted(report.received.items()))}"
     yield f"Other findings of reconciliation that are open now: {report.other_findings:,}"
     yield "\nExceptions  Control"
     for words, count in report.controls():

@@ -11,10 +11,12 @@ from approvals.lifecycle import locks
 from approvals.lifecycle.context import context_of
 from approvals.lifecycle.deciding.undoing import changed_since
 from approvals.lifecycle.enforcement import store
+from approvals.lifecycle.holders import holders_beside
 from approvals.lifecycle.sending.leases import LEASE_MARGIN, Lease
 from approvals.lifecycle.verdict import Context, judge
 from approvals.models import Action, Attempt
 from approvals.models.statements import change
+from approvals.policy.available import available_by, held_by, require_available
 from approvals.policy.checks import checks_detail
 from approvals.policy.reservations import check_room
 from approvals.policy.takers import needs_separate_taker, why_not_take
@@ -55,6 +57,8 @@ def mark_sent(lease: Lease, checked: Checked) -> Stop | None:
             return Stop("rechecking", "The configuration changed just now.", wait=_AT_ONCE)
         context = context_of(action, in_force)
         if stop := _facts_forbid(action, checked, context):
+            return stop
+        if stop := _lacks_room(lease, checked, context):
             return stop
         facts_are_new, action.facts = checked.facts != action.facts, checked.facts
         verdict = judge(action, context)
@@ -98,6 +102,26 @@ def mark_sent(lease: Lease, checked: Checked) -> Stop | None:
             },
             personal={"arguments": sensitive} if sensitive else None,
         )
+    return None
+
+
+def _lacks_room(lease: Lease, checked: Checked, context: Context) -> Stop | None:
+    """Final only by the provider's own figure, which may already count those on their way."""
+    action, tool = lease.action, context.config.tools[lease.action.tool]
+    # The first attempt may have taken the room itself, and has held it against others all along.
+    if lease.is_resend or not (tool.money and tool.money.available):
+        return None
+    holders = holders_beside(action, tool, context.config, lease.attempt.started_at)
+    paid = [other for other in holders if other.state == State.SUCCEEDED]
+    try:
+        figure = available_by(action, tool, checked.facts, context.now)
+        unseen = 0 if tool.money.available_is_net else held_by(paid)
+        require_available(action, tool, max(0, figure - unseen))
+    except Invalid as refusal:
+        return Stop(refusal.code, refusal.message, final=True)
+    on_their_way = held_by(other for other in holders if other.first_sent_at or other in paid)
+    if (action.amount or 0) > max(0, figure - on_their_way):
+        return Stop("waiting_for_room", "It waits to see what another write leaves available.")
     return None
 
 
