@@ -29,6 +29,7 @@ CONTROLS = {
     "independent": "No approver owned the agent, issued its key or asked for the action",
     "action_limit": "Each approver was within their limit for one action",
     "daily_limit": "Each approver was within their limit for 24 hours",
+    "taker": "Whoever did it by hand was allowed to, and was no approver where a rule said so",
     "once": "It had one effect at most",
     "provider": "Reconciliation found nothing paid for it but what was approved",
 }
@@ -138,6 +139,7 @@ def _faults(effect: Effect, history: AccessHistory) -> Iterator[tuple[str, str]]
         yield "once", f"The provider gave it several references: {_listed(effect.references)}."
     elif effect.repeated:
         yield "once", "Reconciliation found it at the provider more than once."
+    yield from _of_its_taker(effect, history)
     if not effect.staged:
         yield "recorded", "The log has no event of its staging."
         return
@@ -155,6 +157,17 @@ def _faults(effect: Effect, history: AccessHistory) -> Iterator[tuple[str, str]]
         if staged.get("undo_of") and effect.staged.actor == approval.actor:
             yield "independent", f"{approval.actor} approved an undo that they had asked for."
         yield from _beyond_authority(approval, effect, history)
+
+
+def _of_its_taker(effect: Effect, history: AccessHistory) -> Iterator[tuple[str, str]]:
+    taking = effect.left
+    if taking.type != "action.sent" or taking.actor_kind != "person":
+        return
+    name, person = taking.actor, history.person(taking.actor, taking.id)
+    if not person or not person.decides:
+        yield "taker", f"The log shows no right of {name} to carry it out at the time."
+    if taking.detail["separate_taker"] and any(one.actor == name for one in effect.approvals):
+        yield "taker", f"{name} both approved it and carried it out, which a rule forbade."
 
 
 def _beyond_authority(

@@ -100,7 +100,7 @@ class Gathering:
         except Refused as refusal:
             self.gaps[name] = Gap(_cause(refusal), not_found=refusal.code == "not_found")
         except Unavailable as error:
-            cause = f"No usable answer from {fact.read}: {error}"
+            cause = f"Asking {fact.read} failed: {error}"
             self.gaps[name] = Gap(_cause(cause), may_pass=True)
 
     def _value(self, fact: Fact) -> Any:

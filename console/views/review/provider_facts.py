@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple
 
+from approvals.config.active import version
 from approvals.models import Action
 from approvals.tools.facts import known_in
 from approvals.tools.formats import Path
@@ -74,6 +75,18 @@ class ProviderFacts:
     def _elsewhere(self) -> frozenset[Path]:
         is_current = same(self.change.facts, known_in(self.action.facts))
         return frozenset(self.change.shown_facts if is_current else ())
+
+    @property
+    def sources(self) -> list[str]:
+        """The connectors that gave them, which need not be the one that the write goes to."""
+        config, connector = version(self.action.config_id), self.action.connector
+        tool = config.tools[self.action.tool]
+        reads = [config.tools[fact.read] for fact in tool.facts.values() if fact.read]
+        names = [] if tool.operation or connector in config.by_hand else [connector]
+        for read in reads:
+            routed = read.connector_for(self.action.target)
+            names += [routed] if routed else read.routes.values()
+        return list(dict.fromkeys(names))
 
     @property
     def is_wide(self) -> bool:

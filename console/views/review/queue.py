@@ -52,7 +52,7 @@ def queue(request: HttpRequest) -> HttpResponse:
         "selection": selection,
         "page": page,
         "rows": rows,
-        "has_ticks": viewer.decides and selection.tab.name not in ("running", "done"),
+        "has_ticks": viewer.decides and selection.tab.name not in ("to_do", "running", "done"),
         "is_new_install": not rows and not Action.objects.exists(),
         "tabs": _tabs(selection, viewer),
         "named_queues": _named_queues(selection),

@@ -26,8 +26,9 @@ def test_the_page_works_without_scripts_and_keeps_what_was_typed(world, bank):
     assert submit(client, client.get(url(action)), "take", work="take").status_code == 302
     page = client.get(url(action))
     assert "Sign in to the bank, choose Payments" in text_of(page)
+    assert "Facts from office" in text_of(page)
 
-    refused = submit(client, page, "work-done", work="done", reference="FT\x00 1")
+    refused = submit(client, page, "work-done", work="done", reference="FT" + "1" * 300)
     assert (refused.status_code, b'value="FT' in refused.content) == (422, True)
     submit(client, refused, "work-done", work="done", reference="FT 1")
     assert (world.fresh(action).state, listed(client.get("/?view=to_do"))) == ("succeeded", [])
