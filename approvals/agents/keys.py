@@ -9,6 +9,7 @@ from django.db.models.expressions import RawSQL
 from approvals.models import Action
 from approvals.policy.duplicates import request_of
 from approvals.policy.menu import Caller, visible_actions
+from approvals.values.redaction import storable_text
 
 # `key_digest` in SQL, for rows whose scope the caller does not name.
 _DIGEST = """encode(sha256(convert_to(
@@ -35,8 +36,12 @@ def _first_staged(caller: Caller, key: str) -> list[QuerySet[Action]]:
         digest = key_digest(caller.agent.name, caller.customer or "", key, caller.namespace)
         return [actions.filter(key_digest=digest)]
     # A per-customer key follows all its tokens' actions, and each customer has keys of their own.
-    from_first_release = actions.filter(personal__isnull=False, personal__idempotency_key=None)
+    # The stored key only narrows the search: it may be masked, and the first release stored none.
+    alike = [storable_text(key), None]
+    digest_there = RawSQL(_DIGEST, [key], TextField())
     return [
-        actions.filter(personal__idempotency_key=key),
-        from_first_release.filter(key_digest=RawSQL(_DIGEST, [key], TextField())),
+        actions.filter(
+            personal__isnull=False, personal__idempotency_key=each, key_digest=digest_there
+        )
+        for each in alike
     ]

@@ -9,7 +9,7 @@ from approvals.config.tool_tables import Problem
 from approvals.tools.definition import Tool
 from approvals.tools.reads import CHECK_REFUND_ELIGIBILITY
 
-_ALWAYS = ("arguments", "facts", "customer", "tool", "now")
+_ALWAYS = ("arguments", "facts", "customer", "tool", "now", "thread")
 _ABOUT_THE_REPLY = (*_ALWAYS, "reply")
 _ABOUT_THE_RESULT = (*_ABOUT_THE_REPLY, "result")
 
@@ -64,7 +64,8 @@ def _order(tool: Tool) -> Iterator[Problem]:
 
 
 def _variables(tool: Tool) -> Iterator[Problem]:
-    for key, source, allowed in _expressions(tool):
+    for key, source, given in _expressions(tool):
+        allowed = [name for name in given if tool.is_write or name != "thread"]
         for name in sorted(variables_used(source).difference(allowed)):
             yield key, f"{name} is not known here: it can use {', '.join(allowed)}"
 

@@ -51,6 +51,8 @@ class Call:
     pinned: dict[str, Any] = field(default_factory=dict)
     # The tool's operation as it was accepted, for a kind that describes its operations.
     operation: Operation | None = None
+    # The application's name for the conversation, for a write's own expressions.
+    thread: str = ""
 
     @property
     def key(self) -> str:

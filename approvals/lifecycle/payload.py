@@ -107,6 +107,7 @@ def call_for(action: Action, config: Config) -> Call:
         action_id=action.id,
         recipient=action.recipient or None,
         pinned=action.pinned,
+        thread=action.thread,
         operation=tool.operation if tool else None,
     )
 

@@ -23,7 +23,6 @@ def enter(
     *,
     actor: Actor,
     key_hint: str = "",
-    idempotency_key: str = "",
 ) -> None:
     """Insert a newly staged action in its first state."""
     personal = action.personal_part
@@ -72,7 +71,7 @@ def enter(
             "facts": action.facts,
             "warnings": action.warnings,
             **checks_personal(action.checks),
-            "idempotency_key": idempotency_key or personal.idempotency_key or "",
+            "idempotency_key": personal.idempotency_key or "",
             **({"thread": action.thread} if action.thread else {}),
             **({"metadata": personal.metadata} if personal.metadata else {}),
         },

@@ -101,11 +101,14 @@ def checked(
     *,
     customer: str | None = None,
     recipient: str | None = None,
+    thread: str = "",
     earlier: Facts | None = None,
 ) -> tuple[str, Checked]:
     """The facts about a write that is being asked for, or whose `earlier` ones are read again."""
     name = connector_name(tool, arguments)
-    call = Call(tool.name, arguments, customer, recipient=recipient, operation=tool.operation)
+    call = Call(
+        tool.name, arguments, customer, recipient=recipient, operation=tool.operation, thread=thread
+    )
     read_at = database_now() if tool.money and tool.money.available else None
     try:
         answer = check(config, name, tool, call, earlier)

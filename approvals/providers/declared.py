@@ -28,7 +28,12 @@ def completed(
     if clash := sorted(own.keys() & tool.facts.keys()):
         raise Unavailable(f"it gives the fact {clash[0]} itself, so the tool's needs another name")
     gathering = Gathering(
-        tool, call.arguments, answer.customer or call.customer or "", reader.for_fact, own
+        tool,
+        call.arguments,
+        answer.customer or call.customer or "",
+        reader.for_fact,
+        own,
+        thread=call.thread,
     )
     with within(MAX_FACTS_TIME):
         # Whose it is comes first, so that nothing else can tell a token of another's record.

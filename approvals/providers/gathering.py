@@ -33,13 +33,18 @@ class Gap:
 
 
 def variables_for(
-    tool: Tool, arguments: Mapping[str, Any], facts: Mapping[str, Any], customer: str | None
+    tool: Tool,
+    arguments: Mapping[str, Any],
+    facts: Mapping[str, Any],
+    customer: str | None,
+    thread: str = "",
 ) -> dict[str, Any]:
     return {
         "tool": tool.name,
         "arguments": arguments,
         "facts": facts,
         "customer": customer or "",
+        "thread": thread,
         "now": timezone.now(),
     }
 
@@ -70,6 +75,7 @@ class Gathering:
     # It starts with the connector's own.
     found: dict[str, Any] = field(default_factory=dict)
     gaps: dict[str, Gap] = field(default_factory=dict)
+    thread: str = ""
 
     @property
     def facts(self) -> dict[str, Any]:
@@ -78,7 +84,7 @@ class Gathering:
 
     @property
     def variables(self) -> dict[str, Any]:
-        return variables_for(self.tool, self.arguments, self.facts, self.customer)
+        return variables_for(self.tool, self.arguments, self.facts, self.customer, self.thread)
 
     def gather(self, names: Collection[str]) -> None:
         for name, fact in self.tool.facts.items():

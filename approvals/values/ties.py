@@ -24,7 +24,7 @@ NO_TIES = Ties()
 
 
 def checked_thread(raw: Any) -> str:
-    """Never masked: the application finds its conversation by it, whatever it looks like."""
+    """Never masked, since the application finds its conversation by it: a card is refused."""
     if raw is None:
         return ""
     if type(raw) not in (str, int):
@@ -34,6 +34,9 @@ def checked_thread(raw: Any) -> str:
         raise invalid_field("thread", f"may have at most {MAX_THREAD_CHARACTERS} characters")
     if any(unicodedata.category(each) in ("Cc", "Cs") for each in thread):
         raise invalid_field("thread", "must be one line of UTF-8, with no control character")
+    if storable_text(thread) != thread:
+        advice = "if it is an id, join a letter to its start"
+        raise invalid_field("thread", f"looks like a card number or a secret: {advice}")
     return thread
 
 

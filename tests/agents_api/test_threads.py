@@ -86,12 +86,17 @@ def test_a_key_repeated_with_other_labels_is_the_same_action(world, rest):
     assert (again.status_code, again.json()) == (200, action)
 
 
-def test_a_thread_that_looks_like_a_card_is_kept_and_a_card_in_metadata_is_not(world, rest):
-    card = "4242424242424242"
-    action = staged(rest, world.payment(), card, thread=int(card), metadata={"a": card}).json()
+def test_a_card_number_is_stored_in_none_of_them_and_the_key_still_finds_it(world, host):
+    card, token = "4242424242424242", host.for_customer("cus_1")
+    payment = world.payment(customer="cus_1")
+    assert "card number" in staged(token, payment, thread=int(card)).json()["detail"]
 
-    assert (action["thread"], action["idempotency_key"]) == (card, card)
-    assert card not in action["metadata"]["a"]
+    reply = staged(token, payment, card, metadata={"a": card})
+
+    assert card not in reply.content.decode() + str(list(ActionPersonal.objects.values()))
+    for client in (token, host):
+        assert ids(client, idempotency_key=card) == [reply.json()["id"]]
+        assert ids(client, idempotency_key="4000000000004242") == []
     assert not integrity_problem()
 
 

@@ -10,7 +10,7 @@ def test_a_long_thread_fits_a_phone_and_leads_to_its_other_actions(world, analys
     action = tied(world, thread=thread, metadata={"run": "r" * 300}, after=first.id)
     world.refund()
     page.goto(f"/actions/{world.approve(action).id}/")
-    page.get_by_text("The application’s metadata").click()
+    page.locator("#metadata summary").click()
     assert_accessible(page)
     page.set_viewport_size({"width": 360, "height": 800})
     assert page.evaluate("document.documentElement.scrollWidth") == 360

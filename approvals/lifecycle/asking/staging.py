@@ -118,7 +118,6 @@ def _stage_new(request: Request) -> Action | None:
             in_force,
             actor=request.caller.actor,
             key_hint=request.caller.key.hint if request.caller.key else "",
-            idempotency_key=request.key,
         )
         if action.waits_for and action.waits_for.done:
             # As if that one had ended a moment later: the agent need not tell the two apart.
@@ -140,7 +139,12 @@ def draft_of(request: Request, config: Config, *, case_required: bool) -> tuple[
     )
     ties = resolved(caller, request.ties)
     connector, checked = calling.checked(
-        config, tool, arguments, customer=caller.customer, recipient=caller.email or None
+        config,
+        tool,
+        arguments,
+        customer=caller.customer,
+        recipient=caller.email or None,
+        thread=ties.thread,
     )
     request.draft = payload.draft(
         id=payload.action_id(request.key_digest),

@@ -3,7 +3,7 @@
 from approvals.models import Action
 from approvals.policy.duplicates import request_of
 from approvals.policy.menu import Caller, visible_actions
-from approvals.values.redaction import is_storable
+from approvals.values.redaction import is_storable, storable_text
 from approvals.values.ties import Ties, checked_metadata, checked_thread, invalid_field
 
 
@@ -19,7 +19,7 @@ def resolved(caller: Caller, ties: Ties) -> Ties:
 def tie(draft: Action, ties: Ties, key: str) -> None:
     assert draft.personal_part is not None
     draft.thread, draft.personal_part.metadata, draft.after_id = ties
-    draft.personal_part.idempotency_key = key
+    draft.personal_part.idempotency_key = storable_text(key)
 
 
 def comes_after_the_same(action: Action, ties: Ties) -> bool:

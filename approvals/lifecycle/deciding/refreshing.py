@@ -49,6 +49,7 @@ def checked_again(action: Action, arguments: dict[str, Any], config: Config) -> 
         arguments,
         customer=action.scope or None,
         recipient=action.recipient or None,
+        thread=action.thread,
         earlier=action.facts,
     )
     found = (connector, checked.target, checked.customer or action.scope or None)

@@ -103,7 +103,9 @@ def _reverse_of(original: Action, earlier_undos: int, config: Config) -> tuple[A
     recipe = original.undo or {}
     tool = config.tools[recipe["tool"]]
     arguments = normalise(tool, recipe["arguments"])
-    connector, checked = calling.checked(config, tool, arguments, customer=original.scope or None)
+    connector, checked = calling.checked(
+        config, tool, arguments, customer=original.scope or None, thread=original.thread
+    )
     # A provider's reply must not be able to aim a person's undo at something else.
     if connector != original.connector or checked.customer not in (original.customer_id, None):
         raise Conflict("not_undoable", "The provider's undo is for another system or customer.")

@@ -144,7 +144,9 @@ def _prepare(lease: Lease) -> Checked | Answer | Stop:
 def _send(lease: Lease, checked: Checked) -> Ending:
     action, config = lease.action, lease.config
     tool, call = config.tools[action.tool], call_for(action, config)
-    variables = variables_for(tool, action.arguments, checked.facts, action.customer_id)
+    variables = variables_for(
+        tool, action.arguments, checked.facts, action.customer_id, action.thread
+    )
     try:
         with provider(config, action.connector) as connector:
             try:

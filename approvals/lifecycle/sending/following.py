@@ -53,7 +53,7 @@ def _needs_reference(follow: Follow) -> bool:
 
 def _followed(action: Action, tool: Tool, follow: Follow, config: Config) -> Outcome | None:
     customer = action.customer_id or ""
-    variables = variables_for(tool, action.arguments, action.facts, customer)
+    variables = variables_for(tool, action.arguments, action.facts, customer, action.thread)
     variables["reference"] = action.reference
     try:
         arguments = arguments_from(follow.arguments, variables)
@@ -86,7 +86,9 @@ def _is_done(action: Action, tool: Tool, config: Config) -> bool:
         checked = calling.connectors_view(config, action.connector, call_for(action, config))
         own = known_in(checked.facts) if checked else {}
     read = calling.reader(config).for_fact
-    gathering = Gathering(tool, action.arguments, action.customer_id or "", read, own)
+    gathering = Gathering(
+        tool, action.arguments, action.customer_id or "", read, own, thread=action.thread
+    )
     with within(MAX_FACTS_TIME):
         gathering.gather(needed)
     if is_done(gathering):
