@@ -35,7 +35,7 @@ REGISTER_COLUMNS = {
     **{"summary": 60, "digest": 20, "cancelled_by": 16, "settled_by": 16},
     "requested_by": 16,
     **{"thread": 24, "after": 32, "idempotency_key": 24, "metadata": 40},
-    "direction": 10,
+    **{"direction": 10, "checks": 40},
 }
 
 _NOTES = ("reason", "question", "answer", "note", "message")
@@ -80,7 +80,8 @@ def register_rows(filters: Filters, zone: tzinfo) -> Iterator[Row]:
             asker = action.requested_by.username if action.requested_by else ""
             ties = action.thread, action.after_id or "", keys.get(action.id, "")
             direction = ("in" if action.incoming else "out") if action.money else ""
-            later = *who, asker, *ties, action.metadata or None, direction
+            checks = "\n".join(f"{check['name']}: {check['result']}" for check in action.checks)
+            later = *who, asker, *ties, action.metadata or None, direction, checks
             yield *_register_row(action, zone), *later
 
 

@@ -109,7 +109,8 @@ class ProviderFacts:
 
     @cached_property
     def bulky(self) -> list[Bulky]:
-        reader, found = replace(self.change.reader, elsewhere=self._elsewhere), []
+        reader = replace(self.change.reader, elsewhere=self._elsewhere)
+        found: list[Bulky] = []
         for name in self._bulky_names:
             value, place = self._now[name], Place().inside(self._now, name)
             changes = list(

@@ -39,7 +39,8 @@ def text_change(label: str, before: str, after: str, *, is_code: bool) -> TextCh
         for place, run in enumerate(runs)
     ]
     differing = [run for run in runs if not run.is_same]
-    added, removed = (sum(len(run[side]) for run in differing) for side in (1, 0))
+    added = sum(len(run.after) for run in differing)
+    removed = sum(len(run.before) for run in differing)
     notes = []
     if not is_exact:
         notes.append("It is too long to compare line by line, so some marked lines may be alike.")
