@@ -68,10 +68,11 @@ def draft(
         title=redact_text(tool.title_for(arguments, money)),
         staged_facts=checked.facts,
         facts=checked.facts,
-        facts_at=checked.read_at,
         provider_url=checked.url,
         approvals_needed=0,
     )
+    if checked.read_at:
+        action.facts_at = checked.read_at
     action.personal_part = ActionPersonal(
         action=action,
         salt=secrets.token_hex(16),
