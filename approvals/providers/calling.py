@@ -91,7 +91,8 @@ def _fetch(config: Config, tool: Tool, call: Call) -> Any:
 def no_such_target(tool: Tool, target: str) -> Refusal:
     """The same for what does not exist and for what is another customer's."""
     code, thing = when_missing(tool.target)
-    return Invalid(code, f"There is no {thing} {target!r}. Check the id.")
+    which = f"{thing} {target!r}" if target else f"such {thing}"
+    return Invalid(code, f"There is no {which}. Check the id.")
 
 
 def checked(
