@@ -17,6 +17,7 @@ from approvals.config.active import active
 from approvals.lifecycle import locks
 from approvals.lifecycle.enforcement import enforce, recheck_all
 from approvals.models import Agent, AgentKey, User
+from approvals.models.agents import CONSOLE
 from approvals.models.signin import AccessRequest
 from approvals.values.actors import SHELL
 from approvals.values.errors import Conflict, Invalid, NotFound
@@ -104,8 +105,24 @@ def revoke_agent(name: str, *, by: User | None) -> Agent:
     return agent
 
 
+def console_granted(tools: Iterable[str], *, by: User | None) -> Agent:
+    """The built-in agent, made on first use. Its grants only grow: permits say who may use them."""
+    agent, is_new = Agent.objects.get_or_create(name=CONSOLE)
+    if more := set(tools) - set(agent.grants):
+        agent.grants = sorted({*agent.grants, *more})
+        agent.save(update_fields=["grants"])
+        _record_standing("agent.created" if is_new else "agent.updated", agent, by)
+    return agent
+
+
 def living_agent(name: str) -> Agent:
     name = storable_text(name).strip().lower()
+    if name == CONSOLE:
+        raise Conflict(
+            "built_in",
+            f"{CONSOLE} stands for people who ask in the console, and has no key. Choose who may "
+            "ask on their page under People, or with `secondkey asking`.",
+        )
     agent = Agent.objects.filter(name=name).first()
     if agent is None:
         raise NotFound("not_found", f"There is no agent named {name[:80]!r}.")

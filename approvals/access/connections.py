@@ -71,7 +71,8 @@ def caller_of(secret: str, resources: Collection[str]) -> Caller | None:
 
 
 def permits_in_force() -> QuerySet[Permit]:
-    return Permit.objects.filter(person__is_active=True, agent__revoked_at=None)
+    """To connect applications."""
+    return Permit.objects.filter(person__is_active=True, agent__revoked_at=None, tools=None)
 
 
 def working() -> QuerySet[Connection]:

@@ -46,6 +46,8 @@ class AgentStanding:
     key_issuers: frozenset[str] = frozenset()
     # Who could connect applications to it.
     permitted: list[str] = field(default_factory=list)
+    # For the console: the tools that each person could ask for.
+    askers: dict[str, list[str]] = field(default_factory=dict)
     revoked: bool = False
 
     @property
@@ -120,6 +122,13 @@ def _changed(agent: AgentStanding, event: Event) -> AgentStanding:
     detail = event.detail
     if event.type == "agent.key_issued":
         return replace(agent, key_issuers=agent.key_issuers | {detail.get("issued_by") or ""})
+    if "tools" in detail:
+        before, tools = {*agent.askers.get(detail["person"], ())}, {*detail["tools"]}
+        after = before | tools if event.type == "agent.permit_given" else before - tools
+        everyone = agent.askers | {detail["person"]: sorted(after)}
+        askers = {name: tools for name, tools in sorted(everyone.items()) if tools}
+        issuers = agent.key_issuers | {*detail.get("opened_by", ())}
+        return replace(agent, key_issuers=issuers, askers=askers, since=event.at)
     if event.type == "agent.permit_given":
         issuers = agent.key_issuers | {*detail["opened_by"]}
         permitted = sorted({*agent.permitted, detail["person"]})

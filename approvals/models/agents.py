@@ -6,6 +6,10 @@ from approvals.models.people import User
 from approvals.models.statements import execute
 from approvals.values.actors import Actor
 
+# What people ask for in the console is staged through this built-in agent, so that rules, budgets
+# and pauses can name it. It has no key, and no agent that an admin adds can have such a name.
+CONSOLE = "@console"
+
 
 class Agent(models.Model):
     # The name goes into action ids and the audit log, so it is never changed or given out again.
@@ -14,7 +18,7 @@ class Agent(models.Model):
     owner = models.ForeignKey(User, models.PROTECT, null=True, related_name="agents")
     # Its keys mint customer tokens and call no tool themselves.
     per_customer = models.BooleanField(default=False)
-    # The ids of admins who opened it to someone through OAuth. They count as issuers of a key.
+    # The ids of admins who gave someone else a permit to use it. They count as issuers of a key.
     opened_by = ArrayField(models.BigIntegerField(), default=list, db_default=[])
     created_at = models.DateTimeField(default=timezone.now)
     revoked_at = models.DateTimeField(null=True)

@@ -1,5 +1,6 @@
-"""Who may use an agent through OAuth, and the applications that they have connected."""
+"""Who may use an agent, and the applications that they have connected."""
 
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
@@ -9,10 +10,12 @@ from approvals.models.people import User
 
 
 class Permit(models.Model):
-    """This person may connect applications to this agent."""
+    """This person may connect applications to this agent or, if it is the console, ask there."""
 
     agent = models.ForeignKey(Agent, models.PROTECT, related_name="permits", db_index=False)
     person = models.ForeignKey(User, models.PROTECT, related_name="permits")
+    # What they may ask for in the console. Null on any other agent, whose grants say it.
+    tools = ArrayField(models.TextField(), null=True)
     given_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", db_index=False)
     given_at = models.DateTimeField(default=timezone.now)
 

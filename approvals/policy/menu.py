@@ -1,13 +1,16 @@
 """What a credential lets its holder call and see."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from functools import cached_property
 
 from django.db.models import QuerySet
 
 from approvals.config.resolved import Config
 from approvals.models import Action, Agent, AgentKey, User
+from approvals.models.agents import CONSOLE
+from approvals.models.connections import Permit
 from approvals.policy.withholding import withheld_among
 from approvals.tools.definition import Tool
 from approvals.values.actors import Actor
@@ -36,13 +39,32 @@ class Caller:
 
     @property
     def namespace(self) -> str:
-        """Keeps one person's idempotency keys apart from another's, and from the agent's own."""
+        """Keeps one person's idempotency keys apart from another's, and from the agent's own.
+
+        In the console all share one, so that two people who upload one file pay it once.
+        """
+        if self.agent.name == CONSOLE:
+            return "console"
         return f"person:{self.person.username}" if self.person else "agent"
+
+    @cached_property
+    def permitted(self) -> Collection[str] | None:
+        """What its person may ask for in the console. None for a caller that is not there."""
+        if self.agent.name != CONSOLE:
+            return None
+        permits = Permit.objects.filter(agent=CONSOLE, person=self.person, person__is_active=True)
+        return permits.values_list("tools", flat=True).first() or ()
 
     @property
     def is_host(self) -> bool:
         """A per-customer key itself: it mints tokens and follows their actions."""
         return self.agent.per_customer and self.customer is None
+
+
+def in_console(person: User) -> Caller:
+    """Until someone is permitted there is no such agent, and the caller can do nothing."""
+    agent = Agent.objects.filter(name=CONSOLE).first() or Agent(name=CONSOLE)
+    return Caller(agent, None, person=person)
 
 
 def menu(config: Config, caller: Caller) -> dict[str, Tool]:
@@ -80,6 +102,8 @@ def visible_actions(caller: Caller) -> QuerySet[Action]:
 def _obstacle(caller: Caller, tool: Tool) -> str | None:
     if caller.is_host:
         return "A per-customer key calls no tool itself. Mint a token with POST /api/v1/tokens."
+    if caller.permitted is not None and tool.name not in caller.permitted:
+        return f"{caller.person} may not ask for {tool.name}. An admin can permit it."
     if caller.customer is None:
         return f"{tool.name} needs a customer token." if tool.customer == "required" else None
     if tool.customer == "none":

@@ -20,6 +20,8 @@ def needs_separate_taker(action: Action, config: Config) -> bool:
 def why_not_take(person: User, action: Action, config: Config) -> Forbidden | None:
     if not person.decides:
         return Forbidden("cannot_decide", "Only an analyst or a senior can carry this out.")
+    if person.pk == action.requested_by_id:
+        return Forbidden("own_request", "You asked for this, so someone else carries it out.")
     if needs_separate_taker(action, config) and action.approvals.filter(person=person).exists():
         return Forbidden(
             "own_approval", "You approved this, and a rule asks that someone else carries it out."

@@ -12,6 +12,7 @@ from approvals.lifecycle.locks import InForce
 from approvals.lifecycle.refusals import typed_text
 from approvals.lifecycle.transitions import cancel_because, remark, transition
 from approvals.models import Action, Remark
+from approvals.models.agents import CONSOLE
 from approvals.models.decisions import on_request
 from approvals.policy.duplicates import request_of
 from approvals.policy.menu import Caller, visible_actions
@@ -34,9 +35,8 @@ def cancel(caller: Caller, action_id: str) -> Action:
         if action.undo_of_id:
             raise Conflict("not_cancellable", "A person asked for this undo, so it is theirs.")
         if action.state in UNSENT:
-            cancel_because(
-                action, "withdrawn", "The agent withdrew it.", in_force, actor=caller.actor
-            )
+            who = caller.person if caller.agent.name == CONSOLE else "The agent"
+            cancel_because(action, "withdrawn", f"{who} withdrew it.", in_force, actor=caller.actor)
         elif action.state == State.SUPERSEDED:
             successor = Action.objects.get(amends=action).id
             raise Conflict(

@@ -12,6 +12,7 @@ from approvals.access.connections import agent_last_seen
 from approvals.access.people import find_person
 from approvals.config.active import active
 from approvals.models import Agent
+from approvals.models.agents import CONSOLE
 from approvals.values.durations import parse_duration
 from console.management.base import CommandWithoutPages
 
@@ -53,7 +54,7 @@ class Command(CommandWithoutPages):
     def list_agents(self) -> None:
         """Show every agent with its grants."""
         everyone = Agent.objects.select_related("owner").annotate(seen=agent_last_seen())
-        for agent in everyone.order_by("name"):
+        for agent in everyone.exclude(name=CONSOLE).order_by("name"):
             notes = [
                 ", ".join(agent.grants) or "no grants",
                 f"owned by {agent.owner.username}" if agent.owner else "",

@@ -10,6 +10,7 @@ from approvals.access import agents, second_admin
 from approvals.access.connections import agent_last_seen
 from approvals.config.active import active
 from approvals.models import Agent, AgentKey, Role
+from approvals.models.agents import CONSOLE
 from approvals.values.errors import Conflict, Refusal
 from console.access import person, roles
 from console.paging import page_of
@@ -25,6 +26,7 @@ def index(request: HttpRequest) -> HttpResponse:
     show_revoked = request.GET.get("show") == "revoked"
     found = (
         Agent.objects.filter(revoked_at__isnull=not show_revoked)
+        .exclude(name=CONSOLE)
         .select_related("owner")
         .annotate(
             last_seen_at=agent_last_seen(),
