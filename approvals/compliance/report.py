@@ -14,6 +14,7 @@ from approvals.compliance.effects import LEFT, Effect, effects_of
 from approvals.compliance.mismatches import others_open, paid_without_approval
 from approvals.compliance.past_authority import AccessHistory
 from approvals.models import Attempt, Event
+from approvals.policy.checks import Result
 from approvals.values.errors import Invalid
 from approvals.values.money import Money
 from approvals.values.states import Effect as Kind
@@ -50,6 +51,11 @@ class Report:
     outcomes: Counter[str] = field(default_factory=Counter)
     settled_by_hand: int = 0
     approvals_by_person: Counter[str] = field(default_factory=Counter)
+    # A check informs and does not forbid, so these are not exceptions.
+    over_failed_check: int = 0
+    over_uncheckable: int = 0
+    # Of the first, how many for each check.
+    failed_checks: Counter[str] = field(default_factory=Counter)
     # Of the effects that happened, by currency: what was paid out, and what came in.
     sums: dict[str, Money] = field(default_factory=dict)
     received: dict[str, Money] = field(default_factory=dict)
@@ -62,11 +68,23 @@ class Report:
         counts = Counter(finding.control for finding in self.exceptions)
         return [(words, counts[name]) for name, words in CONTROLS.items()]
 
+    def overruled(self) -> list[tuple[str, int]]:
+        return self.failed_checks.most_common()
+
     def count(self, effect: Effect) -> None:
         self.effects += 1
         self.outcomes[effect.outcome] += 1
         self.settled_by_hand += bool(effect.settled_by)
         self.approvals_by_person.update(approval.actor for approval in effect.approvals)
+        shown = {
+            (check["name"], check["result"])
+            for approval in effect.approvals
+            for check in approval.detail.get("checks", [])
+        }
+        failed = [name for name, result in shown if result == Result.FAILED]
+        self.failed_checks.update(sorted(failed))
+        self.over_failed_check += bool(failed)
+        self.over_uncheckable += any(result == Result.NOT_CHECKABLE for _, result in shown)
         if effect.happened and (money := effect.money):
             sums = self.received if effect.incoming else self.sums
             so_far = sums[money.currency].amount if money.currency in sums else 0

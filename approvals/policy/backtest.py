@@ -3,44 +3,32 @@
 import heapq
 from collections import Counter, defaultdict
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import count
 
+from approvals.audit.snapshot import CHUNK, batches
 from approvals.config.resolved import Budget, Config
 from approvals.models import Action
 from approvals.policy.authority import DAY
 from approvals.policy.budgets import budgets_for, subject_of
+from approvals.policy.check_backtest import CheckBacktest, CheckReplay
 from approvals.policy.rules import evaluate, subject_for
+from approvals.policy.tally import MAX_EXAMPLES, Tally
+from approvals.tools.definition import Tool
 from approvals.values.states import State
-
-MAX_EXAMPLES = 5
-
-
-@dataclass
-class Tally:
-    count: int = 0
-    sums: Counter[str] = field(default_factory=Counter)
-    # How many, for each rule or budget that was the cause.
-    causes: Counter[str] = field(default_factory=Counter)
-    examples: list[str] = field(default_factory=list)
-
-    def add(self, action: Action, *causes: str) -> None:
-        self.count += 1
-        if action.amount:
-            self.sums[action.currency] += action.amount
-        self.causes.update(causes)
-        if len(self.examples) < MAX_EXAMPLES:
-            self.examples.append(action.id)
 
 
 @dataclass
 class Backtest:
-    replayed: Tally = field(default_factory=Tally)
-    denied: Tally = field(default_factory=Tally)
-    more_approvers: Tally = field(default_factory=Tally)
-    fewer_approvers: Tally = field(default_factory=Tally)
-    unreviewed_though_rejected: Tally = field(default_factory=Tally)
+    replayed: Tally
+    denied: Tally
+    more_approvers: Tally
+    fewer_approvers: Tally
+    unreviewed_though_rejected: Tally
+    checks: list[CheckReplay]
+    # Rejections that no check would have flagged. Empty for a configuration with no checks.
+    uncaught: Tally
 
 
 class _Rolling:
@@ -69,28 +57,52 @@ class _Rolling:
             heapq.heappush(self._leaving, (leaves, next(self._order), key, action.currency, amount))
 
 
-def backtest(config: Config, since: datetime | None = None) -> Backtest:
+def backtest(
+    config: Config, since: datetime | None = None, *, max_examples: int | None = MAX_EXAMPLES
+) -> Backtest:
     """An amended action counts once, at the amount it was lowered to."""
     past = Action.objects.exclude(state=State.SUPERSEDED).select_related("personal")
     if since:
         past = past.filter(created_at__gte=since)
-    result, rolling = Backtest(), _Rolling()
-    for action in past.order_by("created_at", "id").iterator(chunk_size=1000):
-        rolling.move_to(action.created_at)
-        result.replayed.add(action)
-        _replay(action, config, rolling, result)
+    checking, rolling = CheckBacktest(config, max_examples), _Rolling()
+    result = Backtest(
+        replayed=Tally(),
+        denied=Tally(max_examples),
+        more_approvers=Tally(max_examples),
+        fewer_approvers=Tally(max_examples),
+        unreviewed_though_rejected=Tally(max_examples),
+        checks=list(checking.checks.values()),
+        uncaught=checking.uncaught,
+    )
+    for actions in batches(past.order_by("created_at", "id").iterator(chunk_size=CHUNK)):
+        decisions = checking.decisions_on(actions)
+        for action in actions:
+            rolling.move_to(action.created_at)
+            result.replayed.add(action)
+            tool = config.tools.get(action.tool)
+            if tool is None or not tool.is_write:
+                result.denied.add(action, f"{action.tool} is not listed")
+                continue
+            if decision := decisions.get(action.id):
+                checking.add(action, tool, _total(action, rolling), decision)
+            _replay(action, tool, config, rolling, result)
     return result
 
 
-def _replay(action: Action, config: Config, rolling: _Rolling, result: Backtest) -> None:
-    tool = config.tools.get(action.tool)
-    if tool is None or not tool.is_write:
-        result.denied.add(action, f"{action.tool} is not listed")
-        return
-    target = (action.tool, action.connector, action.target or action.id)
-    total = (
-        action.amount + rolling.sums[target, action.currency] if action.amount is not None else None
-    )
+def _target(action: Action) -> Hashable:
+    return action.tool, action.connector, action.target or action.id
+
+
+def _total(action: Action, rolling: _Rolling) -> int | None:
+    if action.amount is None:
+        return None
+    return action.amount + rolling.sums[_target(action), action.currency]
+
+
+def _replay(
+    action: Action, tool: Tool, config: Config, rolling: _Rolling, result: Backtest
+) -> None:
+    total = _total(action, rolling)
     action.facts = action.staged_facts
     asked = evaluate(config, subject_for(action, tool, action.warnings, total, action.created_at))
     if asked.denial:
@@ -101,7 +113,7 @@ def _replay(action: Action, config: Config, rolling: _Rolling, result: Backtest)
         if not _fits(action, budget, key, rolling):
             result.denied.add(action, f"budget “{budget.name}”")
             return
-    rolling.add(target, action, DAY)
+    rolling.add(_target(action), action, DAY)
     for key, budget in budgets.items():
         rolling.add(key, action, budget.window)
     if asked.approvals > action.approvals_needed:

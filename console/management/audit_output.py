@@ -67,6 +67,10 @@ def report_lines(report: Report, zone: tzinfo) -> Iterator[str]:
     for outcome, count in report.outcomes.most_common():
         yield f"  {outcome.replace('_', ' ')}: {count:,}"
     yield f"Settled by a person: {report.settled_by_hand:,}"
+    yield f"Approved over a failed check: {report.over_failed_check:,}"
+    for name, count in report.overruled():
+        yield f"  {plain(name)}: {count:,}"
+    yield f"Approved though a check could not be made: {report.over_uncheckable:,}"
     yield f"Paid: {', '.join(str(money) for _, money in sorted(report.sums.items())) or 'nothing'}"
     if report.received:
         yield f"Came in: {', '.join(str(money) for _, money in sorted(report.received.items()))}"

@@ -47,6 +47,7 @@ WHO_MAY_OPEN = {
         / actions/<action_id>/ actions/<action_id>/live/ actions/<action_id>/outcome/
         actions/<action_id>/next/ controls/ controls/budgets/ controls/limits/ controls/rules/
         controls/pauses/<pause_id>/in-flight/ deliveries/ insights/
+        insights/check/ insights/uncaught/
     """,
     ("analyst", "senior"): """
         next/ bulk/ actions/<action_id>/amend/ actions/<action_id>/claim/

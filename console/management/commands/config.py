@@ -18,11 +18,12 @@ from approvals.config.named_agents import agent_warnings, named_agents
 from approvals.config.resolved import Config
 from approvals.controls import configuration, upstreams
 from approvals.models import ConfigVersion
-from approvals.policy.backtest import Tally, backtest
+from approvals.policy.backtest import backtest
+from approvals.policy.tally import MAX_EXAMPLES
 from approvals.values.actors import SHELL
 from approvals.values.durations import parse_duration
-from approvals.values.money import Money
 from approvals.values.states import Effect
+from console.management.backtest_output import backtest_lines
 from console.management.base import CommandWithoutPages
 
 File = Annotated[Path, typer.Argument(help="A TOML configuration file.")]
@@ -118,21 +119,18 @@ class Command(CommandWithoutPages):
         self,
         file: File,
         last: Annotated[str, typer.Option(help='Only this far back, like "90d".')] = "",
+        every_id: Annotated[
+            bool, typer.Option("--all", help="Name every action, and not only a few.")
+        ] = False,
     ) -> None:
         """Say what a file would have done to past actions. It changes nothing."""
         try:
             since = timezone.now() - parse_duration(last) if last else None
         except ValueError as error:
             raise CommandError(f"--last: {error}") from None
-        result = backtest(self._loaded(file, configuration.read_file(file)), since)
-        self._tally("Past actions", result.replayed, examples=False)
-        self._tally("Would have been denied", result.denied)
-        self._tally("Would have needed more approvers", result.more_approvers)
-        self._tally("Would have needed fewer approvers", result.fewer_approvers)
-        self._tally(
-            "Would have been applied unreviewed, though people rejected them",
-            result.unreviewed_though_rejected,
-        )
+        config = self._loaded(file, configuration.read_file(file))
+        result = backtest(config, since, max_examples=None if every_id else MAX_EXAMPLES)
+        self.stdout.write("\n".join(backtest_lines(result)))
 
     def _loaded(self, file: Path, text: str) -> Config:
         config = configuration.check(text, str(file))
@@ -142,14 +140,6 @@ class Command(CommandWithoutPages):
 
     def _note(self, text: str) -> None:
         self.stderr.write(text, style_func=str)
-
-    def _tally(self, title: str, tally: Tally, *, examples: bool = True) -> None:
-        sums = ", ".join(str(Money.of(total, code)) for code, total in sorted(tally.sums.items()))
-        self.stdout.write(f"{title}: {tally.count}" + (f" ({sums})" if sums else ""))
-        for cause, count in tally.causes.most_common():
-            self.stdout.write(f"  {count}: {cause}")
-        if examples and tally.examples:
-            self.stdout.write(f"  such as {', '.join(tally.examples)}")
 
 
 def _doubts_about_agents(config: Config) -> list[str]:

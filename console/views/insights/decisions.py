@@ -5,12 +5,11 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from itertools import pairwise
 
-from django.db.models import Aggregate, Count, DurationField, F, Q
+from django.db.models import Aggregate, Count, DurationField, F, Q, QuerySet
 
 from approvals.lifecycle.deciding.decisions import REJECT_REASONS
+from approvals.models import Action
 from approvals.values.states import WAITING, State
-from console.views.insights.period import Period
-from console.views.insights.volume import staged_in
 
 # The upper end of each band, but for the last, which has none.
 BANDS = {
@@ -25,7 +24,7 @@ LONGEST_BAND = "Over a day"
 
 # Amendments and undos are staged by people, so they say nothing about an agent or the queue.
 _FROM_AGENTS = Q(staged_by=None)
-_DECIDED = Q(decided_by__isnull=False, approvals_needed__gt=0) & ~Q(state__in=WAITING)
+DECIDED = Q(decided_by__isnull=False, approvals_needed__gt=0) & ~Q(state__in=WAITING)
 # Its `decided_at` is the time of the stop, and no longer that of the approval.
 _STOPPED = Q(state=State.CANCELLED, error__contains={"code": "stopped"})
 
@@ -43,14 +42,13 @@ class Waits:
     bands: dict[str, int]
 
 
-def waits(period: Period) -> Waits:
+def waits(actions: QuerySet[Action]) -> Waits:
     under = {
         f"under_{number}": Count("id", filter=Q(waited__lt=end))
         for number, end in enumerate(BANDS.values())
     }
     found = (
-        staged_in(period)
-        .filter(_FROM_AGENTS, _DECIDED, ~_STOPPED)
+        actions.filter(_FROM_AGENTS, DECIDED, ~_STOPPED)
         .annotate(waited=F("decided_at") - F("created_at"))
         .aggregate(
             median=_Percentile("waited", share=0.5),
@@ -71,6 +69,7 @@ class AgentRecord:
     staged: int = 0
     approved: int = 0
     amended: int = 0
+    with_checks: int = 0
     reasons: Counter[str] = field(default_factory=Counter)
 
     @property
@@ -90,18 +89,19 @@ class AgentRecord:
         return sorted(self.reasons.items(), key=lambda item: (-item[1], item[0]))
 
 
-def agent_records(period: Period) -> list[AgentRecord]:
+def agent_records(actions: QuerySet[Action]) -> list[AgentRecord]:
     """The busiest first."""
     rows = (
-        staged_in(period)
-        .filter(_FROM_AGENTS)
+        actions.filter(_FROM_AGENTS)
         .values_list("agent_id", "state", "reason_code")
-        .annotate(staged=Count("id"), decided=Count("id", filter=_DECIDED))
+        .annotate(staged=Count("id"), decided=Count("id", filter=DECIDED))
+        .annotate(with_checks=Count("id", filter=~Q(checks=[])))
     )
     records: dict[str, AgentRecord] = {}
-    for agent, state, code, staged, decided in rows:
+    for agent, state, code, staged, decided, with_checks in rows:
         record = records.setdefault(agent, AgentRecord(agent))
         record.staged += staged
+        record.with_checks += with_checks
         if state == State.REJECTED:
             record.reasons[REJECT_REASONS.get(code, REJECT_REASONS["other"])] += staged
         elif state == State.SUPERSEDED:

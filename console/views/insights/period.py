@@ -29,6 +29,10 @@ class Period:
         return (self.last - self.first).days + 1
 
     @property
+    def query(self) -> str:
+        return f"first={self.first}&last={self.last}"
+
+    @property
     def start(self) -> datetime:
         return _midnight(self.first)
 

@@ -66,10 +66,6 @@ class Volume:
         return Slot("All", [sum(it) for it in zip(*(s.counts for s in self.slots), strict=True)])
 
 
-def staged_in(period: Period) -> QuerySet[Action]:
-    return Action.objects.filter(created_at__gte=period.start, created_at__lt=period.end)
-
-
 def _after_amending(column: str) -> Case:
     """An amended action counts once, when its agent staged it, and as its last amendment stands."""
     revisions = Action.objects.filter(
@@ -79,11 +75,10 @@ def _after_amending(column: str) -> Case:
     return Case(When(state=State.SUPERSEDED, then=Subquery(last)), default=F(column))
 
 
-def volume(period: Period) -> Volume:
+def volume(actions: QuerySet[Action], period: Period) -> Volume:
     by_hour = period.days == 1
     rows = (
-        staged_in(period)
-        .filter(amends=None)
+        actions.filter(amends=None)
         .annotate(last_state=_after_amending("state"), last_amount=_after_amending("amount"))
         .filter(last_state__in=list(_OUTCOME_OF))
         .annotate(slot=ExtractHour("created_at") if by_hour else TruncDate("created_at"))

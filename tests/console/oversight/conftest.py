@@ -11,6 +11,6 @@ def queries_for(client):
         client.get(url)  # The first request also parses the configuration.
         with CaptureQueriesContext(connection) as queries:
             assert client.get(url).status_code == 200
-        return [query["sql"] for query in queries]
+        return [query["sql"] or "" for query in queries]
 
     return queries_for
