@@ -160,6 +160,9 @@ class Preview(BaseModel):
     rules: list[str]
     warnings: list[Notice]
     refundable: int | None = Field(description="What is left of the payment, in minor units.")
+    available: int | float | str | None = Field(
+        default=None, description="What the target can still give, in the tool's own unit."
+    )
 
 
 class ToolView(BaseModel):

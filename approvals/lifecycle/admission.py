@@ -19,8 +19,8 @@ from approvals.values.states import WAITING
 
 @dataclass(frozen=True)
 class Admission:
-    # What was left of the payment before this refund.
-    refundable: int | None
+    # What its target had left to give, in minor units, if the tool reserves.
+    left: int | None
     has_waiting_siblings: bool
 
 
@@ -44,7 +44,7 @@ def admit(action: Action, tool: Tool, in_force: InForce) -> Admission:
     if tool.money and tool.money.available:
         held = held_by(holders_beside(action, tool, in_force.config, read_at))
         figure = available_by(action, tool, action.facts, in_force.now)
-        require_available(action, tool, max(0, figure - held))
+        require_available(action, tool, left := max(0, figure - held))
     verdict = judge(action, context)
     if verdict.obstacle and verdict.remedy == Remedy.CANCEL:
         raise Forbidden(verdict.obstacle.code, verdict.obstacle.message)

@@ -16,7 +16,7 @@ def left_of(balance: Balance, ours: Iterable[Action], besides: str = "") -> int:
     Our rows are read under the target's lock and the list before it, so one of ours that has
     finished may be missing from the list. It still counts.
     """
-    listed = [w for w in balance.taken or () if not besides or w.action_id != besides]
+    listed = [w for w in balance.taken if not besides or w.action_id != besides]
     ids = {write.action_id for write in listed}
     references = {write.reference for write in listed if write.reference}
     unlisted = [
@@ -36,7 +36,7 @@ def check_room(action: Action, hook: Hook, balance: Balance, others: Iterable[Ac
             f"{hook.target_noun.capitalize()} {action.target} was made in {balance.currency[:8]}, "
             f"not {action.currency}. Ask for the {hook.noun} in that currency.",
         )
-    for write in balance.taken or ():
+    for write in balance.taken:
         other = write.action_id or ""
         is_this_one = (other, write.amount) == (action.id, action.amount)
         if other and not is_this_one and request_of(other) == request_of(action.id):

@@ -9,9 +9,9 @@ from approvals.models import Action
 from approvals.policy.available import moved_by_us
 from approvals.policy.duplicates import Duplicates, duplicates_of, on_view, outside_writes
 from approvals.policy.fact_warnings import fact_warnings, not_comparable
+from approvals.tools.catalogue import MILD_WARNINGS
 from approvals.tools.definition import Tool
 from approvals.tools.hooks import Hook
-from approvals.tools.refunds import MILD_WARNINGS
 from approvals.values.money import Money
 from approvals.values.paths import split
 from approvals.values.states import State

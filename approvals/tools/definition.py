@@ -66,6 +66,8 @@ class Tool:
     max_result_bytes: int | None = None
     # By each agent, beside the limit on all its calls.
     calls_per_minute: int | None = None
+    # Arguments to try it with, for a newcomer.
+    example: Mapping[str, Any] = field(default_factory=dict)
     hook: Hook = field(default_factory=Hook)
     # What the upstream said of it when the configuration was applied, if its kind describes any.
     operation: Operation | None = None

@@ -31,15 +31,21 @@ class Balance:
     """What a target can give, in minor units, by the provider's word."""
 
     currency: str
-    # Before the writes in `taken`.
+    # Before any of the listed writes.
     total: int
-    # None if the provider lists none, and `total` is simply what is left.
-    taken: Sequence[ListedWrite] | None = None
+    listed: Sequence[ListedWrite]
+
+    @property
+    def taken(self) -> list[ListedWrite]:
+        return [write for write in self.listed if write.counts]
 
 
 class Hook:
     noun = "write"
     target_noun = "record"
+    done_verb = "carried out"
+    # The fact in which the provider lists earlier writes.
+    listing_fact = ""
     # Whether it has a `balance`.
     reserves = False
     # Whether providers list its writes, so that they can be reconciled.
@@ -48,6 +54,8 @@ class Hook:
     moving_facts: frozenset[str] = frozenset()
     # Warnings whose arrival voids the approvals that were given without them.
     voiding_warnings: frozenset[str] = frozenset()
+    # Worth a look, but too common to make people write a reason each time.
+    mild_warnings: frozenset[str] = frozenset()
     # How far back the customer's other writes are counted for `history_warnings`.
     history_days = 0
 

@@ -10,7 +10,6 @@ from approvals.values.errors import Invalid
 from approvals.values.money import Money
 
 FREQUENT_REFUNDS = 3
-# Worth a look, but too common to make people write a reason each time.
 MILD_WARNINGS = frozenset({"frequent_refunds"})
 
 
@@ -22,22 +21,21 @@ class RefundFacts(BaseModel):
     disputed: bool = False
     refunds: list[ListedWrite]
 
-    @property
-    def paid_out(self) -> list[ListedWrite]:
-        return [refund for refund in self.refunds if refund.counts]
-
 
 class RefundHook(Hook):
     noun = "refund"
     target_noun = "payment"
+    done_verb = "refunded"
+    listing_fact = "refunds"
     reserves = True
     moving_facts = frozenset({"refunds", "amount_refunded", "refundable"})
     voiding_warnings = frozenset({"open_dispute"})
+    mild_warnings = MILD_WARNINGS
     history_days = 30
 
     def balance(self, facts: Facts) -> Balance:
         payment = RefundFacts.model_validate(facts)
-        return Balance(payment.currency, payment.amount_paid, payment.paid_out)
+        return Balance(payment.currency, payment.amount_paid, payment.refunds)
 
     def too_much(self, asked: Money, target: str, left: Money) -> Invalid:
         return Invalid(

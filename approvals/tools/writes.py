@@ -44,6 +44,12 @@ REFUND_PAYMENT = Tool(
         "refunds.status": "words",
         "refunds.created_at": "time",
     },
+    example={
+        "transaction_id": "PAYMENT_ID",
+        "amount": 100,
+        "currency": "USD",
+        "reason": "requested_by_customer",
+    },
     hook=RefundHook(),
 )
 

@@ -18,6 +18,7 @@ from approvals.policy.checks import flagged
 from approvals.policy.menu import Caller
 from approvals.tools.definition import Tool
 from approvals.values.errors import Forbidden, Invalid, Refusal
+from approvals.values.money import Money
 from approvals.values.states import State
 from approvals.values.ties import NO_TIES, Ties
 
@@ -34,7 +35,9 @@ class Preview:
     approvals_needed: int = 0
     rules: list[str] = field(default_factory=list)
     warnings: list[dict[str, str]] = field(default_factory=list)
+    # What is left to give: by the hook's balance in minor units, or by `available` in the tool's.
     refundable: int | None = None
+    available: Any = None
 
 
 def preview(
@@ -90,8 +93,14 @@ def foresee(
 
 
 def _refused(refusal: Refusal) -> Preview:
-    refundable = refusal.extra.get("refundable")
-    return Preview("refused", refusal.message, refusal.code, refundable=refundable)
+    left: dict[str, Any] = {name: refusal.extra.get(name) for name in ("refundable", "available")}
+    return Preview("refused", refusal.message, refusal.code, **left)
+
+
+def _left(action: Action, tool: Tool, left: int | None) -> dict[str, Any]:
+    if left is not None and tool.money and tool.money.available:
+        return {"available": tool.money.write(Money.of(left, action.currency))}
+    return {"refundable": left}
 
 
 def _try_out(action: Action, tool: Tool) -> Preview:
@@ -119,5 +128,5 @@ def _try_out(action: Action, tool: Tool) -> Preview:
         approvals_needed=count,
         rules=rules,
         warnings=[{"code": w["code"], "message": w["message"]} for w in action.warnings],
-        refundable=admission.refundable,
+        **_left(action, tool, admission.left),
     )

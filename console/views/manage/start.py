@@ -12,17 +12,11 @@ from approvals.config.active import active
 from approvals.models import Action, Agent, Approval, Role, User
 from approvals.models.people import DECIDING_ROLES
 from approvals.policy.authority import who_can
+from approvals.tools.writes import WRITES
 from approvals.values.states import Effect, State
 from console.access import person, roles
 from console.views.manage.access_wording import is_only_admin
 from console.views.manage.health import secret_problems
-
-REFUND = {
-    "transaction_id": "PAYMENT_ID",
-    "amount": 100,
-    "currency": "USD",
-    "reason": "requested_by_customer",
-}
 
 
 @roles(Role.ADMIN)
@@ -30,9 +24,7 @@ REFUND = {
 def guide(request: HttpRequest) -> HttpResponse:
     config, admin = active(), person(request)
     writes = [tool for tool in config.tools.values() if tool.is_write]
-    writes.sort(
-        key=lambda tool: (tool.name != "refund_payment", tool.effect != Effect.IRREVERSIBLE)
-    )
+    writes.sort(key=lambda tool: (not tool.example, tool.effect != Effect.IRREVERSIBLE))
     problems = [text for each in config.connectors.values() for text in secret_problems(each)]
     deciders = User.objects.filter(is_active=True, roles__overlap=list(DECIDING_ROLES))
     agent = Agent.objects.filter(revoked_at=None, grants__overlap=[tool.name for tool in writes])
@@ -46,12 +38,10 @@ def guide(request: HttpRequest) -> HttpResponse:
         "staged": bool(waiting) or approved,
         "approved": approved,
     }
-    tool = writes[0] if writes else None
-    arguments = REFUND
-    if tool and tool.name != "refund_payment":
-        arguments = {name: name.upper() for name in tool.arguments.get("required", [])}
+    tool = (writes or WRITES)[0]
+    arguments = tool.example or {name: name.upper() for name in tool.arguments.get("required", [])}
     body = {
-        "tool": tool.name if tool else "refund_payment",
+        "tool": tool.name,
         "arguments": arguments,
         "case": {"summary": "A first test of Secondkey."},
     }

@@ -17,10 +17,10 @@ from approvals.models import Action, Event
 from approvals.policy.warnings import judge_claims
 from approvals.tools.definition import Tool
 from approvals.tools.facts import missing_from
-from approvals.tools.refunds import RefundFacts
+from approvals.values.money import Money
 from approvals.values.states import WAITING, State
 from console.views.review import summary
-from console.views.review.balance import Balance
+from console.views.review.balance import Ledger, availability
 from console.views.review.change import Change
 from console.views.review.checklist import Checklist
 from console.views.review.flags import warning_flag
@@ -48,11 +48,6 @@ class Evidence:
         return Reader.of(self._staged_under, action.tool, action.currency, action.facts)
 
     @cached_property
-    def refund_facts(self) -> RefundFacts | None:
-        is_refund = self.tool and self.tool.reserves and "amount_paid" in self.action.facts
-        return RefundFacts.model_validate(self.action.facts) if is_refund else None
-
-    @cached_property
     def warnings(self) -> list[dict[str, Any]]:
         about = [warning.get("action_id") for warning in self.action.warnings]
         others = Action.objects.select_related("personal", "decided_by").in_bulk(
@@ -73,13 +68,19 @@ class Evidence:
         ]
 
     @cached_property
-    def balance(self) -> Balance | None:
-        if not (self.tool and self.refund_facts and self.action.amount):
+    def ledger(self) -> Ledger | None:
+        action, tool = self.action, self.tool
+        if not (tool and action.amount and tool.hook.listing_fact in action.facts):
             return None
-        siblings = siblings_of(
-            self.action, self.tool, InForce(timezone.now(), active(), frozenset())
-        )
-        return Balance(self.action, self.refund_facts, siblings)
+        balance = tool.hook.balance(action.facts)
+        siblings = siblings_of(action, tool, InForce(timezone.now(), active(), frozenset()))
+        return balance and Ledger(action, balance, siblings)
+
+    @cached_property
+    def balance(self) -> dict[str, Money] | None:
+        if self.ledger:
+            return self.ledger.amounts
+        return self.tool and availability(self.action, self.tool, active())
 
     @cached_property
     def are_facts_overtaken(self) -> bool:
@@ -117,7 +118,8 @@ class Evidence:
 
     @cached_property
     def facts(self) -> ProviderFacts:
-        return ProviderFacts(self.action, self.change, ("refunds",) if self.refund_facts else ())
+        apart = (self.tool.hook.listing_fact,) if self.tool and self.ledger else ()
+        return ProviderFacts(self.action, self.change, apart)
 
     @cached_property
     def claims(self) -> list[dict[str, str]]:

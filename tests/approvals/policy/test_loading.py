@@ -47,7 +47,7 @@ RULE = '[[rules]]\nname = "Large"\n'
         ('[rule]\nname = "x"', "rule: unknown key: did you mean rules?"),
         (
             '[connectors.b]\nkind = "ftp"',
-            "connectors.b.kind: must be one of documents, http, stripe",
+            "connectors.b.kind: must be one of documents, http, manual, mcp, openapi, stripe",
         ),
         ('[connectors.b]\nkind = "stripe"\napi_key = "x"', "did you mean api_key_env?"),
         ("# sk_live_" + "a1" * 12, "line 10: holds a secret"),
