@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from agents_api.bodies import receive_body, replay
+from agents_api.bodies import receive_body, replay, size_for
 from agents_api.mcp import compact, discovery, narrow, strict
 from agents_api.mcp.door import Door
 from agents_api.rest.long_poll import is_long_poll, long_poll
@@ -45,7 +45,7 @@ def application(django: ASGIApp) -> ASGIApp:
             await long_poll(django, waits, scope, receive, send)
         elif scope["method"] not in ("POST", "PUT") or not scope["path"].startswith("/api/"):
             await django(scope, receive, send)
-        elif (body := await receive_body(receive)) is not None:
+        elif (body := await receive_body(receive, size_for(scope["path"]))) is not None:
             # Django would take a chunked body, which states no length, for an empty one.
             MutableHeaders(scope=scope)["content-length"] = str(len(body))
             await django(scope, replay(body, receive), send)

@@ -17,7 +17,8 @@ DESCRIPTION = f"""\
 Stage a write, let a person decide, and hear the outcome. `GET /tools` gives each tool's schema,
 with the unit of its amounts. States and error codes are open sets. A body may have
 {bodies.MAX_BODY_BYTES:,} bytes, {strict_json.MAX_VALUES:,} values and {strict_json.MAX_NESTING}
-levels. The same operations are served over MCP at `/mcp`, `/mcp/strict` and `/mcp/compact`.
+levels, and a batch {bodies.BATCH.bytes:,} bytes and {bodies.BATCH.values:,} values. All but
+batches are also served over MCP at `/mcp`, `/mcp/strict` and `/mcp/compact`.
 """
 
 IDEMPOTENCY_KEY = {
@@ -51,6 +52,12 @@ REFUND_EXAMPLE = {
     },
 }
 
+BATCH_EXAMPLE = {
+    "tool": "refund_payment",
+    "case": {"summary": "Deliveries failed during the outage of 3 March."},
+    "items": [{"idempotency_key": "outage-order-881", "arguments": REFUND_EXAMPLE["arguments"]}],
+}
+
 TRANSCRIPT_EXAMPLE = {
     "messages": [
         {"role": "user", "text": "Six of my jars arrived broken."},
@@ -62,8 +69,8 @@ _REFUSALS = {
     400: "The body is not JSON, or the idempotency key is missing or repeated",
     401: "No valid key or token",
     403: "Not granted, not listed, denied by policy or over budget",
-    404: "No such action among yours",
-    409: "The action has moved on",
+    404: "No such action or batch among yours",
+    409: "The action or batch has moved on",
     413: "The body is too large",
     422: "Invalid: `detail` says what to fix",
     429: "Too many calls: wait as `Retry-After` says",

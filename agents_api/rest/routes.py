@@ -6,10 +6,11 @@ from django.http import HttpRequest, HttpResponse
 from ninja.security import HttpBearer
 from pydantic import BaseModel
 
-from agents_api import bodies, conversations, operations, schemas
+from agents_api import batches, bodies, conversations, operations, schemas
 from agents_api.callers import identify, throttle
 from agents_api.problems import problem_of
 from agents_api.rest.openapi import (
+    BATCH_EXAMPLE,
     DESCRIPTION,
     IDEMPOTENCY_KEY,
     REFUND_EXAMPLE,
@@ -20,6 +21,7 @@ from agents_api.rest.openapi import (
 )
 from agents_api.thread_header import THREAD_HEADER, lines_in, with_thread
 from approvals.agents.agent_view import ActionView
+from approvals.agents.batch_view import BatchView
 from approvals.agents.calls import refusals_recorded
 from approvals.policy.menu import Caller
 from approvals.tools.results import encoded
@@ -137,6 +139,59 @@ def answer_question(request: AgentRequest, action_id: str) -> HttpResponse:
     return _reply(operations.answer_question(request.auth, body))
 
 
+@api.post(
+    "/batches",
+    summary="Stage up to 10,000 writes of one tool",
+    response={202: BatchView},
+    tags=["Batches"],
+    openapi_extra=described(
+        403, body=batches.NewBatch, example=BATCH_EXAMPLE, headers=[IDEMPOTENCY_KEY, THREAD]
+    ),
+)
+def stage_batch(request: AgentRequest) -> HttpResponse:
+    """Rows are checked in the background. The same key and items again give the same batch."""
+    body = _body(request, "stage_batch")
+    batch, created = batches.stage_batch(_with_thread(request), body, _idempotency_key(request))
+    response = _reply(batch, 202)
+    response["Location"] = f"{request.path}/{batch.id}"
+    if not created:
+        response["Idempotent-Replayed"] = "true"
+    return response
+
+
+@api.get(
+    "/batches/{batch_id}",
+    summary="Read a batch's progress",
+    response=BatchView,
+    tags=["Batches"],
+    openapi_extra=described(404),
+)
+def get_batch(request: AgentRequest, batch_id: str) -> HttpResponse:
+    return _reply(batches.get_batch(request.auth, batch_id))
+
+
+@api.get(
+    "/batches/{batch_id}/rows",
+    summary="List a batch's rows, each with its action or why it was refused",
+    response=batches.RowPage,
+    tags=["Batches"],
+    openapi_extra=described(404, 422, query=batches.RowQuery),
+)
+def list_batch_rows(request: AgentRequest, batch_id: str) -> HttpResponse:
+    return _reply(batches.list_rows(request.auth, batch_id, _query(request, "list_batch_rows")))
+
+
+@api.post(
+    "/batches/{batch_id}/cancel",
+    summary="Stop a batch, and cancel every row that has not been sent",
+    response=BatchView,
+    tags=["Batches"],
+    openapi_extra=described(404, 409),
+)
+def cancel_batch(request: AgentRequest, batch_id: str) -> HttpResponse:
+    return _reply(batches.cancel_batch(request.auth, batch_id))
+
+
 @api.get(
     "/changes",
     summary="Read the changes to your actions, oldest first, or wait for one",
@@ -201,7 +256,8 @@ def mint_token(request: AgentRequest) -> HttpResponse:
 
 def _body(request: AgentRequest, operation: str) -> dict[str, Any]:
     with refusals_recorded(request.auth, operation):
-        return bodies.parse(request.read(bodies.MAX_BODY_BYTES + 1))
+        most = bodies.size_for(request.path_info)
+        return bodies.parse(request.read(most.bytes + 1), most)
 
 
 def _query(request: AgentRequest, operation: str) -> dict[str, Any]:

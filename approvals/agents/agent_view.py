@@ -66,6 +66,7 @@ class ActionView(BaseModel):
     amended_because: str | None = Field(description="Why a reviewer lowered `amends` to this.")
     undo_of: str | None
     after: str | None = Field(description="It is sent only once that action has succeeded.")
+    batch: str | None = Field(description="The batch that it is a row of.")
     thread: str | None
     metadata: dict[str, str]
     idempotency_key: str | None
@@ -125,6 +126,7 @@ def _view(
         amended_because=_said(remarks, Remark.Kind.AMENDMENT, action.amends_id),
         undo_of=action.undo_of_id,
         after=action.after_id,
+        batch=action.batch_id,
         thread=action.thread or None,
         metadata=action.metadata,
         idempotency_key=key,

@@ -11,7 +11,7 @@ from typing import Any
 from django.db import connection, transaction
 
 from approvals.audit.record import record
-from approvals.models import Action
+from approvals.models import Action, Event
 from approvals.models.calls import RefusedCalls, Shown
 from approvals.policy.menu import Caller
 from approvals.runtime.clock import database_now
@@ -45,9 +45,9 @@ def record_refused_call(
     arguments: Any = None,
     action: Action | None = None,
     about: Action | None = None,
-) -> None:
+) -> Event:
     """`about` is a draft that was never stored: it says whose payment the call concerned."""
-    record(
+    return record(
         "call.refused",
         actor=caller.actor,
         action=action,

@@ -66,6 +66,7 @@ def _staged(detail: Detail) -> str:
         detail["approvals_needed"], "{approvals_needed} approvals"
     )
     needs += " and comes after {after}" if detail.get("after") else ""
+    needs += ", as a row of the batch {batch}" if detail.get("batch") else ""
     return f"{{who}} staged {f'{what}, ' if what else ''}“{{title}}”, which needs {needs}."
 
 
@@ -106,7 +107,13 @@ def _pause(verb: str) -> Callable[[Detail], str]:
 SENTENCES: dict[str, str | Callable[[Detail], str]] = {
     "action.staged": _staged,
     "action.replayed": "{who} sent the same request again and got this action back.",
-    "action.approval_given": _with("bulk", "{who} approved it in a batch.", "{who} approved it."),
+    "action.approval_given": lambda detail: (
+        "{who} approved it with the batch {batch}."
+        if detail.get("batch")
+        else "{who} approved it in bulk."
+        if detail.get("bulk")
+        else "{who} approved it."
+    ),
     "action.approval_voided": "The approval by {person} no longer counts ({code_}).",
     "action.approved": _with(
         "approvers", "It has the approvals it needs, from {approvers}.", "It is cleared to run."

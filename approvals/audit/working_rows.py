@@ -143,6 +143,7 @@ def _request(action: Action, log: Replayed, names: Names) -> Iterator[Pair]:
     if action.personal_part and (key := action.personal_part.idempotency_key):
         yield Pair("idempotency key", key, personal.get("idempotency_key"))
     yield Pair("predecessor", action.after_id, detail.get("after"), detail.get("after"))
+    yield Pair("batch", action.batch_id, detail.get("batch"), detail.get("batch"))
     yield Pair("pinned facts", action.pinned, detail["pinned"])
     for column in ("effect", "connector", "digest"):
         yield Pair(column, getattr(action, column), detail[column])

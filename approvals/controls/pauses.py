@@ -63,7 +63,9 @@ def resume(pause_id: int, *, by: Actor) -> Pause:
             escalate_at=F("escalate_at") + lost,
             stretched_by=Coalesce("stretched_by", timedelta()) + lost,
             run_after=run_after,
-            due_at=Case(When(state=State.APPROVED, then=run_after), default=F("due_at")),
+            due_at=Case(
+                When(state=State.APPROVED, in_line=False, then=run_after), default=F("due_at")
+            ),
         )
         _record("pause.ended", ended, by, ended.reason)
     return ended

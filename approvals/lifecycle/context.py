@@ -13,6 +13,7 @@ from approvals.lifecycle.locks import InForce
 from approvals.lifecycle.predecessors import predecessor_of
 from approvals.lifecycle.verdict import Context, Verdict, judge
 from approvals.models import Action, Approval
+from approvals.models.batches import Batch
 from approvals.models.statements import Given, Prebuilt
 from approvals.policy.authority import Panel
 from approvals.policy.withholding import withheld_among
@@ -59,6 +60,9 @@ _APPROVALS = Prebuilt(
         .order_by("id")
     )
 )
+_STOPPED = Prebuilt(
+    lambda: Batch.objects.filter(id=Given("id"), stopped_at__isnull=False).values_list("id")
+)
 
 
 def verdict_now(action: Action, config: Config) -> Verdict:
@@ -82,6 +86,7 @@ def context_of(action: Action, in_force: InForce) -> Context:
         withheld=action.tool in in_force.withheld,
         redefined_at=_redefined_at(action, tool) if tool and not is_draft else None,
         predecessor=predecessor_of(action),
+        batch_is_stopped=bool(action.batch_id and _STOPPED(id=action.batch_id)),
     )
 
 

@@ -54,7 +54,7 @@ def enforce(action: Action, in_force: InForce, *, facts: dict[str, Any] | None =
 def store(verdict: Verdict, action: Action, in_force: InForce, *, facts_are_new: bool) -> None:
     """Write down what policy now asks of a locked action, and void what no longer counts."""
     columns = verdict.changes | ({"facts": action.facts} if facts_are_new else {})
-    if "run_after" in columns and action.state == State.APPROVED:
+    if "run_after" in columns and action.state == State.APPROVED and not action.in_line:
         columns["due_at"] = columns["run_after"]
     if columns:
         change(action, updated_at=in_force.now, **columns)

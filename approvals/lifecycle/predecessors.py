@@ -34,3 +34,4 @@ def keep_ties(draft: Action) -> None:
         personal.idempotency_key = keys_of([earlier]).get(earlier.id, "")
         draft.after_id, draft.waits_for_id = earlier.after_id, earlier.waits_for_id
         draft.is_followed = earlier.is_followed
+        draft.batch_id, draft.batch_total = earlier.batch_id, earlier.batch_total

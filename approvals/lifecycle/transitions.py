@@ -62,6 +62,7 @@ def enter(
             "amends": action.amends_id,
             "undo_of": action.undo_of_id,
             **({"after": action.after_id} if action.after_id else {}),
+            **({"batch": action.batch_id} if action.batch_id else {}),
             "key_hint": key_hint,
         },
         personal={
@@ -142,7 +143,8 @@ def ready_to_run(action: Action, in_force: InForce) -> dict[str, Any]:
     hold = action.hold or timedelta()
     return {
         "run_after": in_force.now + hold,
-        "due_at": None if action.waits_for_id else in_force.now + hold,
+        "due_at": None if action.waits_for_id or action.with_batch else in_force.now + hold,
+        "in_line": action.with_batch,
         # The cancel window must not use up its time to run.
         "expires_at": action.expires_at + hold,
         "stretched_by": (action.stretched_by or timedelta()) + hold,

@@ -14,6 +14,7 @@ from approvals.config.resolved import Config
 from approvals.lifecycle.payload import digest_of
 from approvals.models import Action, Approval
 from approvals.policy.authority import DAY, lacks_role
+from approvals.policy.batch_rows import row_columns
 from approvals.policy.checks import Check, as_warnings, newly_flagged
 from approvals.policy.duplicates import duplicates_of
 from approvals.policy.rules import Requirements, evaluate, subject_for
@@ -45,6 +46,7 @@ class Context:
     redefined_at: datetime | None
     # The action that it was staged after, or the last that a reviewer put in that one's place.
     predecessor: Action | None = None
+    batch_is_stopped: bool = False
 
 
 class Remedy(Enum):
@@ -53,7 +55,7 @@ class Remedy(Enum):
     ASK_PEOPLE = auto()
     # It ends by itself, or when an operator resumes.
     WAIT = auto()
-    # It ends when its predecessor does.
+    # It ends when its predecessor does, or when its batch is checked.
     FOLLOW = auto()
     # Someone has to look into it.
     HOLD_UP = auto()
@@ -86,6 +88,7 @@ class Verdict:
 
 
 _EXPIRED = Obstacle(Remedy.EXPIRE, "expired", "It ran out of time.")
+BATCH_STOPPED = Obstacle(Remedy.CANCEL, "batch_stopped", "Its batch was stopped.")
 
 
 def judge(action: Action, context: Context) -> Verdict:
@@ -93,13 +96,16 @@ def judge(action: Action, context: Context) -> Verdict:
         return Verdict(_EXPIRED)
     if obstacle := _withdrawn(action, context.config) or _stranded(action, context.predecessor):
         return Verdict(obstacle)
+    if context.batch_is_stopped and not action.first_sent_at:
+        return Verdict(BATCH_STOPPED)
 
     tool = context.config.tools[action.tool]
     found, shown = _warnings(action, tool, context)
     subject = subject_for(action, tool, shown, _total(action, context), context.now)
     # Rules also hear of what has come up since the approvers looked.
     since = [each["code"] for each in found if each["code"] not in subject.warnings]
-    asked = evaluate(context.config, replace(subject, warnings=[*subject.warnings, *since]))
+    subject = replace(subject, warnings=[*subject.warnings, *since])
+    asked = evaluate(context.config, subject)
     if asked.denial:
         return Verdict(Obstacle(Remedy.CANCEL, asked.denial.code, asked.denial.message))
 
@@ -107,6 +113,8 @@ def judge(action: Action, context: Context) -> Verdict:
     # From the last approval on, both stay as its giver saw them.
     if action._state.adding or action.state in WAITING:
         wanted |= {"checks": asked.checks, "warnings": [*as_warnings(asked.checks), *shown]}
+        if action.batch_id:
+            wanted |= row_columns(action, wanted, asked, subject, context.config)
     # Even what ran unreviewed under the old definition needs a person under the new one.
     if context.redefined_at:
         wanted["approvals_needed"] = max(wanted["approvals_needed"], 1)
@@ -144,6 +152,8 @@ def _obstacle(
         return Obstacle(Remedy.WAIT, "cancel_window", "It can still be stopped.")
     if (first := context.predecessor) and first.state != State.SUCCEEDED:
         return Obstacle(Remedy.FOLLOW, "not_its_turn", f"It waits for {first.id} to succeed.")
+    if action.with_batch and action.batch_total is None:
+        return Obstacle(Remedy.FOLLOW, "batch_not_checked", "Its batch is still being checked.")
     if context.withheld:
         message = (
             f"{action.tool} has changed at its upstream. It waits for an admin to accept that."

@@ -100,6 +100,11 @@ class BatchRow(models.Model):
         ]
         triggers = kept()
 
+    @property
+    def idempotency_key(self) -> str:
+        """Of a row that has no action."""
+        return str((self.item or {}).get("idempotency_key", ""))
+
 
 class BatchDecision(models.Model):
     """One person's decision on the rows that they were shown. Workers apply it row by row."""

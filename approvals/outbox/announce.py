@@ -10,6 +10,7 @@ from approvals.config.delivery_tables import WebhookSettings
 from approvals.config.resolved import Config
 from approvals.models import Action, Event
 from approvals.models.outbox import Delivery
+from approvals.outbox.batch_notices import folded
 from approvals.outbox.receivers import Settings, configured, follows
 from approvals.values.states import State
 
@@ -39,18 +40,19 @@ def announce(action: Action, event: Event, config: Config | None = None) -> None
         names = entered if isinstance(settings, WebhookSettings) else news
         name = next((name for name in names if name in settings.events), None)
         if name and follows(settings, action):
-            deliveries.append(
-                Delivery(
-                    receiver=key,
-                    event=name,
-                    action=action,
-                    previous_state=previous,
-                    created_at=event.at,
-                    due_at=Now(),
-                    give_up_at=event.at + settings.give_up_after,
-                )
+            delivery = Delivery(
+                receiver=key,
+                event=name,
+                action=action,
+                previous_state=previous,
+                created_at=event.at,
+                due_at=Now(),
+                give_up_at=event.at + settings.give_up_after,
             )
-    Delivery.objects.bulk_create(deliveries)
+            deliveries.append(
+                folded(delivery, action, settings, news) if action.batch_id else delivery
+            )
+    Delivery.objects.bulk_create(filter(None, deliveries))
 
 
 def announce_mismatch(now: datetime) -> None:

@@ -15,9 +15,11 @@ import apprise.apprise
 from apprise import Apprise, AppriseAsset, NotifyFormat, NotifyType
 from django.conf import settings as site
 from django.db import connection
+from django.template.defaultfilters import pluralize
 
 from approvals.config.delivery_tables import NotificationSettings
 from approvals.models import Action, Drift
+from approvals.models.batches import Batch
 from approvals.models.outbox import Delivery
 from approvals.models.reconciliation import UNEXPLAINED, Finding
 from approvals.outbox.receivers import MAX_RECEIVERS_AT_ONCE, Undelivered, secret
@@ -27,6 +29,8 @@ from approvals.values.redaction import REDACTED, excerpt, redact_text
 from approvals.values.states import OPEN, WAITING, State
 
 LISTED_IN_A_DIGEST = 10
+
+About = Action | Batch | None
 
 # Apprise logs a URL that it cannot read, credentials and all. Failures are logged by the outbox.
 logging.getLogger("apprise").propagate = False
@@ -79,6 +83,8 @@ def still_true(delivery: Delivery) -> bool:
         return Finding.objects.filter(UNEXPLAINED).exists()
     if delivery.event == Delivery.TOOL_CHANGED:
         return Drift.objects.exists()
+    if delivery.batch:
+        return delivery.batch.actions.filter(state__in=NEWS[delivery.event].true_in).exists()
     return delivery.action is None or delivery.action.state in NEWS[delivery.event].true_in
 
 
@@ -116,17 +122,20 @@ def send(settings: NotificationSettings, deliveries: Sequence[Delivery]) -> None
 
 def compose(deliveries: Sequence[Delivery]) -> tuple[str, str]:
     """The title and the body."""
-    told = [(NEWS[each.event], each.action) for each in deliveries if not each.is_test]
+    told = [
+        (NEWS[each.event], each.action or each.batch) for each in deliveries if not each.is_test
+    ]
     if not told:
         return "Secondkey: test message", f"This channel works.\n\n{site.PUBLIC_URL}/"
     if len(told) > 1:
         return _digest(told)
     news, action = told[0]
     lines = [f"{_what_and_whose(news, action)}.", news.advice]
-    for check in flagged(action.checks) if action and action.state in WAITING else ():
+    checks = action.checks if isinstance(action, Action) and action.state in WAITING else []
+    for check in flagged(checks):
         what = "Check failed" if check["result"] == Result.FAILED else "Not checkable"
         lines.append(f"{what}: {' '.join(check['name'].split())}")
-    if action and action.queue:
+    if isinstance(action, Action) and action.queue:
         lines.append(f"Queue: {' '.join(action.queue.split())}")
     return f"{news.headline}: {_what(news, action)}", "\n".join([*lines, "", _link(news, action)])
 
@@ -139,7 +148,7 @@ def _without_secrets(said: str, url: str) -> str:
     return excerpt(said, 200)
 
 
-def _digest(told: list[tuple[News, Action | None]]) -> tuple[str, str]:
+def _digest(told: list[tuple[News, About]]) -> tuple[str, str]:
     order = list(NEWS.values())
     told = sorted(told, key=lambda item: order.index(item[0]))
     counts = Counter(news.headline for news, _ in told)
@@ -153,7 +162,7 @@ def _digest(told: list[tuple[News, Action | None]]) -> tuple[str, str]:
     return f"Secondkey: {len(told)} things need a person", "\n\n".join(parts)
 
 
-def _what(news: News, action: Action | None) -> str:
+def _what(news: News, action: About) -> str:
     if news is NEWS[Delivery.TOOL_CHANGED]:
         names = list(Drift.objects.order_by("tool").values_list("tool", flat=True))
         more = len(names) - LISTED_IN_A_DIGEST
@@ -162,14 +171,19 @@ def _what(news: News, action: Action | None) -> str:
     if action is None:
         return "Reconciliation has new findings"
     tool = action.tool.replace("_", " ").capitalize()
+    if isinstance(action, Batch):
+        size = f"{action.row_count:,} row{pluralize(action.row_count)}"
+        return f"{tool} ({'' if news is NEWS['new'] else 'in '}a batch of {size})"
     return f"{tool} ({action.money})" if action.money else tool
 
 
-def _what_and_whose(news: News, action: Action | None) -> str:
+def _what_and_whose(news: News, action: About) -> str:
     return f"{_what(news, action)}, from {action.agent_id}" if action else _what(news, action)
 
 
-def _link(news: News, action: Action | None) -> str:
+def _link(news: News, action: About) -> str:
+    if isinstance(action, Batch):
+        return f"{site.PUBLIC_URL}/batches/{action.id}/"
     if news is NEWS[Delivery.TOOL_CHANGED]:
         return f"{site.PUBLIC_URL}/manage/configuration/upstreams/"
     return f"{site.PUBLIC_URL}/{f'actions/{action.id}' if action else 'reconciliation'}/"

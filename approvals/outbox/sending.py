@@ -43,6 +43,8 @@ def serve(receiver: Receiver, ends: float) -> None:
 
 
 def _wanted(settings: Settings | None, delivery: Delivery) -> bool:
+    if settings and (batch := delivery.batch):
+        return settings.covers(batch.agent_id, batch.tool)
     return settings is not None and (delivery.action is None or follows(settings, delivery.action))
 
 

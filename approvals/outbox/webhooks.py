@@ -11,6 +11,7 @@ from django.utils.text import capfirst
 from standardwebhooks.webhooks import EmptyWebhookSecretError, Webhook
 
 from approvals.agents.agent_view import view_of
+from approvals.agents.batch_view import view_of_batch
 from approvals.config.delivery_tables import WebhookSettings
 from approvals.connectors.deadline import within
 from approvals.connectors.transport import NoConnection, NoReply, Reply, Transport, retry_after
@@ -56,8 +57,12 @@ def payload(delivery: Delivery) -> dict[str, object]:
             "customer": action.customer_id,
             "action": view_of(action).model_dump(mode="json"),
         }
+    type = "webhook.test" if delivery.is_test else f"action.{delivery.event}"
+    if batch := delivery.batch:
+        type = delivery.event.replace("_", ".")
+        data = {"agent": batch.agent_id, "batch": view_of_batch(batch).model_dump(mode="json")}
     return {
-        "type": "webhook.test" if delivery.is_test else f"action.{delivery.event}",
+        "type": type,
         "timestamp": delivery.created_at.astimezone(UTC).isoformat(),
         "data": data,
     }

@@ -8,7 +8,7 @@ from django.db.models.functions import Coalesce, Now
 from django.db.models.lookups import LessThanOrEqual
 
 from approvals.config.resolved import Config
-from approvals.models import AgentKey, Approval, Role, User
+from approvals.models import Agent, Approval, Role, User
 from approvals.policy.authority import DAY, Amounts, Panel, limits_of
 from approvals.values.states import HOLDING, OPEN, State
 
@@ -18,14 +18,14 @@ def approvable_by(person: User, config: Config) -> Q:
     if not person.decides:
         return Q(pk__in=[])
     approved = Approval.objects.filter(person=person, voided_at=None, action=OuterRef("pk"))
-    their_keys = AgentKey.objects.filter(
-        Q(issued_by=person) | Q(agent__owner=person) | Q(agent__opened_by__contains=[person.pk])
+    their_agents = Agent.objects.filter(
+        Q(keys__issued_by=person) | Q(owner=person) | Q(opened_by__contains=[person.pk])
     )
     barred = (
         Q(Exists(approved))
         | Q(owner=person)
         | Q(requested_by=person)
-        | Q(agent__in=their_keys.values("agent"))
+        | Q(agent__in=their_agents.values("name"))
         | Q(undo_of__isnull=False, staged_by=person)
     )
     if not person.has_role(Role.SENIOR):
@@ -37,6 +37,9 @@ def _within_limits(person: User, config: Config) -> Q:
     limits, within = limits_of(person, config), Q()
     if limits.per_action is not None:
         within &= _at_most(limits.per_action, F("amount") + _approved_on_target(person))
+        within &= _at_most(
+            limits.per_action, Coalesce("batch_total", 0, output_field=BigIntegerField())
+        )
     if limits.per_day is not None:
         used = Panel([person], [], config).used_in_a_day
         left = {code: most - used(person, code) for code, most in limits.per_day.items()}

@@ -10,7 +10,7 @@ from django.db.models import Q, QuerySet, Sum
 from django.db.models.functions import Now
 
 from approvals.config.resolved import Config
-from approvals.models import Action, AgentKey, Approval, User
+from approvals.models import Action, Agent, Approval, User
 from approvals.models.people import DECIDING_ROLES
 from approvals.models.statements import Prebuilt, one_of
 from approvals.values.errors import Forbidden, Refusal
@@ -27,8 +27,8 @@ _APPROVERS = Prebuilt(
     )
 )
 _ISSUERS_AND_OWNERS = Prebuilt(
-    lambda: AgentKey.objects.filter(one_of("agent_id", "agents")).values_list(
-        "agent_id", "issued_by_id", "agent__owner_id", "agent__opened_by"
+    lambda: Agent.objects.filter(one_of("name", "agents")).values_list(
+        "name", "keys__issued_by_id", "owner_id", "opened_by"
     )
 )
 
@@ -130,6 +130,11 @@ class Panel:
             most = Money.of(per_action.get(money.currency, 0), money.currency)
             if money.amount > most.amount:
                 return Forbidden("over_limit", f"You can approve up to {most} in one action.")
+            if (action.batch_total or 0) > most.amount:
+                total = Money.of(action.batch_total or 0, money.currency)
+                return Forbidden(
+                    "over_limit", f"You can approve up to {most} at once, and the batch is {total}."
+                )
         return None
 
     def past_limits(self, approval: Approval, action: Action) -> Refusal | None:

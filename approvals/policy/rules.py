@@ -33,6 +33,8 @@ class Subject:
     total: int | None
     now: datetime
     thread: str = ""
+    # Thresholds see it too, if it is more than `total`. Checks are about the one write.
+    batch_total: int = 0
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,7 @@ class Requirements:
     roles: list[str]
     confirm: list[str]
     bulk: bool
+    forbids_bulk: bool
     queue: str
     hold: timedelta | None
     expires_after: timedelta | None
@@ -77,6 +80,7 @@ def subject_for(
         total=total,
         now=now,
         thread=action.thread,
+        batch_total=action.batch_total or 0,
     )
 
 
@@ -86,7 +90,8 @@ def evaluate(config: Config, subject: Subject) -> Requirements:
     unchecked = replace(subject, warnings=codes)
     checks = [_check(r, unchecked) for r in config.rules if r.warn and _concerns(r, subject)]
     flags = [warning["code"] for warning in as_warnings(checks)]
-    subject = replace(subject, warnings=[*codes, *flags])
+    total = None if subject.total is None else max(subject.total, subject.batch_total)
+    subject = replace(subject, warnings=[*codes, *flags], total=total)
 
     matched: list[Rule] = []
     sure: list[Rule] = []
@@ -108,6 +113,7 @@ def evaluate(config: Config, subject: Subject) -> Requirements:
     roles = sorted({rule.role for rule in matched if rule.role})
     confirm = sorted({step for rule in matched for step in rule.confirm})
     needs_a_person = subject.irreversible or bool(roles or confirm or flags)
+    forbids_bulk = any(rule.bulk is False for rule in matched)
     # Of several queues, that of the rule which asks for most approvers, and then the first.
     queued = sorted((rule for rule in matched if rule.queue), key=lambda r: -(r.approvals or 0))
     return Requirements(
@@ -117,9 +123,8 @@ def evaluate(config: Config, subject: Subject) -> Requirements:
         approvals=max([int(needs_a_person), *(rule.approvals or 0 for rule in matched)]),
         roles=list(roles),
         confirm=list(confirm),
-        bulk=any(rule.bulk for rule in sure)
-        and not confirm
-        and all(rule.bulk is not False for rule in matched),
+        bulk=any(rule.bulk for rule in sure) and not confirm and not forbids_bulk,
+        forbids_bulk=forbids_bulk,
         queue=(queued[0].queue or "") if queued else "",
         hold=max((rule.hold for rule in matched if rule.hold), default=None),
         expires_after=_least(

@@ -17,6 +17,7 @@ from approvals.access.oauth_clients import tidy_connections
 from approvals.access.sent_forms import forget_old_forms
 from approvals.access.tokens import forget_expired_tokens
 from approvals.audit.sealing import seal
+from approvals.batches.tending import wake_batches
 from approvals.config.active import active
 from approvals.lifecycle.sending.sweeper import sweep
 from approvals.models.processes import PeriodicJob
@@ -50,6 +51,7 @@ def run(stop: threading.Event) -> None:
             sweep: 1,
             seal: 1,
             wake_due: 1,
+            wake_batches: 1,
             beat: health.PULSE_SECONDS,
             start_background_jobs: 5,
             forget_old_forms: 60,

@@ -11,7 +11,7 @@ MAX_NESTING = 32
 MAX_VALUES = 10_000
 
 
-def loads(text: str | bytes) -> Any:
+def loads(text: str | bytes, most_values: int = MAX_VALUES) -> Any:
     """Raises ValueError if it is not JSON at all."""
     try:
         value = json.loads(
@@ -19,11 +19,11 @@ def loads(text: str | bytes) -> Any:
         )
     except RecursionError:
         raise _too_deep() from None
-    check_extent(value)
+    check_extent(value, most_values)
     return value
 
 
-def check_extent(value: Any) -> None:
+def check_extent(value: Any, most_values: int = MAX_VALUES) -> None:
     items, count = [value], 0
     for _ in range(MAX_NESTING + 1):
         boxes = [item for item in items if isinstance(item, dict | list)]
@@ -31,8 +31,8 @@ def check_extent(value: Any) -> None:
             return
         items = [item for box in boxes for item in (box.values() if isinstance(box, dict) else box)]
         count += len(items)
-        if count > MAX_VALUES:
-            raise TooLarge("too_large", f"A request may hold at most {MAX_VALUES} values.")
+        if count > most_values:
+            raise TooLarge("too_large", f"A request may hold at most {most_values} values.")
     raise _too_deep()
 
 

@@ -17,6 +17,7 @@ from approvals.lifecycle.enforcement import enforce, recheck_siblings
 from approvals.lifecycle.predecessors import queue_behind
 from approvals.lifecycle.transitions import enter
 from approvals.models import Action, Agent
+from approvals.models.batches import Batch
 from approvals.models.statements import Given, Prebuilt
 from approvals.policy.menu import Caller, granted_tool
 from approvals.providers import calling
@@ -41,9 +42,11 @@ class Request:
     arguments: Any
     case: Any
     ties: Ties = NO_TIES
+    batch: Batch | None = None
     key: str = ""
     # As far as it got, so that a refusal can say whose payment it concerned.
     draft: Action | None = None
+    refusal_event: int | None = None
 
     @property
     def key_digest(self) -> str:
@@ -61,16 +64,24 @@ def stage(
     ties: Ties = NO_TIES,
 ) -> tuple[Action, bool]:
     """The action, and whether this call made it. A refusal does not use the key up."""
-    request = Request(caller, tool, arguments, case, ties)
+    return stage_request(Request(caller, tool, arguments, case, ties), idempotency_key)
+
+
+def stage_request(request: Request, idempotency_key: object) -> tuple[Action, bool]:
     try:
         request.key = checked_key(idempotency_key)
         action, created = _stage_once(request)
         if not created:
             _replay(request, action)
     except Refusal as refusal:
-        record_refused_call(
-            caller, "stage", refusal, tool=tool, arguments=arguments, about=request.draft
-        )
+        request.refusal_event = record_refused_call(
+            request.caller,
+            "stage",
+            refusal,
+            tool=request.tool,
+            arguments=request.arguments,
+            about=request.draft,
+        ).pk
         raise
     return action, created
 
@@ -159,6 +170,7 @@ def draft_of(request: Request, config: Config, *, case_required: bool) -> tuple[
         recipient=caller.email,
     )
     request.draft.requested_by = caller.person
+    request.draft.batch, request.draft.with_batch = request.batch, bool(request.batch)
     tie(request.draft, ties, request.key)
     return request.draft, tool
 
@@ -209,6 +221,9 @@ def _difference(request: Request, action: Action) -> str | None:
     gone = tool.sensitive | tool.erasable if erased else frozenset()
     if not _has_same_arguments(request, action, tool, gone):
         return "set of arguments"
+    # A batch's case is about the batch, and a row that is sent again may be in another.
+    if request.batch or action.batch_id:
+        return None
     try:
         return (
             None

@@ -21,6 +21,7 @@ from approvals.lifecycle.transitions import (
     transition,
 )
 from approvals.models import Action, Approval, Remark, User
+from approvals.models.batches import BatchDecision
 from approvals.models.statements import change, insert
 from approvals.policy.authority import limits_of, why_not
 from approvals.policy.checks import checks_detail, flagged
@@ -40,6 +41,7 @@ def approve(
     typed_amount: str = "",
     second_factor: bool = False,
     bulk: bool = False,
+    covered_by: BatchDecision | None = None,
 ) -> Action:
     """Add one person's approval. With the last one it needs, the action will run."""
     with refusable("approve", action_id, by), transaction.atomic():
@@ -58,8 +60,11 @@ def approve(
         reason = typed_text(reason, "reason")
         if bulk:
             _require_fit_for_bulk(action, in_force)
-        _heed_warnings(action, screen, reason)
-        confirmed = _confirmations(action, typed_amount, second_factor)
+        if covered_by:
+            confirmed = _confirmed_with_batch(action, covered_by)
+        else:
+            _heed_warnings(action, screen, reason)
+            confirmed = _confirmations(action, typed_amount, second_factor)
         approval = Approval(
             action=action, person=by, digest=digest, confirmed=confirmed, given_at=in_force.now
         )
@@ -77,6 +82,8 @@ def approve(
                 "limits": asdict(limits),
                 "confirmed": confirmed,
                 "bulk": bulk,
+                **({"batch_total": action.batch_total} if action.batch_total else {}),
+                **({"batch": action.batch_id, "decision": covered_by.pk} if covered_by else {}),
                 "warnings": [warning["code"] for warning in screen["warnings"]],
                 **checks_detail(screen["checks"]),
                 "config_version": in_force.config.number,
@@ -119,6 +126,14 @@ def _require_fit_for_bulk(action: Action, in_force: InForce) -> None:
         raise Forbidden("not_in_bulk", "It has a warning, so it needs a look of its own.")
     if why := why_not_in_bulk(action, in_force.config):
         raise Forbidden("not_in_bulk", why)
+
+
+def _confirmed_with_batch(action: Action, decision: BatchDecision) -> list[str]:
+    if not action.with_batch:
+        raise Conflict("not_covered", "It now needs a look of its own, so it is in the queue.")
+    if not set(action.confirm) <= set(decision.confirmed):
+        raise Conflict("not_covered", "A rule now asks for a confirmation that was not given.")
+    return list(action.confirm)
 
 
 def _heed_warnings(action: Action, screen: dict[str, Any], reason: str) -> None:

@@ -9,6 +9,8 @@ def why_not_in_bulk(action: Action, config: Config) -> str:
     """Empty if the rules allow it. Warnings and the approver's authority are checked apart."""
     if action.bulk:
         return ""
+    if action.batch_id:
+        return "It is a row of a batch. Approve it with that batch, or on its own page."
     if action.confirm:
         return "A rule asks its approver to confirm it, which cannot be done in bulk."
     if asked := verdict_now(action, config).asked:

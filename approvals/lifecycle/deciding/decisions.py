@@ -43,11 +43,7 @@ def reject(
         by = decider(by)
         screen = seen_of(action, seen)
         open_for_decision(action, in_force, digest)
-        code = code or "other"
-        if code not in REJECT_REASONS:
-            raise Invalid("reason_required", "Choose one of the listed reasons.")
-        missing = "Say why you reject it. The agent is told." if code == "other" else None
-        reason = typed_text(reason, "reason", missing=missing) or REJECT_REASONS[code]
+        code, reason = rejection_reason(code, reason)
         remark(action, Remark.Kind.REJECTION, reason, by, in_force.now)
         transition(
             action,
@@ -63,6 +59,14 @@ def reject(
         )
     recheck_siblings(action, in_force)
     return action
+
+
+def rejection_reason(code: str, words: str) -> tuple[str, str]:
+    code = code or "other"
+    if code not in REJECT_REASONS:
+        raise Invalid("reason_required", "Choose one of the listed reasons.")
+    missing = "Say why you reject it. The agent is told." if code == "other" else None
+    return code, typed_text(words, "reason", missing=missing) or REJECT_REASONS[code]
 
 
 def ask(action_id: str, *, by: User, digest: str, question: str) -> Action:

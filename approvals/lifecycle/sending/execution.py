@@ -73,7 +73,7 @@ def work(action_id: str, connector: str) -> None:
     try:
         next_id: str | None = action_id
         while next_id and time.monotonic() < turn_ends:
-            _run_or_put_off(next_id)
+            run_or_put_off(next_id)
             next_id = _next_due(connector)
     finally:
         lane.release()
@@ -93,7 +93,7 @@ def due_actions() -> QuerySet[Action]:
     return Action.objects.filter(due_at__lte=Now()).exclude(paused)
 
 
-def _run_or_put_off(action_id: str) -> None:
+def run_or_put_off(action_id: str) -> None:
     try:
         run(action_id)
     except OperationalError:

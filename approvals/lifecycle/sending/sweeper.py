@@ -49,7 +49,7 @@ def _stalled() -> Q:
     late = Q(run_after__lte=Now() - STALLED_AFTER) & ~Q(connector__in=list(by_hand))
     for name, times in by_hand.items():
         late |= Q(connector=name, run_after__lte=Now() - times.take_within)
-    return Q(late, state=State.APPROVED, attention="", waits_for=None)
+    return Q(late, state=State.APPROVED, attention="", waits_for=None, in_line=False)
 
 
 def _each(actions: QuerySet[Action], step: Callable[[str], object]) -> None:

@@ -2,7 +2,12 @@
 
 from itertools import count
 
+from django.db.models.functions import Now
+
+from approvals.batches import deciding, sending, tending
+from approvals.batches.clean_rows import shown_now
 from approvals.batches.receiving import Item, receive
+from approvals.models.batches import Batch
 
 CASE = {"summary": "The outage of 3 March."}
 _numbers = count(1)
@@ -22,3 +27,43 @@ def sent(world, items, *, key=None, tool="refund_payment", caller=None, case=CAS
     key = key or f"batch-{next(_numbers)}"
     caller = caller or world.caller
     return receive(caller, idempotency_key=key, tool=tool, case=case, items=items, **more)[0]
+
+
+def tended(batch):
+    """Until there is nothing left to check, apply or cancel, or the provider makes it rest."""
+    Batch.objects.filter(id=batch.id).update(due_at=Now())
+    while tending.due_batches().filter(id=batch.id).exists():
+        tending.tend(batch.id)
+    batch.refresh_from_db()
+    return batch
+
+
+def checked(world, items, **options):
+    return tended(sent(world, items, **options))
+
+
+def form_of(batch):
+    shown = shown_now(batch)
+    return {"rows": shown.packed, "digest": shown.digest}
+
+
+def approved(batch, by, form=None, **options):
+    deciding.approve(batch.id, by=by, **(form or form_of(batch)), **options)
+    return tended(batch)
+
+
+def paid_out(batch):
+    while sending.in_line(batch.id).exists() and not sending.is_held_back(batch.id):
+        sending.send(batch.id)
+    tending.wake_batches()
+    batch.refresh_from_db()
+    return batch
+
+
+def actions_of(batch):
+    return [row.action for row in batch.rows.select_related("action").order_by("number")]
+
+
+def states_of(batch):
+    rows = batch.rows.select_related("action").order_by("number")
+    return [row.code or row.action.state for row in rows]
