@@ -74,13 +74,13 @@ class Evidence:
             return None
         balance = tool.hook.balance(action.facts)
         siblings = siblings_of(action, tool, InForce(timezone.now(), active(), frozenset()))
-        return balance and Ledger(action, balance, siblings)
+        return Ledger(action, balance, siblings) if balance else None
 
     @cached_property
     def balance(self) -> dict[str, Money] | None:
         if self.ledger:
             return self.ledger.amounts
-        return self.tool and availability(self.action, self.tool, active())
+        return availability(self.action, self.tool, active()) if self.tool else None
 
     @cached_property
     def are_facts_overtaken(self) -> bool:

@@ -6,12 +6,14 @@ import pytest
 
 from approvals.agents.agent_view import view_of
 from approvals.lifecycle import admission
+from approvals.lifecycle.asking.previewing import preview
 from approvals.lifecycle.deciding.amending import amend
 from approvals.lifecycle.deciding.refreshing import refresh_facts
 from approvals.tools.amounts import money_of
 from approvals.tools.arguments import normalise
 from approvals.values.errors import Forbidden, Invalid
 from tests.approvals.tools.own import fields, own, refusal, table
+from tests.console.review.reading import signed_in, text_of, url
 
 AMOUNT = fields(value={"type": ["string", "number"]}, code={"type": "string"})
 SCHEMA = fields(
@@ -104,6 +106,18 @@ def test_open_actions_reserve_what_is_available(credits):
 
     assert (refused.value.code, refused.value.extra["available"]) == ("exceeds_available", 39.75)
     assert credits.ask(39.75).amount == 3975
+
+
+def test_the_page_and_a_preview_say_what_is_available(credits, world):
+    credits.declare()
+    first, second = credits.ask("60.25"), credits.ask("10.00")
+
+    page = text_of(signed_in(world.analyst).get(url(second)))
+    assert "Available $100.00 $90.00" in page
+    assert "Other open writes hold $60.25" in page
+    for value, outcome in (("29.75", "reviewed"), ("29.76", "refused")):
+        seen = preview(world.caller, tool=first.tool, arguments=asking(value))
+        assert (seen.outcome, seen.available) == (outcome, 29.75)
 
 
 def test_an_available_that_cannot_be_worked_out_refuses(credits):
