@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Sequence
 
 from django.db import connection, transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from approvals.audit.record import record
@@ -19,8 +20,13 @@ from approvals.values.ties import checked_thread, invalid_field
 
 def transcript_of(action: Action) -> Transcript | None:
     """The current one. Its `id`, `version` and `digest` name the `messages` that were shown."""
+    return transcripts_of(action).first()
+
+
+def transcripts_of(action: Action) -> QuerySet[Transcript]:
+    """At most one, for a caller that does not want its messages loaded."""
     if not action.thread:
-        return None
+        return Transcript.objects.none()
     first = action
     while first.undo_of:
         first = first.undo_of
@@ -29,7 +35,7 @@ def transcript_of(action: Action) -> Transcript | None:
         agent=action.agent_id,
         scope=action.scope,
         person=first.requested_by_id,
-    ).first()
+    )
 
 
 def put_transcript(

@@ -45,6 +45,7 @@ WHO_MAY_OPEN = {
     """,
     ROLES: """
         / actions/<action_id>/ actions/<action_id>/live/ actions/<action_id>/outcome/
+        actions/<action_id>/thread/ actions/<action_id>/thread/live/
         actions/<action_id>/next/ controls/ controls/budgets/ controls/limits/ controls/rules/
         controls/pauses/<pause_id>/in-flight/ deliveries/ insights/
         insights/check/ insights/uncaught/

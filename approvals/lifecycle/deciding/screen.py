@@ -5,14 +5,20 @@ from typing import Any
 from django.core import signing
 
 from approvals.models import Action
-from approvals.policy.checks import checks_personal
+from approvals.models.threads import Transcript
+from approvals.policy.checks import checks_detail, checks_personal
 from approvals.values.errors import Conflict
 
 _SALT = "secondkey.screen"
 
 
-def snapshot(action: Action) -> str:
-    return signing.dumps(_on_screen(action), salt=_SALT, compress=True)
+def snapshot(action: Action, transcript: Transcript | None = None) -> str:
+    """`transcript` is the one that the page shows beside it, if any."""
+    screen = _on_screen(action)
+    if transcript:
+        named = ("id", "version", "digest")
+        screen["transcript"] = {name: getattr(transcript, name) for name in named}
+    return signing.dumps(screen, salt=_SALT, compress=True)
 
 
 def seen_of(action: Action, snapshot: str) -> dict[str, Any]:
@@ -37,6 +43,12 @@ def _on_screen(action: Action) -> dict[str, Any]:
         "warnings": action.warnings,
         "checks": action.checks,
     }
+
+
+def shown_detail(screen: dict[str, Any]) -> dict[str, Any]:
+    """For the permanent part of a decision's event. The transcript is only named there."""
+    transcript = {"transcript": screen["transcript"]} if "transcript" in screen else {}
+    return checks_detail(screen["checks"]) | transcript
 
 
 def kept_with_decision(screen: dict[str, Any]) -> dict[str, Any]:

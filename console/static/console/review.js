@@ -75,6 +75,8 @@ let armed = null;
 // A key that is no shortcut shows that someone is writing, and the next letters are none either.
 let writing = false;
 const NOT_WRITING = "arqcmjknu/? 0123456789";
+// These are shortcuts only on a page that has what they lead to.
+const isOffered = (key) => "f+".includes(key) && $(`[data-key="${key}"]`);
 const MODIFIERS = ["Shift", "CapsLock", "Control", "Meta", "Alt", "AltGraph"];
 
 function arm(control) {
@@ -158,7 +160,8 @@ function vet(event) {
   }
   // Space still presses a control that was reached with Tab.
   if (!isShortcut(event) || (key === " " && !wasArmed && target.matches("button, summary"))) return;
-  if (writing || !NOT_WRITING.includes(key) || (wasArmed && key === " ")) ignoreWriting(event);
+  const isKnown = NOT_WRITING.includes(key) || isOffered(key);
+  if (writing || !isKnown || (wasArmed && key === " ")) ignoreWriting(event);
 }
 document.addEventListener("keydown", vet, { capture: true });
 

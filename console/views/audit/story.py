@@ -11,10 +11,12 @@ from django.views.decorators.http import require_safe
 
 from approvals.access.limits import in_words
 from approvals.audit.sealing import latest_checkpoint
+from approvals.audit.transcript_versions import messages_at
 from approvals.compliance.legal_holds import holds_on
 from approvals.models import Action, Event
 from console.access import roles
 from console.views.audit.lines import Line
+from console.views.review.conversation.turns import turns_of
 from console.views.review.summary import readable
 
 MAX_EVENTS = 500
@@ -81,7 +83,11 @@ def _decision(line: Line, lines: list[Line]) -> dict[str, Any]:
         and later.event.id > event.id
         and later.event.detail["person"] == event.actor
     )
+    transcript = event.detail.get("transcript")
+    messages = transcript and messages_at(transcript["id"], transcript["version"])
     return {
+        "transcript": transcript,
+        "turns": None if messages is None else turns_of(messages),
         "line": line,
         "limits": {kind: in_words(most) for kind, most in event.detail.get("limits", {}).items()},
         "read_at": read_at,

@@ -1,5 +1,8 @@
 """The decision form: approve, reject, ask or amend, and then on to the next action."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_POST
@@ -36,9 +39,16 @@ def review(request: HttpRequest, action_id: str) -> HttpResponse:
 
 
 def _decide(request: HttpRequest, action_id: str) -> Action:
-    by, form = person(request), request.POST
+    return decide(request, action_id, request.POST.getlist("decision"), request.POST.dict())
+
+
+def decide(
+    request: HttpRequest, action_id: str, decision: list[str], form: Mapping[str, Any]
+) -> Action:
+    """One action's decision, from its own page or from its thread's."""
+    by = person(request)
     digest, seen, reason = (form.get(name, "") for name in ("digest", "seen", "reason"))
-    match form.getlist("decision"):
+    match decision:
         case ["approve"] if form.get("code"):
             raise Invalid(
                 "mixed_decision",

@@ -24,9 +24,11 @@ from approvals.values.states import State
 from console.access import EVERY_ROLE, person, roles
 from console.signin import second_factor
 from console.views.review import order
+from console.views.review.conversation.reading import Conversation
 from console.views.review.evidence import Evidence
 from console.views.review.selection import Selection
 from console.views.review.standing import Standing
+from console.views.review.threads import Thread
 from console.views.review.waiting import why_waiting
 from console.views.review.work import Work
 
@@ -77,15 +79,20 @@ def _case(request: HttpRequest, standing: Standing, selection: Selection) -> dic
     here = order.url_of(action.pk, selection)
     raw = {"arguments": action.arguments, "pinned": action.pinned, "facts": action.facts}
     raw |= {"case": action.case, "result": action.result}
+    # Before anything else is read, so that a change in between is fetched again.
+    version = standing.version
+    conversation = Conversation([action], request.GET.get("opened_with", ""))
     return {
-        # Before anything else is read, so that a change in between is fetched again.
-        "version": standing.version,
+        "version": version,
+        "conversation": conversation,
+        "ids": action.thread and conversation.ids_of(action),
+        "thread": Thread(action, standing.viewer),
         "action": action,
         "standing": standing,
         "evidence": Evidence(action, standing.tool),
         "work": Work(action, standing.viewer, selection.config),
         "selection": selection,
-        "seen": snapshot(action),
+        "seen": snapshot(action, conversation.transcript),
         "reject_reasons": REJECT_REASONS,
         "most_text": MAX_TEXT_LENGTH,
         "confirm_url": unconfirmed and second_factor.confirm_url(request, here),

@@ -19,6 +19,7 @@ from console.access import EVERY_ROLE, is_htmx, person, roles
 from console.paging import page_of
 from console.views.review.flags import Flag, flags_for
 from console.views.review.selection import LIVE, Selection, close_to_expiry
+from console.views.review.threads import Position, positions_of
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Row:
     flags: list[Flag]
     holder: User | None
     selectable: bool
+    position: Position | None
 
 
 @roles(*EVERY_ROLE)
@@ -39,12 +41,14 @@ def queue(request: HttpRequest) -> HttpResponse:
     )
     page = page_of(actions.defer("facts", "staged_facts", "result"), request, selection.tab.order)
     flags = flags_for(page.rows, viewer, config)
+    positions = positions_of(page.rows, viewer)
     rows = [
         Row(
             action,
             flags[action.id],
             teamwork.holder(action),
             selectable=viewer.decides and action.state in WAITING,
+            position=positions.get(action.id),
         )
         for action in page.rows
     ]

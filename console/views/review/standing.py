@@ -24,6 +24,7 @@ from approvals.values.errors import Refusal
 from approvals.values.states import WAITING, State
 from console.views.review import summary
 from console.views.review.flags import preset_reason, who_cannot
+from console.views.review.threads import Thread
 
 MAX_EARLIER_DECISIONS = 5
 MAX_EVENTS = 300
@@ -243,7 +244,8 @@ class Standing:
         """Changes whenever approving would mean something other than what the person has read."""
         action = self.action
         needs = (action.confirm, action.hold, self.approvals_left, self.can_approve)
-        return _digest(self.consequence, action.state, action.warnings, needs)
+        transcript = Thread(action, self.viewer).transcript_version
+        return _digest(self.consequence, action.state, action.warnings, needs, transcript)
 
     @cached_property
     def version(self) -> str:
@@ -256,4 +258,5 @@ class Standing:
         if action.target and action.is_open:
             on_target = Action.objects.filter(target=action.target)
             moments += on_target.aggregate(Max("updated_at")).values()
-        return _digest(self.terms, last_event, moments, self.holder, action.attention)
+        thread = Thread(action, self.viewer).version
+        return _digest(self.terms, last_event, moments, self.holder, action.attention, thread)

@@ -1,12 +1,14 @@
 from django.urls import include, path
 
-from console.views.review import bulk, deciding, operations, page, queue
+from console.views.review import bulk, deciding, operations, page, queue, together
 
 app_name = "review"
 
 _of_an_action = [
     path("", deciding.review, name="action"),
     path("live/", page.live, name="live"),
+    path("thread/", together.together, name="together"),
+    path("thread/live/", together.live, name="together_live"),
     path("next/", page.skip, name="skip"),
     path("outcome/", page.outcome, name="outcome"),
     path("document/", operations.document, name="document"),

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
@@ -11,6 +12,8 @@ from approvals.config.active import parsed
 from approvals.config.resolved import Config
 from approvals.models import ConfigVersion, Event
 from approvals.tools.formats import Format, MoneyFormat, Path, by_path
+from approvals.tools.money_fields import MoneyFields, Unit
+from approvals.values.money import Money
 from console.text import inert, words
 from console.views.review.showing.declarations import ByPath, Declarations, path_of
 from console.views.review.showing.scalars import amount, fold, muted, text_as
@@ -135,20 +138,30 @@ class Reader:
         format = str(self.declared.formats.get(place.path))
         return self._money(value, place)[0] or text_as(str(value), format)
 
+    def money_at(self, value: Any, place: Place) -> Money | None:
+        """None unless it is declared as money, and is an exact amount."""
+        unit, _, currency = self._declared_money(place)
+        with suppress(ValueError):
+            return MoneyFields(unit=unit).read(value, currency.upper()) if unit else None
+        return None
+
     def _money(self, value: Any, place: Place) -> tuple[str, str, str]:
         """As money, or empty if it is none. Then the name of its currency's field, and that."""
+        unit, named, currency = self._declared_money(place)
+        return (unit and amount(value, unit, currency)) or "", named, currency
+
+    def _declared_money(self, place: Place) -> tuple[Unit | None, str, str]:
         declared = self.declared.formats.get(place.path)
         format = _MINOR_UNITS if declared == "money" else declared
         if not isinstance(format, MoneyFormat):
-            return "", "", ""
+            return None, "", ""
         named = format.currency or self.currency_field
         nearby = (holder.get(named) for holder in place.around)
         currency = next((code for code in nearby if code and isinstance(code, str)), self.currency)
         # An agent could put another currency nearer to the amount than the one that counts.
         if self.reads_arguments and place.path == self.amount_path:
             currency = self.currency
-        currency = format.fixed_currency or currency
-        return amount(value, format.unit, currency) or "", named, currency
+        return format.unit, named, format.fixed_currency or currency
 
     def _nested(self, value: dict[str, Any] | list[Any], place: Place) -> str:
         if not value:

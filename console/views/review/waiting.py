@@ -1,8 +1,9 @@
 """Why an action that somebody has decided on is waiting again."""
 
+from approvals.lifecycle.thread_order import EARLIER_FAILED
 from approvals.models import Action, Event
 
-_NEW_WARNINGS = {"possible_duplicate", "open_dispute"}
+_NEW_WARNINGS = {"possible_duplicate", "open_dispute", EARLIER_FAILED}
 _TURNS = ("action.approval_given", "action.answered", "action.approval_voided", "action.returned")
 
 

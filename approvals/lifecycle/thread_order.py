@@ -1,0 +1,78 @@
+"""A thread's writes are sent in the order that they were staged. This finds who is ahead."""
+
+from dataclasses import dataclass
+
+from django.db.models import Func, OuterRef, Q, QuerySet, Subquery, TextField, Value
+
+from approvals.models import Action
+from approvals.policy.duplicates import request_of
+from approvals.policy.warnings import Warning
+from approvals.values.states import WAITING, State
+
+EARLIER_FAILED = "earlier_write_failed"
+# A submitted write has reached its provider, and may take days to finish.
+_NOT_YET_THERE = (State.APPROVED, State.EXECUTING, State.UNKNOWN)
+
+
+@dataclass(frozen=True)
+class Ahead:
+    """What bears on a write, of those that its thread staged before it."""
+
+    # The nearest that has to go first.
+    blocker: Action | None = None
+    # The last that failed while this one was already waiting.
+    failed: Action | None = None
+
+    @property
+    def warnings(self) -> list[Warning]:
+        if not self.failed:
+            return []
+        message = "It failed after this one was staged. Is this one still right without it?"
+        return [{"code": EARLIER_FAILED, "message": message, "action_id": self.failed.id}]
+
+
+NOBODY_AHEAD = Ahead()
+# An undo is a person's and must not wait for the agent's writes. A batch has an order of its own.
+IN_THREAD_ORDER = ~Q(thread="") & Q(undo_of=None, batch=None)
+
+
+def is_in_thread_order(action: Action) -> bool:
+    return bool(action.thread) and not action.undo_of_id and not action.batch_id
+
+
+def writes_beside(action: Action) -> QuerySet[Action]:
+    """Its thread's, itself included, first staged first. A replacement has its original's place."""
+    stem = Func(
+        OuterRef("id"), Value("-"), Value(1), function="split_part", output_field=TextField()
+    )
+    return (
+        Action.objects.filter(
+            IN_THREAD_ORDER,
+            thread=action.thread,
+            agent=action.agent_id,
+            scope=action.scope,
+            requested_by=action.requested_by_id,
+        )
+        .exclude(state=State.SUPERSEDED)
+        .annotate(place=Subquery(Action.objects.filter(id=stem).values("created_at")))
+        .order_by("place", "id")
+    )
+
+
+def ahead_of(action: Action) -> Ahead:
+    """A draft has no place yet, and what may have gone out has had its turn."""
+    if action._state.adding or action.first_sent_at or not is_in_thread_order(action):
+        return NOBODY_AHEAD
+    first = Action.objects.get(id=request_of(action.id)) if action.amends_id else action
+    bearing = Q(state__in=_NOT_YET_THERE)
+    # A write that needs no person is not made to wait for one.
+    if action.approvals_needed:
+        bearing |= Q(state__in=WAITING) | Q(state=State.FAILED, finished_at__gt=first.created_at)
+    earlier = writes_beside(action).filter(bearing, place__lt=first.created_at)  # type: ignore[misc]
+    # The nearest of each state, however long the thread is.
+    nearest = earlier.order_by("state", "-place").distinct("state").only("state")
+    found = sorted(nearest, key=lambda write: vars(write)["place"], reverse=True)
+    return Ahead(
+        blocker=next((write for write in found if write.state != State.FAILED), None),
+        failed=next((write for write in found if write.state == State.FAILED), None),
+    )
