@@ -1,7 +1,7 @@
-"""Locks, always taken in this order: the controls, key, target, budgets, action row, approver.
+"""Locks, always taken in this order: what is in force, key, target, budgets, action, approver.
 
-Every change of an action holds the controls shared. A pause, a new configuration, or a change of
-agent or person holds them exclusively, so once it commits, nothing goes on under the old ones.
+Every change of an action shares the first. A pause, a new configuration, or a change of agent or
+person takes it alone, so once that commits, nothing goes on under what was in force before.
 """
 
 from collections.abc import Iterable
@@ -18,11 +18,11 @@ from approvals.models.statements import Given, Prebuilt, one_of
 from approvals.values.errors import NotFound
 from approvals.values.redaction import is_storable
 
-_CONTROLS = "hashtextextended('secondkey.controls', 0)"
+_IN_FORCE = "hashtextextended('secondkey.controls', 0)"
 # A process that freezes or is cut off while it holds these locks must not stop the others.
 _NO_IDLING = "SET LOCAL idle_in_transaction_session_timeout = '10s';"
 _NAMED = "SELECT pg_advisory_xact_lock(hashtextextended(%s, 0));"
-_READ_CONTROLS = f"""
+_READ_IN_FORCE = f"""
     SELECT clock_timestamp(), config.number, config.digest,
         ARRAY(SELECT scope || ':' || name FROM approvals_pause WHERE ended_at IS NULL),
         ARRAY(SELECT tool FROM approvals_drift)
@@ -60,11 +60,11 @@ class InForce:
 
 def begin_change(*names: str) -> InForce:
     """Start a change of an action, taking the named locks too."""
-    return _enter(f"SELECT pg_advisory_xact_lock_shared({_CONTROLS});", names)
+    return _enter(f"SELECT pg_advisory_xact_lock_shared({_IN_FORCE});", names)
 
 
 def begin_exclusive_change() -> InForce:
-    return _enter(f"SELECT pg_advisory_xact_lock({_CONTROLS});", ())
+    return _enter(f"SELECT pg_advisory_xact_lock({_IN_FORCE});", ())
 
 
 def take(names: Iterable[str]) -> None:
@@ -98,11 +98,11 @@ def no_such_action() -> NotFound:
     return NotFound("not_found", "There is no such action. Check its id.")
 
 
-def _enter(lock_controls: str, names: tuple[str, ...]) -> InForce:
+def _enter(lock_in_force: str, names: tuple[str, ...]) -> InForce:
     assert connection.in_atomic_block, "these locks last until the end of a transaction"
     with connection.cursor() as cursor:
         # One round trip, but separate statements, so the read sees what the locks waited for.
-        cursor.execute(_NO_IDLING + lock_controls + _NAMED * len(names) + _READ_CONTROLS, names)
+        cursor.execute(_NO_IDLING + lock_in_force + _NAMED * len(names) + _READ_IN_FORCE, names)
         while cursor.nextset():
             pass
         now, number, digest, pauses, withheld = cursor.fetchone()

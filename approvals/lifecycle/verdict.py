@@ -22,7 +22,6 @@ from approvals.policy.tightening import tightened
 from approvals.policy.warnings import Warning, unseen, warnings_for
 from approvals.tools.amounts import money_of
 from approvals.tools.definition import Tool
-from approvals.tools.refunds import MILD_WARNINGS
 from approvals.values.states import OPEN, WAITING, State
 
 
@@ -227,7 +226,8 @@ def _warnings(action: Action, tool: Tool, context: Context) -> tuple[list[Warnin
         history = hook.history_warnings(context.customer_history)
         return found, found + [{"code": code, "message": message} for code, message in history]
     if action.state in WAITING:
-        return found, found + [each for each in action.warnings if each["code"] in MILD_WARNINGS]
+        from_staging = [each for each in action.warnings if each["code"] in hook.mild_warnings]
+        return found, found + from_staging
     return found, action.warnings
 
 

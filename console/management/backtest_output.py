@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from approvals.policy.backtest import Backtest
-from approvals.policy.check_backtest import Results
+from approvals.controls.backtest import Backtest
+from approvals.controls.check_backtest import Results
 from approvals.policy.tally import Tally
 from approvals.values.money import Money
 

@@ -17,8 +17,8 @@ from approvals.config.lint import lint
 from approvals.config.named_agents import agent_warnings, named_agents
 from approvals.config.resolved import Config
 from approvals.controls import configuration, upstreams
+from approvals.controls.backtest import backtest
 from approvals.models import ConfigVersion
-from approvals.policy.backtest import backtest
 from approvals.policy.tally import MAX_EXAMPLES
 from approvals.values.actors import SHELL
 from approvals.values.durations import parse_duration

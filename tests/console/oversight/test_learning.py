@@ -8,9 +8,9 @@ from django.utils import timezone
 from approvals.compliance.erasure import request_erasure
 from approvals.compliance.report import controls_report, report_period
 from approvals.controls import configuration
+from approvals.controls.backtest import backtest
 from approvals.lifecycle.deciding.refreshing import refresh_facts
 from approvals.models import Action
-from approvals.policy.backtest import backtest
 from approvals.values.actors import SHELL
 from console.management.backtest_output import backtest_lines
 from tests.console.oversight import past
