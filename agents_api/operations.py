@@ -18,7 +18,7 @@ from approvals.lifecycle.asking import previewing, requests, staging
 from approvals.models.actions import on_target
 from approvals.policy.menu import Caller, menu, visible_actions
 from approvals.tools.definition import Tool
-from approvals.tools.offering import offered_arguments
+from approvals.tools.offered_arguments import offered_arguments
 from approvals.tools.reads import CHECK_REFUND_ELIGIBILITY
 from approvals.tools.results import published
 from approvals.values.errors import Invalid

@@ -12,7 +12,7 @@ from approvals.agents.agent_view import ActionView
 from approvals.policy.menu import Caller
 from approvals.tools.catalogue import RESERVED_ARGUMENTS
 from approvals.tools.definition import Tool
-from approvals.tools.offering import offered_arguments
+from approvals.tools.offered_arguments import offered_arguments
 from approvals.tools.results import published
 from approvals.tools.schemas import closed
 from approvals.values.states import Effect

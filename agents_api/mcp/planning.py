@@ -9,7 +9,7 @@ from agents_api.mcp.ranking import Described, scores
 from approvals.policy.menu import Caller
 from approvals.tools.definition import Tool
 from approvals.tools.json_schema.structure import parts
-from approvals.tools.offering import offered_arguments
+from approvals.tools.offered_arguments import offered_arguments
 from approvals.values.states import Effect
 
 MAX_OPERATIONS_DESCRIBED = 5

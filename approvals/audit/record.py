@@ -22,7 +22,7 @@ MAX_LABEL_LENGTH = 300
 STAGED = "action.staged"
 
 _NEXT_SERIAL = "SELECT nextval('approvals_event_id_seq')"
-# One round trip, since a refund records several events.
+# One round trip, since a write records several events.
 _INSERT = """
     WITH event AS (
         INSERT INTO approvals_event

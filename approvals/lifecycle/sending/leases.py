@@ -15,7 +15,7 @@ from approvals.lifecycle.context import context_of
 from approvals.lifecycle.enforcement import enforce
 from approvals.lifecycle.locks import InForce
 from approvals.lifecycle.predecessors import predecessor_of
-from approvals.lifecycle.sending.offering import offer
+from approvals.lifecycle.sending.handwork_offers import offer
 from approvals.lifecycle.transitions import requirement_of, transition
 from approvals.lifecycle.verdict import Obstacle, Remedy, judge
 from approvals.models import Action, Approval, Attempt, User

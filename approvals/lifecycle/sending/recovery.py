@@ -13,7 +13,7 @@ from approvals.lifecycle import locks
 from approvals.lifecycle.deciding.decisions import decider
 from approvals.lifecycle.payload import call_for
 from approvals.lifecycle.refusals import refusable, typed_text
-from approvals.lifecycle.sending import following, outcomes
+from approvals.lifecycle.sending import declared_lookup, outcomes
 from approvals.lifecycle.transitions import remark, transition
 from approvals.models import Action, Attempt, Attention, Remark, Role, User
 from approvals.models.statements import change
@@ -155,7 +155,7 @@ def _ask_provider(action: Action, by: Actor) -> Outcome | None:
     try:
         with provider(config, action.connector) as connector:
             found = connector.lookup(call_for(action, config))
-        return found or following.look_up(action, config)
+        return found or declared_lookup.look_up(action, config)
     except ConnectorError as error:
         _record_look(action, "no_answer", by)
         raise unavailable(action.connector, error) from None

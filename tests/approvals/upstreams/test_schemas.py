@@ -12,7 +12,7 @@ from approvals.config.stored import from_stored, to_stored
 from approvals.connectors.protocol import Operation
 from approvals.tools.arguments import normalise
 from approvals.tools.json_schema.flattening import CUT_NOTE, MAX_MENU_BYTES, MAX_MENU_REPEATS
-from approvals.tools.offering import offered_arguments
+from approvals.tools.offered_arguments import offered_arguments
 from approvals.values.errors import Invalid
 from tests.approvals.upstreams.shop import TOOLS, accept
 
