@@ -49,6 +49,8 @@ class ConnectorSettings(BaseModel):
     serves: ClassVar[frozenset[str] | None] = None
     # By a warning's code, what it means at this provider, if that can be said more exactly.
     warning_words: ClassVar[Mapping[str, str]] = {}
+    # Whether its connector has `lookup`. If not, a restore returns its unsent actions to people.
+    can_look_up: ClassVar[bool] = False
     # Whether its connector has `attachment`.
     has_attachments: ClassVar[bool] = False
 

@@ -19,7 +19,7 @@ from approvals.policy.checks import Check, as_warnings, newly_flagged
 from approvals.policy.duplicates import duplicates_of
 from approvals.policy.rules import Requirements, evaluate, subject_for
 from approvals.policy.tightening import tightened
-from approvals.policy.warnings import Warning, unseen, warnings_for
+from approvals.policy.warnings import MAYBE_SENT, Warning, unseen, warnings_for
 from approvals.tools.amounts import money_of
 from approvals.tools.definition import Tool
 from approvals.values.states import OPEN, WAITING, State
@@ -222,12 +222,13 @@ def _warnings(action: Action, tool: Tool, context: Context) -> tuple[list[Warnin
         warning | {"message": words.get(warning["code"], warning["message"])}
         for warning in warnings_for(action, tool, context.siblings)
     ]
+    restored = [each for each in action.warnings if each["code"] == MAYBE_SENT]
     if action._state.adding:
         history = hook.history_warnings(context.customer_history)
-        return found, found + [{"code": code, "message": message} for code, message in history]
+        return found, found + restored + [{"code": code, "message": text} for code, text in history]
     if action.state in WAITING:
         from_staging = [each for each in action.warnings if each["code"] in hook.mild_warnings]
-        return found, found + from_staging
+        return found, found + restored + from_staging
     return found, action.warnings
 
 

@@ -19,6 +19,9 @@ from approvals.values.states import State
 # {code, message, action_id?, repeats?, check?}. `repeats` names each duplicate that it stands for.
 Warning = dict[str, Any]
 
+# Only a restore gives it, and nothing takes it away.
+MAYBE_SENT = "maybe_sent"
+
 
 @dataclass(frozen=True)
 class JudgedClaim:

@@ -10,6 +10,7 @@ from django.db.migrations.loader import MigrationLoader
 from approvals.audit.logs import begin_new_log
 from approvals.audit.record import record
 from approvals.controls import pauses
+from approvals.controls.restoring import return_doubtful_to_people
 from approvals.models.controls import Pause
 from approvals.runtime.clock import database_now
 from approvals.values.actors import SHELL
@@ -50,6 +51,7 @@ def start_afresh(reason: str, *, outside_checkpoint: str) -> None:
     """The database has gone back in time, while providers and the old log have not."""
     begin_new_log(by=SHELL, reason=reason, outside_checkpoint=outside_checkpoint)
     pauses.pause(Pause.Scope.ALL, by=SHELL, reason=reason)
+    return_doubtful_to_people()
 
 
 def _check_version(manifest: archive.Manifest) -> None:

@@ -6,6 +6,8 @@ from approvals.values.durations import Duration
 
 
 class HttpSettings(ReachedByUrl):
+    can_look_up = True
+
     secret_env: EnvName
     idempotency_window: Duration | None = None
 

@@ -26,6 +26,7 @@ AccountId = Annotated[str, AfterValidator(_account_id)]
 class StripeSettings(ReachedByUrl):
     # An id names one object in all of Stripe, whichever key asks, so this is also its address.
     usual_url = "https://api.stripe.com"
+    can_look_up = True
     serves = frozenset(
         {
             "refund_payment",

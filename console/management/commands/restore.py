@@ -6,6 +6,7 @@ from django.core.management import CommandError
 from typer import Argument, Option
 
 from approvals.audit.copies import newest_copy_note
+from approvals.controls.restoring import in_doubt
 from approvals.reconciliation.runs import reconcile
 from approvals.values.actors import SHELL
 from console.management.base import CommandWithoutPages
@@ -40,6 +41,10 @@ class Command(CommandWithoutPages):
             schema.prepare(upgrade=True)
             backups.start_afresh("The database was restored.", outside_checkpoint=outside)
         self.stdout.write("Restored. Everything is paused, and a new audit log has begun.")
+        if count := in_doubt().count():
+            self.stdout.write(
+                f"Actions that may have been sent since the backup, and wait for people: {count}."
+            )
         for run in reconcile(by=SHELL):
             self.stdout.write(f"Reconciled {run}")
         self.stdout.write(

@@ -14,6 +14,7 @@ from console.text import words
 _WARNINGS = {
     "claim_contradicted": "Claim contradicted",
     "blocks_card": "Blocks the card",
+    "maybe_sent": "May have been sent",
     "already_at_provider": "Already at the provider",
 }
 _NOT_YOURS = {

@@ -2,8 +2,9 @@
 
 from approvals.lifecycle.thread_order import EARLIER_FAILED
 from approvals.models import Action, Event
+from approvals.policy.warnings import MAYBE_SENT
 
-_NEW_WARNINGS = {"possible_duplicate", "open_dispute", EARLIER_FAILED}
+_NEW_WARNINGS = {"possible_duplicate", "open_dispute", EARLIER_FAILED, MAYBE_SENT}
 _TURNS = ("action.approval_given", "action.answered", "action.approval_voided", "action.returned")
 
 
