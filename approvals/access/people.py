@@ -11,6 +11,7 @@ from django.contrib.auth.password_validation import validate_password
 from django.contrib.sessions.models import Session
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from approvals.access import connections
@@ -18,10 +19,11 @@ from approvals.access.merging import merged
 from approvals.audit.record import record
 from approvals.lifecycle.enforcement import recheck_all
 from approvals.lifecycle.locks import begin_exclusive_change
-from approvals.models import Action, Role, User
+from approvals.models import Action, Approval, Role, User
 from approvals.models.signin import AccessRequest, SignInLink
 from approvals.values.actors import SHELL, Actor
 from approvals.values.errors import Conflict, Invalid, NotFound
+from approvals.values.teams import team_list
 
 # ASCII only, so that no name can pass for another in the audit log.
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.@+-]{0,149}")
@@ -41,6 +43,7 @@ def add_person(
     by: By,
     email: str = "",
     full_name: str = "",
+    teams: Iterable[str] = (),
 ) -> User:
     """With no password, the person gets in by a link or by single sign-on."""
     name = name.strip()
@@ -53,6 +56,7 @@ def add_person(
     if email and not is_email(email):
         raise Invalid("invalid_email", f"{email[:200]!r} is not an email address.")
     person = User(username=name, roles=role_list(roles), email=email, first_name=full_name[:150])
+    person.teams = team_list(teams)
     if password is not None:
         check_password(password, person)
     person.set_password(password)
@@ -72,6 +76,7 @@ def update_person(
     roles: Iterable[str] | None = None,
     limits: Limits | None = None,
     active: bool | None = None,
+    teams: Iterable[str] | None = None,
     **detail: Any,
 ) -> User:
     """Change what is given. What waits for a second admin still does, unless this overrules it."""
@@ -82,16 +87,18 @@ def update_person(
         person.roles = person.roles if roles is None else role_list(roles)
         person.limits = person.limits if limits is None else limits
         person.is_active = person.is_active if active is None else active
+        person.teams = person.teams if teams is None else team_list(teams)
         if standing(person) == before:
             return person
-        person.save(update_fields=["roles", "limits", "is_active"])
+        person.save(update_fields=["roles", "limits", "is_active", "teams"])
         record_about(person, "person.updated", by=by, **standing(person), **detail)
         _carry_requests_over(person, before, by=by)
         if not person.is_active:
             SignInLink.objects.filter(person=person).update(expires_at=timezone.now())
             _end_sessions(person)
             end_connections(person, "deactivated", by=by)
-    recheck_all(Action.objects.filter(approvals__person=person, approvals__voided_at=None))
+    theirs = Approval.objects.filter(Q(person=person) | Q(on_behalf_of=person), voided_at=None)
+    recheck_all(Action.objects.filter(id__in=theirs.values("action")))
     return person
 
 
@@ -164,7 +171,18 @@ def refuse_single_sign_on(person: User) -> None:
 
 
 def standing(person: User) -> dict[str, Any]:
-    return {"roles": list(person.roles), "limits": person.limits, "active": person.is_active}
+    held = {"roles": list(person.roles), "limits": person.limits, "active": person.is_active}
+    return with_teams(held, person.teams)
+
+
+def with_teams(standing: dict[str, Any], teams: Iterable[str]) -> dict[str, Any]:
+    """Having no team is written as before there were teams, so that older requests still fit."""
+    changed = standing | {"teams": team_list(teams)}
+    return {name: value for name, value in changed.items() if value or name != "teams"}
+
+
+def set_standing(name: str, wanted: dict[str, Any], *, by: By, **detail: Any) -> User:
+    return update_person(name, by=by, **({"teams": []} | wanted), **detail)
 
 
 def is_email(text: str) -> bool:

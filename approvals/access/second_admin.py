@@ -16,6 +16,7 @@ from django.utils import timezone
 from approvals.access import links, people
 from approvals.access.agents import update_agent
 from approvals.access.merging import left_of, merged
+from approvals.access.single_sign_on import refuse_teams_from_groups
 from approvals.access.widening import Standing, as_person, gains_limit, gains_power, only_the_cuts
 from approvals.audit.record import record
 from approvals.config.active import active
@@ -23,6 +24,7 @@ from approvals.lifecycle.locks import begin_exclusive_change
 from approvals.models import Agent, Role, User
 from approvals.models.signin import AccessRequest
 from approvals.values.errors import Conflict, Forbidden, NotFound, Refusal
+from approvals.values.teams import team_list
 
 PATIENCE = timedelta(days=3)
 
@@ -36,11 +38,17 @@ class ChangeResult(NamedTuple):
 
 
 def invite(
-    name: str, *, roles: Iterable[str], by: User, email: str = "", full_name: str = ""
+    name: str,
+    *,
+    roles: Iterable[str],
+    by: User,
+    email: str = "",
+    full_name: str = "",
+    teams: Iterable[str] = (),
 ) -> ChangeResult:
     with _as_admin(by):
-        wanted = people.role_list(roles)
-        guarded = bool(links.GUARDED_ROLES & {*wanted})
+        wanted, teams = people.role_list(roles), team_list(teams)
+        guarded = bool(links.GUARDED_ROLES & {*wanted} or teams)
         person = people.add_person(
             name,
             roles=[] if guarded else wanted,
@@ -50,12 +58,13 @@ def invite(
             by=by,
         )
         if guarded:
-            return _ask(person, {**people.standing(person), "roles": wanted}, resets=True, by=by)
+            after = people.with_teams(people.standing(person) | {"roles": wanted}, teams)
+            return _ask(person, after, resets=True, by=by)
         return reset_sign_in(person.username, by=by)
 
 
 def change(name: str, *, by: User, seen: Standing | None = None, **changes: Any) -> ChangeResult:
-    """Change `roles`, `limits` or `active`. `seen` is the standing that the admin's form showed."""
+    """Change `roles`, `teams`, `limits` or `active`. `seen` is what the admin's form showed."""
     with _as_admin(by):
         person = people.find_person(name)
         before = people.standing(person)
@@ -65,6 +74,8 @@ def change(name: str, *, by: User, seen: Standing | None = None, **changes: Any)
             )
         after = before | changes
         after["roles"] = people.role_list(after["roles"])
+        after = people.with_teams(after, after.get("teams", ()))
+        refuse_teams_from_groups(person, after.get("teams", ()))
         if after["roles"] != before["roles"]:
             people.refuse_single_sign_on(person)
         if person == by and not (after["active"] and Role.ADMIN in after["roles"]):
@@ -73,7 +84,7 @@ def change(name: str, *, by: User, seen: Standing | None = None, **changes: Any)
             )
         empowers = gains_power(before, after)
         if not empowers and not _raises_limit(person, before, after):
-            return ChangeResult(people.update_person(name, by=by, **after))
+            return ChangeResult(people.set_standing(name, after, by=by))
         # A password that one admin may know must not come to carry a guarded role.
         guarded = empowers and not links.GUARDED_ROLES.isdisjoint(after["roles"])
         resets = guarded and links.one_admin_could_be(person)
@@ -104,6 +115,7 @@ def reset_sign_in(name: str, *, by: User) -> ChangeResult:
             or person.last_login
             or people.uses_single_sign_on(person)
             or person.has_role(*links.GUARDED_ROLES)
+            or person.teams
             or person.permits.exists()
             or waiting.filter(resets_sign_in=True).exists()
         ):
@@ -144,8 +156,8 @@ def agree(request_id: int, *, by: User) -> tuple[AccessRequest, str]:
         if agent:
             update_agent(agent.name, grants=agent.grants, owner=request.new_owner, by=by)
             return request, ""
-        person = people.update_person(
-            person.username, by=by, asked_by=request.asked_by.username, **request.after
+        person = people.set_standing(
+            person.username, request.after, by=by, asked_by=request.asked_by.username
         )
         code = links.new_code() if request.link_digest else ""
         if request.resets_sign_in:

@@ -1,7 +1,9 @@
 """People whom the identity provider vouches for. Its subject is their identity, never a name."""
 
 import hashlib
+from collections.abc import Iterable
 
+from django.conf import settings
 from django.db import transaction
 
 from approvals.access import people
@@ -11,14 +13,26 @@ from approvals.models import User
 from approvals.values.errors import Conflict, Forbidden
 
 
-def admit(subject: str, *, roles: list[str], name: str, email: str, full_name: str) -> User:
-    """Give the person exactly the roles of their groups, adding them at their first sign-in."""
+def admit(
+    subject: str,
+    *,
+    roles: list[str],
+    name: str,
+    email: str,
+    full_name: str,
+    teams: Iterable[str] = (),
+) -> User:
+    """Give the person the roles and teams of their groups, adding them at their first sign-in."""
     person = User.objects.filter(socialaccount__uid=subject).first()
-    if person and person.roles != roles:
+    # Teams that no group stands for are the admins' to give.
+    teams = sorted({*teams, *({*person.teams} - teams_from_groups() if person else ())})
+    if person and (person.roles, person.teams) != (roles, teams):
         # Even if none is left: the loss must also reach their open sessions.
-        person = people.update_person(person.username, roles=roles, by=IDENTITY_PROVIDER)
+        person = people.update_person(
+            person.username, roles=roles, teams=teams, by=IDENTITY_PROVIDER
+        )
     elif roles and not person:
-        person = _add(subject, roles, name, email, full_name)
+        person = _add(subject, roles, teams, name, email, full_name)
     if not person or not roles:
         raise Forbidden(
             "no_group",
@@ -28,8 +42,25 @@ def admit(subject: str, *, roles: list[str], name: str, email: str, full_name: s
     return person
 
 
+def teams_from_groups() -> set[str]:
+    return set(settings.OIDC_TEAM_GROUPS)
+
+
+def refuse_teams_from_groups(person: User, wanted: Iterable[str]) -> None:
+    """Their next sign-in would undo it."""
+    changed = ({*person.teams} ^ {*wanted}) & teams_from_groups()
+    if changed and people.uses_single_sign_on(person):
+        raise Conflict(
+            "single_sign_on",
+            f"Whether {person.username} is in {min(changed)} follows their groups at each "
+            "sign-in. Change those at your provider.",
+        )
+
+
 @transaction.atomic
-def _add(subject: str, roles: list[str], name: str, email: str, full_name: str) -> User:
+def _add(
+    subject: str, roles: list[str], teams: list[str], name: str, email: str, full_name: str
+) -> User:
     begin_exclusive_change()
     email = email if people.is_email(email) else ""
     made_up = f"person-{hashlib.sha256(subject.encode()).hexdigest()[:12]}"
@@ -48,7 +79,13 @@ def _add(subject: str, roles: list[str], name: str, email: str, full_name: str) 
             f"{subject}, with “secondkey user link-sso”.",
         )
     people.add_person(
-        name, roles=roles, password=None, email=email, full_name=full_name, by=IDENTITY_PROVIDER
+        name,
+        roles=roles,
+        teams=teams,
+        password=None,
+        email=email,
+        full_name=full_name,
+        by=IDENTITY_PROVIDER,
     )
     people.link_single_sign_on(name, subject, by=IDENTITY_PROVIDER)
     return people.find_person(name)

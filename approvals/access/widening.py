@@ -17,9 +17,10 @@ def powers(standing: Standing) -> set[str]:
 
 
 def gains_power(before: Standing, after: Standing) -> bool:
-    """A deciding role, the admin role that could agree to one, or a return from deactivation."""
+    """A deciding role, the admin role that could agree to one, a team, or reactivation."""
     new_roles = GUARDED_ROLES & {*after["roles"]} - powers(before)
-    return bool(new_roles) or (after["active"] and not before["active"])
+    new_teams = {*after.get("teams", ())} - {*before.get("teams", ())}
+    return bool(new_roles or new_teams) or (after["active"] and not before["active"])
 
 
 def gains_limit(before: Standing, after: Standing, config: Config) -> bool:
@@ -43,6 +44,7 @@ def only_the_cuts(before: Standing, after: Standing, config: Config) -> Standing
         if new.limits.get(kind) != old.limits.get(kind) and is_higher(was, wanted):
             limits[kind] = lower_of(wanted, was)
     cut = {"limits": limits, "active": before["active"] and after["active"]}
+    cut["teams"] = [team for team in before.get("teams", ()) if team in after.get("teams", ())]
     cut["roles"] = [role for role in before["roles"] if role in powers(after)]
     # A senior who becomes an analyst goes on deciding, unless analysts have a higher limit.
     stepped_down = cut | {"roles": [role for role in after["roles"] if role in powers(before)]}
@@ -52,4 +54,4 @@ def only_the_cuts(before: Standing, after: Standing, config: Config) -> Standing
 
 def as_person(standing: Standing) -> User:
     """Never saved. Counted as active, since their limits matter again if they return."""
-    return User(roles=standing["roles"], limits=standing["limits"])
+    return User(roles=standing["roles"], limits=standing["limits"], teams=standing.get("teams", []))

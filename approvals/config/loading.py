@@ -17,6 +17,7 @@ from approvals.config.hand_problems import hand_problems
 from approvals.config.keys import keys_beside
 from approvals.config.lint import lint
 from approvals.config.resolved import Config
+from approvals.config.team_tables import queue_key, queue_problems
 from approvals.config.tool_tables import Problem, build_tool, tool_problems
 from approvals.config.upstream_tools import Completion, Offered, completion
 from approvals.connectors.registry import kind_names
@@ -73,6 +74,7 @@ def resolve(file: tables.ConfigFile, offered: Offered, file_name: str, number: i
         connectors=file.connectors,
         tools=tools,
         rules=file.rules,
+        confined={queue_key(name): table.teams for name, table in file.queues.items()},
         budgets=file.budgets,
         approver_limits=file.approver_limits,
         limits=file.limits,
@@ -135,6 +137,7 @@ def _cross_problems(file: tables.ConfigFile) -> Iterator[Problem]:
     for name, table in file.tools.items():
         for key, fix in tool_problems(name, table, file.connectors):
             yield f"tools.{name}.{key}".rstrip("."), fix
+    yield from queue_problems(file.queues, [rule.queue for rule in file.rules if rule.queue])
     for section, entries in _limits(file):
         for name, count in Counter(entry.name for entry in entries).items():
             if count > 1:

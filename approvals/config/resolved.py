@@ -4,6 +4,7 @@ from functools import cached_property
 
 from approvals.config.delivery_tables import NotificationSettings, WebhookSettings
 from approvals.config.tables import Budget, DecidingRole, RateLimits, Retention, RoleLimits, Rule
+from approvals.config.team_tables import queue_key
 from approvals.connectors.settings import ByHand, ConnectorSettings
 from approvals.tools.definition import Tool
 
@@ -19,6 +20,8 @@ class Config:
     connectors: Mapping[str, ConnectorSettings] = field(default_factory=dict)
     tools: Mapping[str, Tool] = field(default_factory=dict)
     rules: Sequence[Rule] = ()
+    # The teams of each confined queue, by its `queue_key`.
+    confined: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     budgets: Sequence[Budget] = ()
     approver_limits: Mapping[DecidingRole, RoleLimits] = field(default_factory=dict)
     limits: RateLimits = field(default_factory=RateLimits)
@@ -35,6 +38,10 @@ class Config:
     def by_hand(self) -> dict[str, ByHand]:
         """The connectors whose writes people carry out."""
         return {name: one.by_hand for name, one in self.connectors.items() if one.by_hand}
+
+    def teams_of(self, queue: str) -> tuple[str, ...]:
+        """The teams that a queue is confined to. With none, it is open to everyone."""
+        return self.confined.get(queue_key(queue), ())
 
     @property
     def queues(self) -> list[str]:

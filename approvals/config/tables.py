@@ -21,6 +21,7 @@ from approvals.config.expressions import condition
 from approvals.config.fact_tables import FactKeys
 from approvals.config.money_table import MoneyTable
 from approvals.config.review_tables import Formats, Guidance, Labels, Replaces
+from approvals.config.team_tables import MAX_TEAMS_OF_A_RULE, QueueTable, Teams
 from approvals.connectors.registry import kind_names, settings_model
 from approvals.connectors.settings import ConnectorSettings
 from approvals.tools.definition import CustomerScope
@@ -118,6 +119,7 @@ class Rule(_Table):
     warn: Annotated[str, StringConstraints(min_length=1, max_length=500)] | None = None
     approvals: Annotated[int, Field(ge=1, le=10, strict=True)] | None = None
     role: DecidingRole | None = None
+    teams: Annotated[Teams, Field(max_length=MAX_TEAMS_OF_A_RULE)] = ()
     queue: Label | None = None
     expires_after: Duration | None = None
     escalate_after: Duration | None = None
@@ -174,6 +176,7 @@ class ConfigFile(_Table):
     connectors: dict[TableName, Annotated[ConnectorSettings, PlainValidator(_connector)]] = {}
     tools: dict[ToolName, ToolTable] = {}
     rules: list[Rule] = []
+    queues: dict[Label, QueueTable] = {}
     budgets: list[Budget] = []
     approver_limits: dict[DecidingRole, RoleLimits] = {}
     limits: RateLimits = RateLimits()

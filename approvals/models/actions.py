@@ -123,6 +123,8 @@ class Action(models.Model):
     rules = models.JSONField(default=list)
     approvals_needed = models.SmallIntegerField()
     required_roles = ArrayField(models.TextField(), default=list)
+    # One approver from each. `approvals_needed` is never less than their number.
+    required_teams = ArrayField(models.TextField(), default=list, db_default=[])
     # "amount" and "second_factor"
     confirm = ArrayField(models.TextField(), default=list)
     bulk = models.BooleanField(default=False)

@@ -1,8 +1,10 @@
 """What people and workers add to an action."""
 
 import pgtrigger
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
+from django.db.models.functions import Coalesce
 
 from approvals.models.actions import Action
 from approvals.models.people import User
@@ -12,6 +14,12 @@ from approvals.models.triggers import OUTSIDE_ERASURE, erasable_only, kept
 class Approval(models.Model):
     action = models.ForeignKey(Action, models.PROTECT, related_name="approvals")
     person = models.ForeignKey(User, models.PROTECT, related_name="approvals", db_index=False)
+    # Who was away, if it was given as their deputy.
+    on_behalf_of = models.ForeignKey(
+        User, models.PROTECT, null=True, related_name="+", db_index=False
+    )
+    # Those that it can count for. A team that is joined later adds nothing to it.
+    teams = ArrayField(models.TextField(), default=list, db_default=[])
     digest = models.TextField()
     # Which of the action's `confirm` steps the person went through.
     confirmed = models.JSONField(default=list)
@@ -22,11 +30,22 @@ class Approval(models.Model):
         constraints = [
             models.UniqueConstraint(
                 fields=["action", "person"], condition=Q(voided_at=None), name="approves_once"
-            )
+            ),
+            models.UniqueConstraint(
+                "action",
+                Coalesce("on_behalf_of", "person"),
+                condition=Q(voided_at=None),
+                name="counts_once",
+            ),
         ]
         indexes = [
             models.Index(fields=["person", "given_at"], name="approval_by_person"),
             models.Index(fields=["given_at"], name="approval_by_time"),
+            models.Index(
+                fields=["on_behalf_of", "given_at"],
+                name="approval_by_cover",
+                condition=Q(on_behalf_of__isnull=False),
+            ),
         ]
         triggers = [
             *kept(),

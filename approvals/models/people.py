@@ -21,6 +21,10 @@ class User(AbstractUser):
     # {"per_action": {"USD": 50000}, "per_day": {...}} in minor units. A kind that is set here
     # replaces the limit of the person's roles.
     limits = models.JSONField(default=dict, blank=True)
+    # As `values.teams.team_list` gives them.
+    teams = ArrayField(models.TextField(), default=list, db_default=[], blank=True)
+    # No cover that names them as deputy ends later. It spares everyone else the look-up.
+    deputy_until = models.DateTimeField(null=True, blank=True)
     # An IANA name. Empty follows the browser.
     time_zone = models.TextField(default="", blank=True)
 

@@ -1,4 +1,4 @@
-"""OpenID Connect through allauth, with the provider's groups deciding the roles."""
+"""OpenID Connect through allauth, with the provider's groups deciding roles and teams."""
 
 import logging
 from typing import Any
@@ -43,6 +43,7 @@ class SingleSignOnAdapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
             person = admit(
                 sociallogin.account.uid,
                 roles=roles_from(claims),
+                teams=_given_by(claims, settings.OIDC_TEAM_GROUPS),
                 name=str(claims.get("preferred_username") or ""),
                 email=str(claims.get("email") or ""),
                 full_name=storable_text(str(claims.get("name") or "")),
@@ -89,17 +90,17 @@ def _check_confirmation(request: HttpRequest, person: User, auth_time: float) ->
 
 
 def roles_from(claims: dict[str, Any]) -> list[str]:
+    return _given_by(claims, settings.OIDC_ROLE_GROUPS)
+
+
+def _given_by(claims: dict[str, Any], groups_for: dict[str, list[str]]) -> list[str]:
     """The claim is found by its whole name, or by a dotted path such as `realm_access.roles`."""
     found: Any = claims
     name = settings.OIDC_GROUPS_CLAIM
     for step in [name] if name in claims else name.split("."):
         found = found.get(step) if isinstance(found, dict) else None
     groups = found if isinstance(found, list) else [found]
-    return [
-        role
-        for role, wanted in settings.OIDC_ROLE_GROUPS.items()
-        if any(group in groups for group in wanted)
-    ]
+    return [given for given, wanted in groups_for.items() if any(it in groups for it in wanted)]
 
 
 @require_GET

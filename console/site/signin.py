@@ -8,6 +8,8 @@ from urllib.parse import urlsplit
 from django.core.exceptions import ImproperlyConfigured
 
 from approvals.values.durations import parse_duration
+from approvals.values.errors import Invalid
+from approvals.values.teams import team_name
 from console.site import environment
 
 _ROLES = ("analyst", "senior", "compliance", "admin")
@@ -27,8 +29,24 @@ def _switch(variable: str) -> bool:
 
 
 def _groups(role: str) -> list[str]:
+    return _listed(f"SECONDKEY_OIDC_{role.upper()}_GROUPS")
+
+
+def _team_groups() -> dict[str, list[str]]:
+    """From `TEAM=GROUP` pairs. A team may come in several, and a name alone is both."""
+    groups: dict[str, list[str]] = {}
+    for pair in _listed("SECONDKEY_OIDC_TEAM_GROUPS"):
+        team, _, group = pair.partition("=")
+        try:
+            groups.setdefault(team_name(team), []).append(group.strip() or team.strip())
+        except Invalid as refusal:
+            raise ImproperlyConfigured(f"SECONDKEY_OIDC_TEAM_GROUPS: {refusal.message}") from None
+    return groups
+
+
+def _listed(variable: str) -> list[str]:
     """Separated by commas, or by semicolons where the names hold commas, as LDAP's do."""
-    value = environment.text(f"SECONDKEY_OIDC_{role.upper()}_GROUPS")
+    value = environment.text(variable)
     return [name.strip() for name in value.split(";" if ";" in value else ",") if name.strip()]
 
 
@@ -135,4 +153,5 @@ SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": _oidc_apps()}}
 SOCIALACCOUNT_REQUESTS_TIMEOUT = 10
 OIDC_GROUPS_CLAIM = environment.text("SECONDKEY_OIDC_GROUPS_CLAIM", "groups")
 OIDC_CHECKS_SECOND_FACTOR = _switch("SECONDKEY_OIDC_CHECKS_SECOND_FACTOR")
+OIDC_TEAM_GROUPS = _team_groups()
 OIDC_ROLE_GROUPS = {role: _groups(role) for role in _ROLES}

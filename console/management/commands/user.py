@@ -11,14 +11,17 @@ from django_typer.management import command
 
 from approvals.access import links, people
 from approvals.access.limits import KINDS, in_words, parse_limit
+from approvals.access.single_sign_on import refuse_teams_from_groups
 from approvals.models import User
 from approvals.values.errors import Refusal
+from approvals.values.teams import team_list
 from console.management.base import CommandWithoutPages
 
 Name = Annotated[str, typer.Argument(help="The user name.")]
 Roles = Annotated[
     list[str], typer.Option("--role", help="analyst, senior, compliance or admin. Repeats.")
 ]
+Teams = Annotated[list[str] | None, typer.Option("--team", help="A team to be in. Repeats.")]
 FromStdin = Annotated[
     bool, typer.Option("--password-stdin", help="Read the password from standard input.")
 ]
@@ -35,17 +38,21 @@ class Command(CommandWithoutPages):
         self,
         name: Name,
         role: Roles,
+        team: Teams = None,
         password_stdin: FromStdin = False,
         email: Annotated[str, typer.Option(help="Their email address.")] = "",
     ) -> None:
         """Add a person who signs in with a password."""
         with _plain_refusals():
             password = _read_password(password_stdin)
-            self._show(people.add_person(name, roles=role, password=password, email=email, by=None))
+            person = people.add_person(
+                name, roles=role, teams=team or (), password=password, email=email, by=None
+            )
+        self._show(person)
 
     @command(name="list")
     def list_people(self) -> None:
-        """Show everyone, with their roles and their own limits."""
+        """Show everyone, with their roles, teams and own limits."""
         for person in User.objects.order_by("username"):
             self._show(person)
 
@@ -61,6 +68,21 @@ class Command(CommandWithoutPages):
                 "One admin alone invited this person and could know their password. To be sure, "
                 f"run `secondkey user password {name}` and `user reset-second-factor {name}`."
             )
+
+    @command()
+    def teams(
+        self,
+        name: Name,
+        team: Teams = None,
+        none: Annotated[bool, typer.Option("--none", help="Take them out of every team.")] = False,
+    ) -> None:
+        """Replace a person's teams."""
+        if bool(team) == none:
+            raise CommandError("Give --team for each of their teams, or else --none.")
+        with _plain_refusals():
+            wanted = team_list(team or ())
+            refuse_teams_from_groups(people.find_person(name), wanted)
+            self._show(people.update_person(name, teams=wanted, by=None))
 
     @command()
     def limits(self, name: Name, per_action: Limit = None, per_day: Limit = None) -> None:
@@ -113,6 +135,7 @@ class Command(CommandWithoutPages):
 
     def _show(self, person: User) -> None:
         notes = [", ".join(person.roles) or "no role"]
+        notes += [f"in {', '.join(person.teams)}"] if person.teams else []
         notes += [
             f"{kind.replace('_', ' ')} {in_words(limit)}" for kind, limit in person.limits.items()
         ]

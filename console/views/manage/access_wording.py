@@ -66,6 +66,7 @@ def _in_words(standing: Standing, config: Config) -> dict[str, str]:
     return {
         "Account": "active" if standing["active"] else "deactivated",
         "Roles": ", ".join(person.roles),
+        "Teams": ", ".join(person.teams),
         "In one action": limits["per_action"],
         "In 24 hours": limits["per_day"],
     }

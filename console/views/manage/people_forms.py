@@ -8,6 +8,7 @@ from approvals.access import people
 from approvals.access.limits import KINDS, parse_limit, typed_form
 from approvals.models import Role, User
 from approvals.values.errors import Refusal
+from approvals.values.teams import team_list
 
 _DUTIES = {
     Role.ANALYST: "Approves and rejects actions.",
@@ -32,6 +33,22 @@ def _roles_field(*, required: bool) -> forms.MultipleChoiceField:
     )
 
 
+class TeamsField(forms.CharField):
+    def __init__(self) -> None:
+        super().__init__(
+            label="Teams (optional)",
+            required=False,
+            help_text="With commas between them. Joining one takes a second admin.",
+            widget=forms.TextInput({"autocomplete": "off", "autocapitalize": "none"}),
+        )
+
+    def clean(self, value: Any) -> list[str]:
+        try:
+            return team_list([super().clean(value)])
+        except Refusal as refusal:
+            raise forms.ValidationError(refusal.message) from None
+
+
 class InviteForm(forms.Form):
     name = forms.CharField(
         label="User name",
@@ -41,6 +58,7 @@ class InviteForm(forms.Form):
     full_name = forms.CharField(label="Full name (optional)", max_length=150, required=False)
     email = forms.EmailField(label="Email address (optional)", max_length=254, required=False)
     roles = _roles_field(required=True)
+    teams = TeamsField()
 
 
 class LimitField(forms.CharField):
@@ -53,6 +71,7 @@ class LimitField(forms.CharField):
 
 class StandingForm(forms.Form):
     roles = _roles_field(required=False)
+    teams = TeamsField()
     per_action = LimitField(label="Most in one action", required=False)
     per_day = LimitField(label="Most in 24 hours", required=False)
     # An old tab must not put back what another admin has since changed.
@@ -61,7 +80,8 @@ class StandingForm(forms.Form):
     def __init__(self, data: Any, person: User, *, roles_are_fixed: bool) -> None:
         limits = {kind: typed_form(limit) for kind, limit in person.limits.items()}
         seen = signing.dumps(people.standing(person), salt=_SALT)
-        super().__init__(data, initial={"roles": person.roles, "seen": seen, **limits})
+        held = {"roles": person.roles, "teams": ", ".join(person.teams)}
+        super().__init__(data, initial={"seen": seen, **held, **limits})
         self.fields["roles"].disabled = roles_are_fixed
 
     def clean_seen(self) -> Any:
@@ -73,4 +93,6 @@ class StandingForm(forms.Form):
     def changes(self) -> dict[str, Any]:
         typed = self.cleaned_data
         limits = {kind: typed[kind] for kind in KINDS if typed[kind]}
-        return {"roles": typed["roles"], "limits": limits, "seen": typed["seen"]}
+        # A script that was written before there were teams must not take them away.
+        teams = {"teams": typed["teams"]} if "teams" in self.data else {}
+        return {"roles": typed["roles"], "limits": limits, "seen": typed["seen"], **teams}
