@@ -19,6 +19,7 @@ from approvals.config.resolved import Config
 from approvals.models import Action, Remark
 from approvals.models.decisions import on_request
 from approvals.policy.duplicates import request_of
+from approvals.policy.thread_order import waits_in_thread
 from approvals.values.paths import masked
 from approvals.values.redaction import REDACTED, redact, redact_stored
 from approvals.values.states import IN_FLIGHT, State
@@ -245,6 +246,10 @@ def _hold_up(action: Action) -> str:
         return f"It needs {who}" + (", and an operator has paused sending" if paused else "")
     if paused:
         return "It will be sent once an operator ends the pause"
+    if waits_in_thread(action):
+        return (
+            f"It is approved, and waits for {action.waits_for_id}, an earlier write of its thread"
+        )
     if action.waits_for_id:
         return f"It will be sent once {action.waits_for_id} has succeeded"
     if action.run_after and action.run_after > timezone.now():

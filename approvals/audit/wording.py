@@ -165,6 +165,7 @@ SENTENCES: dict[str, str | Callable[[Detail], str]] = {
     "action.late_answer": "A late answer to attempt {attempt} arrived: {outcome_}.",
     "action.held_up": "It is held up ({code_}).",
     "action.turn_came": "It no longer waits for {after}, which has succeeded.",
+    "action.turn_came_in_thread": "It no longer waits for {earlier}, staged earlier in its thread.",
     "action.acknowledged": "{who} marked it as dealt with.",
     "action.claimed": "{who} claimed it.",
     "action.unclaimed": "{who} released the claim of {person}.",

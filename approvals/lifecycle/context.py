@@ -16,6 +16,7 @@ from approvals.models import Action, Approval
 from approvals.models.batches import Batch
 from approvals.models.statements import Given, Prebuilt
 from approvals.policy.authority import Panel
+from approvals.policy.thread_order import ahead_of
 from approvals.policy.withholding import withheld_among
 from approvals.tools.definition import Tool
 from approvals.values.states import HOLDING
@@ -86,6 +87,7 @@ def context_of(action: Action, in_force: InForce) -> Context:
         withheld=action.tool in in_force.withheld,
         redefined_at=_redefined_at(action, tool) if tool and not is_draft else None,
         predecessor=predecessor_of(action),
+        ahead=ahead_of(action),
         batch_is_stopped=bool(action.batch_id and _STOPPED(id=action.batch_id)),
     )
 

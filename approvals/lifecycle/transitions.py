@@ -170,5 +170,6 @@ def _tell(action: Action, event: Event, in_force: InForce) -> None:
     announce(action, event, in_force.config)
     if action.state == State.APPROVED and action.due_at and action.due_at <= in_force.now:
         wake("secondkey.run", action.id, action.connector, queue="actions")
-    if action.is_followed and action.done:
+    has_had_its_turn = action.done or action.state == State.SUBMITTED
+    if (action.is_followed and action.done) or (action.thread and has_had_its_turn):
         wake("secondkey.move_followers_on", action.id, queue="actions")

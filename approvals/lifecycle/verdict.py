@@ -18,6 +18,7 @@ from approvals.policy.batch_rows import row_columns
 from approvals.policy.checks import Check, as_warnings, newly_flagged
 from approvals.policy.duplicates import duplicates_of
 from approvals.policy.rules import Requirements, evaluate, subject_for
+from approvals.policy.thread_order import EARLIER_FAILED, NOBODY_AHEAD, Ahead
 from approvals.policy.tightening import tightened
 from approvals.policy.warnings import MAYBE_SENT, Warning, unseen, warnings_for
 from approvals.tools.amounts import money_of
@@ -45,6 +46,7 @@ class Context:
     redefined_at: datetime | None
     # The action that it was staged after, or the last that a reviewer put in that one's place.
     predecessor: Action | None = None
+    ahead: Ahead = NOBODY_AHEAD
     batch_is_stopped: bool = False
 
 
@@ -54,7 +56,7 @@ class Remedy(Enum):
     ASK_PEOPLE = auto()
     # It ends by itself, or when an operator resumes.
     WAIT = auto()
-    # It ends when its predecessor does, or when its batch is checked.
+    # It ends when another action has had its turn, or when its batch is checked.
     FOLLOW = auto()
     # Someone has to look into it.
     HOLD_UP = auto()
@@ -65,6 +67,8 @@ class Obstacle:
     remedy: Remedy
     code: str
     message: str
+    # The action to follow.
+    awaited: Action | None = None
 
 
 @dataclass(frozen=True)
@@ -126,6 +130,7 @@ def judge(action: Action, context: Context) -> Verdict:
 
     flagged = newly_flagged(asked.checks, action.checks)
     news = _news(action, tool, shown, context) or _news_of_checks(flagged)
+    news = news or _news_of_thread(action, context.ahead)
     flaws = [
         (each, news or lost or _flaw(each, judged, context)) for each, lost in context.approvals
     ]
@@ -150,7 +155,12 @@ def _obstacle(
     if not action.first_sent_at and action.run_after and action.run_after > context.now:
         return Obstacle(Remedy.WAIT, "cancel_window", "It can still be stopped.")
     if (first := context.predecessor) and first.state != State.SUCCEEDED:
-        return Obstacle(Remedy.FOLLOW, "not_its_turn", f"It waits for {first.id} to succeed.")
+        return Obstacle(
+            Remedy.FOLLOW, "not_its_turn", f"It waits for {first.id} to succeed.", first
+        )
+    if first := context.ahead.blocker:
+        message = f"It waits for {first.id}, which its thread staged before it."
+        return Obstacle(Remedy.FOLLOW, "not_its_turn", message, first)
     if action.with_batch and action.batch_total is None:
         return Obstacle(Remedy.FOLLOW, "batch_not_checked", "Its batch is still being checked.")
     if context.withheld:
@@ -223,6 +233,7 @@ def _warnings(action: Action, tool: Tool, context: Context) -> tuple[list[Warnin
         for warning in warnings_for(action, tool, context.siblings)
     ]
     restored = [each for each in action.warnings if each["code"] == MAYBE_SENT]
+    found += context.ahead.warnings
     if action._state.adding:
         history = hook.history_warnings(context.customer_history)
         return found, found + restored + [{"code": code, "message": text} for code, text in history]
@@ -266,6 +277,11 @@ def _news(action: Action, tool: Tool, warnings: list[Warning], context: Context)
 def _news_of_checks(flagged: list[Check]) -> str | None:
     """Whoever has approved so far has not answered for these."""
     return as_warnings(flagged)[0]["code"] if flagged else None
+
+
+def _news_of_thread(action: Action, ahead: Ahead) -> str | None:
+    """It was approved as one of a series, and that series is no longer whole."""
+    return EARLIER_FAILED if unseen(ahead.warnings, action.warnings) else None
 
 
 def _flaw(approval: Approval, action: Action, context: Context) -> str | None:

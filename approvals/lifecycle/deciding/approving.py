@@ -9,7 +9,7 @@ from approvals.audit.record import record
 from approvals.lifecycle import locks
 from approvals.lifecycle.deciding.bulk_approval import why_not_in_bulk
 from approvals.lifecycle.deciding.decisions import decider, open_for_decision
-from approvals.lifecycle.deciding.screen import kept_with_decision, seen_of
+from approvals.lifecycle.deciding.screen import kept_with_decision, seen_of, shown_detail
 from approvals.lifecycle.enforcement import recheck_siblings
 from approvals.lifecycle.locks import InForce
 from approvals.lifecycle.refusals import refusable, typed_text
@@ -24,7 +24,7 @@ from approvals.models import Action, Approval, Remark, User
 from approvals.models.batches import BatchDecision
 from approvals.models.statements import change, insert
 from approvals.policy.authority import limits_of, why_not
-from approvals.policy.checks import checks_detail, flagged
+from approvals.policy.checks import flagged
 from approvals.policy.warnings import serious, unseen
 from approvals.values.errors import Conflict, Forbidden, Invalid
 from approvals.values.money import Money
@@ -85,7 +85,7 @@ def approve(
                 **({"batch_total": action.batch_total} if action.batch_total else {}),
                 **({"batch": action.batch_id, "decision": covered_by.pk} if covered_by else {}),
                 "warnings": [warning["code"] for warning in screen["warnings"]],
-                **checks_detail(screen["checks"]),
+                **shown_detail(screen),
                 "config_version": in_force.config.number,
             },
             personal={"reason": reason, **kept_with_decision(screen)},

@@ -6,7 +6,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from approvals.lifecycle import locks
-from approvals.lifecycle.deciding.screen import kept_with_decision, seen_of
+from approvals.lifecycle.deciding.screen import kept_with_decision, seen_of, shown_detail
 from approvals.lifecycle.enforcement import enforce, recheck_siblings
 from approvals.lifecycle.locks import InForce
 from approvals.lifecycle.refusals import refusable, typed_text
@@ -17,7 +17,6 @@ from approvals.lifecycle.transitions import (
 )
 from approvals.models import Action, Approval, Remark, User
 from approvals.models.statements import Given, Prebuilt, change
-from approvals.policy.checks import checks_detail
 from approvals.values.errors import Conflict, Forbidden, Invalid
 from approvals.values.states import WAITING, State
 
@@ -51,7 +50,7 @@ def reject(
             "action.rejected",
             in_force,
             actor=by.actor,
-            detail={"digest": digest, "reason_code": code, **checks_detail(screen["checks"])},
+            detail={"digest": digest, "reason_code": code, **shown_detail(screen)},
             personal={"reason": reason, **kept_with_decision(screen)},
             decided_by=by,
             decided_at=in_force.now,

@@ -14,7 +14,6 @@ from approvals.lifecycle.admission import lock_budgets
 from approvals.lifecycle.context import context_of
 from approvals.lifecycle.enforcement import enforce
 from approvals.lifecycle.locks import InForce
-from approvals.lifecycle.predecessors import predecessor_of
 from approvals.lifecycle.sending.handwork_offers import offer
 from approvals.lifecycle.transitions import requirement_of, transition
 from approvals.lifecycle.verdict import Obstacle, Remedy, judge
@@ -80,7 +79,7 @@ def lease_for(seen: Action, taker: User | None) -> Lease | Obstacle | None:
         elif obstacle.remedy == Remedy.HOLD_UP:
             _hold_up(action, obstacle.code, obstacle.message, in_force)
         elif obstacle.remedy == Remedy.FOLLOW:
-            change(action, due_at=None, waits_for=predecessor_of(action))
+            change(action, due_at=None, waits_for=obstacle.awaited)
         return obstacle
 
 

@@ -18,6 +18,7 @@ from approvals.models import Action, Approval, Attempt, Event, Remark, Role, Use
 from approvals.models.decisions import on_request
 from approvals.policy import authority
 from approvals.policy.duplicates import request_of
+from approvals.policy.thread_order import waits_in_thread
 from approvals.policy.warnings import needs_reason
 from approvals.tools.definition import Tool
 from approvals.values.errors import Refusal
@@ -147,6 +148,14 @@ class Standing:
         return bool(
             self.action.hold and self.action.run_after and self.action.run_after > timezone.now()
         )
+
+    @property
+    def waits_in_thread(self) -> bool:
+        return waits_in_thread(self.action)
+
+    @property
+    def awaited_predecessor(self) -> Action | None:
+        return None if self.waits_in_thread else self.action.waits_for
 
     @property
     def can_stop(self) -> bool:

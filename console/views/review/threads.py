@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 from django.db.models import QuerySet
 
 from approvals.agents.transcripts import transcripts_of
-from approvals.lifecycle.thread_order import IN_THREAD_ORDER, is_in_thread_order, writes_beside
 from approvals.models import Action, User
 from approvals.policy.duplicates import request_of
+from approvals.policy.thread_order import IN_THREAD_ORDER, is_in_thread_order, writes_beside
 from approvals.values.states import OPEN, WAITING, State
 
 

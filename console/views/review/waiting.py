@@ -1,7 +1,7 @@
 """Why an action that somebody has decided on is waiting again."""
 
-from approvals.lifecycle.thread_order import EARLIER_FAILED
 from approvals.models import Action, Event
+from approvals.policy.thread_order import EARLIER_FAILED
 from approvals.policy.warnings import MAYBE_SENT
 
 _NEW_WARNINGS = {"possible_duplicate", "open_dispute", EARLIER_FAILED, MAYBE_SENT}
