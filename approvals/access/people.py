@@ -17,9 +17,11 @@ from django.utils import timezone
 from approvals.access import connections
 from approvals.access.merging import merged
 from approvals.audit.record import record
+from approvals.controls.console_changes import overtake
 from approvals.lifecycle.enforcement import recheck_all
 from approvals.lifecycle.locks import begin_exclusive_change
 from approvals.models import Action, Approval, Role, User
+from approvals.models.proposals import ConfigProposal
 from approvals.models.signin import AccessRequest, SignInLink
 from approvals.values.actors import SHELL, Actor
 from approvals.values.errors import Conflict, Invalid, NotFound
@@ -207,6 +209,8 @@ def _carry_requests_over(person: User, before: dict[str, Any], *, by: By) -> Non
     if not person.has_role(Role.ADMIN):
         for request in waiting.filter(asked_by=person):
             close_request(request, "overtaken", by=by)
+        proposals = ConfigProposal.objects.filter(proposed_by=person)
+        overtake(proposals, f"{person.username} is no longer an admin.", by=_actor(by))
     for request in waiting.about(person):
         if before["active"] and not person.is_active:
             close_request(request, "overtaken", by=by)

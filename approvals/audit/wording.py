@@ -209,7 +209,17 @@ SENTENCES: dict[str, str | Callable[[Detail], str]] = {
     "agent.permit_withdrawn": "{who} stopped {person} from connecting applications to {agent}.",
     "connection.made": "{who} connected an application at {destination} to {agent}.",
     "connection.ended": "{who} ended the connection of {person} at {destination} ({code_}).",
-    "config.applied": "{who} applied configuration {version}.",
+    "config.applied": _with(
+        "proposed_by",
+        "{who} put configuration {version} in force, as {proposed_by} had proposed.",
+        "{who} applied configuration {version}.",
+    ),
+    "config.proposed": "{who} proposed a change to configuration {base} (proposal {proposal}).",
+    "config.agreed": "{who} agreed to proposal {proposal}, by {proposed_by}.",
+    "config.declined": "{who} declined proposal {proposal}, by {proposed_by}.",
+    "config.withdrawn": "{who} withdrew proposal {proposal}.",
+    "config.overtaken": "Proposal {proposal}, by {proposed_by}, ended after another change.",
+    "config.change_refused": "{who} tried to change the configuration and was refused ({code_}).",
     "tool.changed": _with(
         "new_pin",
         "{connector} changed its definition of {tool}, which is now withheld.",

@@ -13,6 +13,7 @@ from approvals.audit.snapshot import snapshot
 from approvals.compliance.effects import LEFT, Effect, effects_of
 from approvals.compliance.mismatches import others_open, paid_without_approval
 from approvals.compliance.past_authority import AccessHistory
+from approvals.compliance.rule_changes import RuleChange, rule_changes
 from approvals.models import Attempt, Event
 from approvals.policy.checks import Result
 from approvals.values.errors import Invalid
@@ -33,6 +34,7 @@ CONTROLS = {
     "taker": "Whoever did it by hand was allowed to, and was no approver where a rule said so",
     "once": "It had one effect at most",
     "provider": "Reconciliation found nothing paid for it but what was approved",
+    "second_admin": "Each change of the rules in the console was agreed by a second admin",
 }
 
 
@@ -62,6 +64,8 @@ class Report:
     exceptions: list[Finding] = field(default_factory=list)
     # Reconciliation's findings that await an explanation now, and are not among the exceptions.
     other_findings: int = 0
+    # Each proposal, answer, refusal and new version of the configuration.
+    rule_changes: list[RuleChange] = field(default_factory=list)
 
     def controls(self) -> list[tuple[str, int]]:
         """Each control in words, with its number of exceptions."""
@@ -133,6 +137,12 @@ def controls_report(since: datetime, before: datetime) -> Report:
                     spent += spending
         report.exceptions += [*_over_daily_limits(spent, history), *_unrecorded(since, before)]
         _add_mismatches(report)
+        report.rule_changes = rule_changes(since, before, history)
+        report.exceptions += (
+            Finding(change.at, "", "second_admin", change.fault)
+            for change in report.rule_changes
+            if change.fault
+        )
     report.exceptions.sort()
     return report
 

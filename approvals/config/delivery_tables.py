@@ -55,6 +55,7 @@ NotificationEvent = Annotated[
         "mismatch",
         "failed",
         "tool_changed",
+        "proposal",
     ],
     BeforeValidator(_event_name),
 ]
@@ -131,6 +132,7 @@ class NotificationSettings(_Shared):
         "reversed",
         "mismatch",
         "tool_changed",
+        "proposal",
     )
     queues: Labels = None
     # At most this many messages go out in one `digest_every`. The rest are gathered into one.

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import count
 
+from django.db.models import Q
+
 from approvals.audit.snapshot import CHUNK, batches
 from approvals.config.resolved import Budget, Config
 from approvals.controls.check_backtest import CheckBacktest, CheckReplay
@@ -58,10 +60,16 @@ class _Rolling:
 
 
 def backtest(
-    config: Config, since: datetime | None = None, *, max_examples: int | None = MAX_EXAMPLES
+    config: Config,
+    since: datetime | None = None,
+    *,
+    max_examples: int | None = MAX_EXAMPLES,
+    among: Q | None = None,
 ) -> Backtest:
     """An amended action counts once, at the amount it was lowered to."""
     past = Action.objects.exclude(state=State.SUPERSEDED).select_related("personal")
+    if among:
+        past = past.filter(among)
     if since:
         past = past.filter(created_at__gte=since)
     checking, rolling = CheckBacktest(config, max_examples), _Rolling()

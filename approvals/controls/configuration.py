@@ -12,10 +12,12 @@ from approvals.config.definitions import Change, changes_between, is_same, pinne
 from approvals.config.loading import MAX_FILE_BYTES, ConfigError, load
 from approvals.config.resolved import Config
 from approvals.config.stored import to_stored
+from approvals.controls.console_changes import overtake, refuse_undoing
 from approvals.lifecycle import locks, pins
 from approvals.lifecycle.enforcement import recheck_all
 from approvals.lifecycle.locks import InForce
 from approvals.models import Action, ConfigVersion, Drift
+from approvals.models.proposals import ConfigProposal
 from approvals.values.actors import Actor
 from approvals.values.errors import Conflict
 from approvals.values.redaction import is_storable, mask, storable_text
@@ -45,6 +47,11 @@ def read_file(path: str | Path) -> str:
 
 def check(text: str, file_name: str = "configuration") -> Config:
     """Load a configuration that is about to be stored for good. Its paths start from its folder."""
+    check_storable(text, file_name)
+    return load(text, file_name, folder=folder_of(file_name))
+
+
+def check_storable(text: str, file_name: str) -> None:
     if len(text.encode(errors="replace")) > MAX_FILE_BYTES:
         raise ConfigError(file_name, [("", f"is larger than {MAX_FILE_BYTES // 2**20} MB")])
     for number, line in enumerate(text.splitlines(), 1):
@@ -53,7 +60,6 @@ def check(text: str, file_name: str = "configuration") -> Config:
         if mask(line) != line:
             fix = "holds a secret or a card number: name an environment variable instead"
             raise ConfigError(file_name, [(f"line {number}", fix)])
-    return load(text, file_name, folder=folder_of(file_name))
 
 
 def folder_of(file_name: str) -> Path:
@@ -75,40 +81,57 @@ def put_in_force(
     by: Actor,
     file_name: str,
     accepts: Callable[[list[Change]], bool],
-    replacing: int | None = None,
+    undo_console_changes: bool = False,
 ) -> ConfigVersion:
-    """`config` is what `check` gave for the text. `accepts` is asked if a definition has changed.
-
-    With `replacing`, it is refused unless that version is still the one in force.
-    """
-    pinned, folder = pins_of(config), str(folder_of(file_name or "configuration"))
-    # With upstreams, one text can mean several things.
-    digest = hashlib.sha256((text + (json.dumps([folder, pinned]) if pinned else "")).encode())
+    """`config` is what `check` gave for the text. `accepts` is asked of changed definitions."""
     with transaction.atomic():
         in_force = locks.begin_exclusive_change()
-        if replacing not in (None, in_force.config.number):
-            raise Conflict("configuration_changed", "Another version came into force meanwhile.")
+        if not undo_console_changes:
+            refuse_undoing(text, file_name)
         changes = list(changes_between(in_force.config, config))
         if changes and not accepts(changes):
             raise NotAccepted(changes)
         _end_withholding(config, in_force, by)
         current = _newest()
-        if current and current.digest == digest.hexdigest():
+        if current and current.digest == _digest(config, text, file_name):
             return current
-        number = in_force.config.number + 1
-        applied = ConfigVersion.objects.create(
-            number=number,
-            source=text,
-            stored=to_stored(pinned_as_of(config, in_force.config, number)),
-            digest=digest.hexdigest(),
-            file_name=Path(file_name).name,
-            folder=storable_text(folder),
-            applied_by=by.name,
-            applied_at=in_force.now,
-        )
-        _record(applied, config, pinned, changes, by)
+        applied = add_version(config, text, in_force, by=by, file_name=file_name)
     recheck_all(Action.objects.all())
     return applied
+
+
+def add_version(
+    config: Config,
+    text: str,
+    in_force: InForce,
+    *,
+    by: Actor,
+    file_name: str,
+    proposed_by: str = "",
+) -> ConfigVersion:
+    """Under the caller's exclusive lock. Once that is let go, what waits must be checked again."""
+    number = in_force.config.number + 1
+    applied = ConfigVersion.objects.create(
+        number=number,
+        source=text,
+        stored=to_stored(pinned_as_of(config, in_force.config, number)),
+        digest=_digest(config, text, file_name),
+        file_name=Path(file_name).name,
+        folder=storable_text(str(folder_of(file_name or "configuration"))),
+        proposed_by=proposed_by,
+        applied_by=by.name,
+        applied_at=in_force.now,
+    )
+    _record(applied, config, pins_of(config), list(changes_between(in_force.config, config)), by)
+    overtake(ConfigProposal.objects.all(), f"Version {number} came into force first.", by=by)
+    return applied
+
+
+def _digest(config: Config, text: str, file_name: str) -> str:
+    """With upstreams, one text can mean several things."""
+    pinned, folder = pins_of(config), str(folder_of(file_name or "configuration"))
+    whole = text + (json.dumps([folder, pinned]) if pinned else "")
+    return hashlib.sha256(whole.encode()).hexdigest()
 
 
 def is_in_force(text: str) -> bool:
@@ -150,6 +173,7 @@ def _record(
             "file_name": applied.file_name,
             "source": applied.source,
             "approver_limits": limits,
+            **({"proposed_by": applied.proposed_by} if applied.proposed_by else {}),
             **({"pins": pinned} if pinned else {}),
         },
     )

@@ -16,6 +16,8 @@ class ConfigVersion(models.Model):
     file_name = models.TextField()
     # Where the file was, since the paths in it start there.
     folder = models.TextField(default="", db_default="")
+    # In the console, one admin proposes, and the one who agrees applies. Empty from a shell.
+    proposed_by = models.TextField(default="", db_default="")
     applied_by = models.TextField()
     applied_at = models.DateTimeField(default=timezone.now)
 

@@ -57,6 +57,7 @@ class Delivery(models.Model):
     TEST = "test"
     MISMATCH = "mismatch"
     TOOL_CHANGED = "tool_changed"
+    PROPOSAL = "proposal"
 
     # The same on every attempt, so that a receiver can tell a repeat.
     message_id = models.UUIDField(default=uuid4)

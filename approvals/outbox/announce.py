@@ -70,6 +70,10 @@ def announce_changed_tools(tools: list[str], config: Config, now: datetime) -> N
     _announce_to_all(Delivery.TOOL_CHANGED, concerned, now)
 
 
+def announce_proposal(config: Config, now: datetime) -> None:
+    _announce_to_all(Delivery.PROPOSAL, configured(config), now)
+
+
 def _announce_to_all(event: str, receivers: Mapping[str, Settings], now: datetime) -> None:
     Delivery.objects.bulk_create(
         Delivery(

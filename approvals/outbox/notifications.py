@@ -21,6 +21,7 @@ from approvals.config.delivery_tables import NotificationSettings
 from approvals.models import Action, Drift
 from approvals.models.batches import Batch
 from approvals.models.outbox import Delivery
+from approvals.models.proposals import ConfigProposal
 from approvals.models.reconciliation import UNEXPLAINED, Finding
 from approvals.outbox.receivers import MAX_RECEIVERS_AT_ONCE, Undelivered, secret
 from approvals.outbox.recipients import Recipients
@@ -75,6 +76,9 @@ NEWS = {
     ),
     "answered": News("Question answered", "It waits for a decision again.", [State.PENDING], False),
     "new": News("To review", "It waits for a decision.", [State.PENDING], False),
+    Delivery.PROPOSAL: News(
+        "Change proposed", "Nothing changes until a second admin agrees.", [], False
+    ),
 }
 
 
@@ -83,6 +87,8 @@ def still_true(delivery: Delivery) -> bool:
         return Finding.objects.filter(UNEXPLAINED).exists()
     if delivery.event == Delivery.TOOL_CHANGED:
         return Drift.objects.exists()
+    if delivery.event == Delivery.PROPOSAL:
+        return ConfigProposal.objects.waiting().exists()
     if delivery.batch:
         return delivery.batch.actions.filter(state__in=NEWS[delivery.event].true_in).exists()
     return delivery.action is None or delivery.action.state in NEWS[delivery.event].true_in
@@ -168,6 +174,9 @@ def _what(news: News, action: About) -> str:
         more = len(names) - LISTED_IN_A_DIGEST
         listed = ", ".join(names[:LISTED_IN_A_DIGEST]) + (f" and {more} more" if more > 0 else "")
         return f"The upstream has changed {listed or 'a tool'}"
+    if news is NEWS[Delivery.PROPOSAL]:
+        waiting = ConfigProposal.objects.waiting().values_list("proposed_by__username", flat=True)
+        return f"{' and '.join(sorted({*waiting})) or 'An admin'} would change the configuration"
     if action is None:
         return "Reconciliation has new findings"
     tool = action.tool.replace("_", " ").capitalize()
@@ -186,4 +195,6 @@ def _link(news: News, action: About) -> str:
         return f"{site.PUBLIC_URL}/batches/{action.id}/"
     if news is NEWS[Delivery.TOOL_CHANGED]:
         return f"{site.PUBLIC_URL}/manage/configuration/upstreams/"
+    if news is NEWS[Delivery.PROPOSAL]:
+        return f"{site.PUBLIC_URL}/manage/configuration/"
     return f"{site.PUBLIC_URL}/{f'actions/{action.id}' if action else 'reconciliation'}/"

@@ -75,6 +75,9 @@ def report_lines(report: Report, zone: tzinfo) -> Iterator[str]:
     if report.received:
         yield f"Came in: {', '.join(str(money) for _, money in sorted(report.received.items()))}"
     yield f"Other findings of reconciliation that are open now: {report.other_findings:,}"
+    yield f"Changes to the configuration, proposed, made or refused: {len(report.rule_changes):,}"
+    for change in report.rule_changes:
+        yield f"  {time(change.at)}  {plain(change.sentence)}"
     yield "\nExceptions  Control"
     for words, count in report.controls():
         yield f"{count:>10,}  {words}"

@@ -1,6 +1,8 @@
-"""`secondkey config`: discover, check, try out, apply and show the configuration."""
+"""`secondkey config`: discover, check, try out, apply, pull and show the configuration."""
 
+import shutil
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -16,7 +18,7 @@ from approvals.config.discovery import as_toml
 from approvals.config.lint import lint
 from approvals.config.named_agents import agent_warnings, named_agents
 from approvals.config.resolved import Config
-from approvals.controls import configuration, upstreams
+from approvals.controls import configuration, console_changes, upstreams
 from approvals.controls.backtest import backtest
 from approvals.models import ConfigVersion
 from approvals.policy.tally import MAX_EXAMPLES
@@ -69,6 +71,12 @@ class Command(CommandWithoutPages):
             bool,
             typer.Option("--accept-changes", help="Pin definitions that an upstream has changed."),
         ] = False,
+        undo_console_changes: Annotated[
+            bool,
+            typer.Option(
+                "--undo-console-changes", help="Replace what admins changed in the console."
+            ),
+        ] = False,
     ) -> None:
         """Put a file in force. What is still waiting is held to it too."""
         text = configuration.read_file(file)  # once, since it may be a pipe
@@ -81,7 +89,12 @@ class Command(CommandWithoutPages):
 
         try:
             applied = configuration.put_in_force(
-                config, text, by=SHELL, file_name=str(file), accepts=accepts
+                config,
+                text,
+                by=SHELL,
+                file_name=str(file),
+                accepts=accepts,
+                undo_console_changes=undo_console_changes,
             )
         except configuration.NotAccepted as refusal:
             raise CommandError(
@@ -93,6 +106,22 @@ class Command(CommandWithoutPages):
                 self._note("\n".join(change.difference()))
         standing = "is now" if applied.number > before else "was already"
         self.stdout.write(f"{file} {standing} in force, as version {applied.number}.")
+
+    @command()
+    def pull(self, file: File) -> None:
+        """Write the text in force into a file, and keep the file's edits that were not applied."""
+        before = configuration.read_file(file) if file.exists() else ""
+        text = console_changes.pulled(before)
+        if text != before:
+            _replace(file, text)
+        self.stdout.write(
+            f"{file} {'already has' if text == before else 'now has'} "
+            + (
+                "the text in force."
+                if configuration.is_in_force(text)
+                else "the console's changes, and edits of its own that are not applied yet."
+            )
+        )
 
     @command()
     def show(
@@ -140,6 +169,21 @@ class Command(CommandWithoutPages):
 
     def _note(self, text: str) -> None:
         self.stderr.write(text, style_func=str)
+
+
+def _replace(file: Path, text: str) -> None:
+    """A full disk leaves the file as it was."""
+    real = file.resolve()
+    new = real.with_name(f".{real.name}.new")
+    try:
+        new.write_text(text, encoding="utf-8")
+        if real.exists():
+            shutil.copymode(real, new)
+        new.replace(real)
+    except OSError as error:
+        with suppress(OSError):
+            new.unlink()
+        raise CommandError(f"{file} cannot be written: {error.strerror}.") from None
 
 
 def _doubts_about_agents(config: Config) -> list[str]:

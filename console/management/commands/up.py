@@ -5,7 +5,7 @@ from typing import Annotated
 from django.conf import settings
 from typer import Option
 
-from approvals.controls import configuration
+from approvals.controls import configuration, console_changes
 from approvals.models import Agent, ConfigVersion, User
 from approvals.values.actors import SHELL
 from console.management.base import CommandWithoutPages
@@ -49,6 +49,14 @@ def _apply(text: str, file: Path) -> None:
     # Unchecked: an upstream that is down, or a stricter release, must not prevent a restart.
     if configuration.is_in_force(text):
         return
+    # A service restarts with the same line every time, and a changed threshold must not stop it.
+    if kept := console_changes.made_on(text):
+        one_machine.progress(
+            f"{file} is out of date: {kept.proposed_by} and {kept.applied_by} have since changed "
+            f"the configuration in the console. Version {kept.number} stays in force. "
+            f"Bring the file up to date with `secondkey config pull {file}`."
+        )
+        return
     if later := configuration.was_replaced(text):
         raise StackError(
             f"{file} was replaced by version {later.number}, applied by {later.applied_by} on "
@@ -61,6 +69,10 @@ def _apply(text: str, file: Path) -> None:
         raise StackError(
             f"{refusal.message} See the difference with `secondkey config apply {file}`, or leave "
             "out --config to keep the version in force."
+        ) from None
+    except console_changes.WouldUndo as refusal:
+        raise StackError(
+            f"{refusal.message}\nTo start now with the version in force, leave out --config."
         ) from None
 
 

@@ -10,7 +10,7 @@ from approvals.audit.sealing import seal
 from approvals.config.active import active
 from approvals.config.definitions import pins_of
 from approvals.config.loading import ConfigError
-from approvals.controls import configuration, upstreams
+from approvals.controls import configuration
 from approvals.lifecycle import pins
 from approvals.models import Drift, Event
 from approvals.models.outbox import Delivery
@@ -136,20 +136,6 @@ def test_people_are_told_once_however_often_it_changes(world, shop):
     assert notifications.still_true(delivery)
     assert json.loads(Drift.objects.get().seen)["description"] == "Other words."
     assert len(tool_events()) == 1
-
-
-def test_without_a_shell_only_the_changes_that_were_read_are_accepted(world, shop):
-    shop.add_tool("ShipOrder", dict)
-    assert [one.name for one in upstreams.discover_in_force("shop")] == ["ship_order"]
-    reword(shop)
-    read = upstreams.pins_after(upstreams.changes_to_accept())
-    reword(shop, words="Changed again.")
-    with pytest.raises(configuration.NotAccepted):
-        upstreams.accept_changes(read, by=world.admin.actor)
-
-    read = upstreams.pins_after(upstreams.changes_to_accept())
-    assert upstreams.accept_changes(read, by=world.admin.actor).applied_by == "admin"
-    assert active().tools["cancel_order"].description == "Changed again."
 
 
 def test_a_program_that_is_older_than_an_accepted_change_is_started_anew(world, tmp_path):
