@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from itertools import combinations
 
+from approvals.config.declared_paths import path_doubts
 from approvals.config.resolved import Config
 from approvals.config.schema_lint import schema_doubts
 from approvals.config.upstream_lint import upstream_doubts
@@ -15,6 +16,7 @@ def lint(config: Config) -> list[str]:
     return [
         *upstream_doubts(config),
         *_own_tools(config),
+        *path_doubts(config),
         *_ownerless(config),
         *_alike_names(config),
         *_connections(config),

@@ -1,4 +1,4 @@
-"""The keys of a tool's table that say how people read it: formats, labels and replaces."""
+"""The keys of a tool's table that say how people read it, and what they may edit."""
 
 from collections.abc import Callable, Iterator
 from typing import Annotated, Any, get_args
@@ -42,6 +42,7 @@ def _replaced(written: Any) -> Any:
 
 
 Guidance = Annotated[str, StringConstraints(max_length=MAX_GUIDANCE_LENGTH)]
+Editable = tuple[Annotated[str, StringConstraints(min_length=1, max_length=200)], ...]
 Formats = Annotated[
     dict[str, Annotated[Format, PlainValidator(_format)]],
     BeforeValidator(_by_dotted_path("format")),
@@ -58,7 +59,7 @@ Replaces = Annotated[
 
 def review_problems(tool: Tool) -> Iterator[tuple[str, str]]:
     if not tool.is_write:
-        for key in ("guidance", "replaces"):
+        for key in ("guidance", "replaces", "editable"):
             if getattr(tool, key):
                 yield key, "nobody reviews a read: remove it"
     for path in tool.replaces:

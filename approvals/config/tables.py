@@ -20,7 +20,7 @@ from approvals.config.delivery_tables import NotificationSettings, WebhookSettin
 from approvals.config.expressions import condition
 from approvals.config.fact_tables import FactKeys
 from approvals.config.money_table import MoneyTable
-from approvals.config.review_tables import Formats, Guidance, Labels, Replaces
+from approvals.config.review_tables import Editable, Formats, Guidance, Labels, Replaces
 from approvals.config.team_tables import MAX_TEAMS_OF_A_RULE, QueueTable, Teams
 from approvals.connectors.registry import kind_names, settings_model
 from approvals.connectors.settings import ConnectorSettings
@@ -99,6 +99,7 @@ class ToolTable(_Table, FactKeys):
     formats: Formats = {}
     labels: Labels = {}
     replaces: Replaces = {}
+    editable: Editable = ()
     guidance: Guidance = ""
     calls_per_minute: Annotated[int, Field(ge=1, strict=True)] | None = None
     instructions: Guidance = ""

@@ -16,7 +16,10 @@ from approvals.tools.json_schema.references import Unusable
 # The key that is wrong, below the tool's table, and the fix.
 Problem = tuple[str, str]
 
-_FOR_BUILT_INS = {"connector", "guidance", "facts", "max_result_bytes", "calls_per_minute"}
+_FOR_BUILT_INS = {
+    *("connector", "guidance", "editable", "facts"),
+    *("max_result_bytes", "calls_per_minute"),
+}
 
 
 def build_tool(name: str, table: ToolTable) -> Tool:
@@ -25,6 +28,7 @@ def build_tool(name: str, table: ToolTable) -> Tool:
             BUILT_IN[name],
             routes=table.connector,
             guidance=table.guidance,
+            editable=table.editable,
             calls_per_minute=table.calls_per_minute,
             **table.fact_fields(),
         )
@@ -45,6 +49,7 @@ def build_tool(name: str, table: ToolTable) -> Tool:
         formats=table.formats,
         labels=table.labels,
         replaces=table.replaces,
+        editable=table.editable,
         guidance=table.guidance,
         instructions=table.instructions,
         calls_per_minute=table.calls_per_minute,
@@ -65,6 +70,8 @@ def tool_problems(
     if name in BUILT_IN:
         for key in sorted(table.model_fields_set - _FOR_BUILT_INS):
             yield key, f"{name} is built in, so its {key} is fixed: remove it or rename the tool"
+        if table.editable and not BUILT_IN[name].is_write:
+            yield "editable", "nobody reviews a read: remove it"
     elif name in RESERVED_TOOLS:
         yield "", "this name is reserved: choose another"
     elif table.effect is None or table.arguments is None:

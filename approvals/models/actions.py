@@ -20,7 +20,7 @@ _NEVER_CHANGED = [
     *("amount", "currency", "exponent", "title", "fingerprint", "amends", "undo_of", "created_at"),
     "incoming",
     "alias",
-    *("requested_by", "thread", "after", "batch"),
+    *("requested_by", "thread", "after", "batch", "edited", "editors"),
 ]
 
 
@@ -62,6 +62,10 @@ class Action(models.Model):
     staged_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", db_index=False)
     config = models.ForeignKey(ConfigVersion, models.PROTECT, related_name="+", db_index=False)
     amends = models.OneToOneField("self", models.PROTECT, null=True, related_name="superseded_by")
+    # The paths of its tool's `editable` that `staged_by` changed. Empty for a lowered amount.
+    edited = ArrayField(models.TextField(), default=list, db_default=[])
+    # Everyone who edited the request on its way to this action, and so cannot approve it.
+    editors = ArrayField(models.BigIntegerField(), default=list, db_default=[])
     undo_of = models.ForeignKey("self", models.PROTECT, null=True, related_name="undos")
     created_at = models.DateTimeField()
 

@@ -58,11 +58,16 @@ def judge_claims(claims: Mapping[str, Any], facts: Mapping[str, Any]) -> list[Ju
     return judged
 
 
-def warnings_for(action: Action, tool: Tool, siblings: Sequence[Action]) -> list[Warning]:
-    """`siblings` are the other actions of the same tool on the same target, oldest first."""
+def warnings_for(
+    action: Action, tool: Tool, siblings: Sequence[Action], relatives: Sequence[Action] = ()
+) -> list[Warning]:
+    """`siblings` are the other actions of the same tool on the same target, oldest first.
+
+    `relatives` are those and the ones that an edit has moved away.
+    """
     hook = tool.hook
     balance = hook.balance(action.facts)
-    duplicates = duplicates_of(action, siblings, balance)
+    duplicates = duplicates_of(action, relatives or siblings, balance)
     found = [*_from_duplicates(action, duplicates, hook), *_from_rejections(action, siblings)]
     if any(write.action_id == action.id for write in (balance and balance.taken) or ()):
         message = (

@@ -48,6 +48,8 @@ class Tool:
     labels: Mapping[str, str] = field(default_factory=dict)
     # By the dotted path of an argument.
     replaces: Mapping[str, Replaced] = field(default_factory=dict)
+    # The dotted paths of the arguments that a reviewer may change.
+    editable: tuple[str, ...] = ()
     # The team's own words for whoever reviews it.
     guidance: str = ""
     # And for whoever carries it out by hand.

@@ -1,6 +1,6 @@
 """Which parts of a tool's arguments a list of dotted paths lets a person change."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -32,6 +32,9 @@ class Reach:
         named = {path[1:] for path in self.paths if path[0] == step}
         each = {path for path in self.paths if isinstance(step, int) and isinstance(path[0], str)}
         return type(self)(frozenset(named | each))
+
+    def covers(self, steps: Sequence[Step]) -> bool:
+        return self.into(steps[0]).covers(steps[1:]) if steps else self.is_all
 
 
 EVERYTHING = Reach(frozenset({()}))

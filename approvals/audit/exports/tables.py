@@ -12,7 +12,7 @@ from approvals.audit.logged_keys import keys_of
 from approvals.audit.replay import REASON_KINDS
 from approvals.audit.snapshot import CHUNK, batches
 from approvals.audit.wording import describe, money_in
-from approvals.models import Action, Approval, Event, Remark
+from approvals.models import Action, Approval, Event, Remark, User
 from approvals.values.money import Money
 from approvals.values.states import State
 
@@ -36,6 +36,7 @@ REGISTER_COLUMNS = {
     "requested_by": 16,
     **{"thread": 24, "after": 32, "idempotency_key": 24, "metadata": 40},
     **{"direction": 10, "checks": 40},
+    **{"edited": 24, "edited_by": 16},
 }
 
 _NOTES = ("reason", "question", "answer", "note", "message")
@@ -72,6 +73,7 @@ def register_rows(filters: Filters, zone: tzinfo) -> Iterator[Row]:
         .prefetch_related(Prefetch("approvals", standing), Prefetch("remarks", reasons))
         .order_by("created_at", "id")
     )
+    names = dict(User.objects.values_list("id", "username"))
     for batch in batches(actions.iterator(CHUNK)):
         cancelled, settled = _ended_by([action.id for action in batch])
         keys = keys_of(batch)
@@ -82,7 +84,8 @@ def register_rows(filters: Filters, zone: tzinfo) -> Iterator[Row]:
             direction = ("in" if action.incoming else "out") if action.money else ""
             checks = "\n".join(f"{check['name']}: {check['result']}" for check in action.checks)
             later = *who, asker, *ties, action.metadata or None, direction, checks
-            yield *_register_row(action, zone), *later
+            editors = ", ".join(sorted(names[editor] for editor in action.editors))
+            yield *_register_row(action, zone), *later, ", ".join(action.edited), editors
 
 
 def _ended_by(ids: list[str]) -> tuple[dict[str, str], dict[str, str]]:

@@ -54,7 +54,7 @@ def cancel(caller: Caller, action_id: str) -> Action:
 
 
 def answer(caller: Caller, action_id: str, text: str) -> Action:
-    """If the action was lowered, the answer goes to its replacement, which is returned."""
+    """If the action was amended, the answer goes to its replacement, which is returned."""
     with _changing(caller, "answer", action_id) as (action, in_force):
         while action.state == State.SUPERSEDED:
             action = locks.lock_action(Action.objects.get(amends=action).id)

@@ -10,8 +10,9 @@ from approvals.lifecycle import locks
 from approvals.lifecycle.enforcement import enforce, recheck
 from approvals.models import Action
 from approvals.providers import calling
+from approvals.tools.definition import Tool
 from approvals.values.actors import POLICY, Actor
-from approvals.values.errors import Conflict, Refusal
+from approvals.values.errors import Conflict, Forbidden, Refusal
 from approvals.values.states import WAITING
 
 
@@ -42,7 +43,12 @@ def refresh_facts(action_id: str, *, by: Actor = POLICY) -> Action:
 
 
 def checked_again(action: Action, arguments: dict[str, Any], config: Config) -> Checked:
-    """Fresh facts about the very record that the action was staged for."""
+    """Fresh facts about the very record that the action was staged for.
+
+    Other arguments make another write, whose facts owe nothing to those that were read before.
+    They may name another record, if it is the same customer's at the same provider.
+    """
+    is_same_write = arguments == action.arguments
     connector, checked = calling.checked(
         config,
         config.tools[action.tool],
@@ -50,9 +56,21 @@ def checked_again(action: Action, arguments: dict[str, Any], config: Config) -> 
         customer=action.scope or None,
         recipient=action.recipient or None,
         thread=action.thread,
-        earlier=action.facts,
+        earlier=action.facts if is_same_write else None,
     )
-    found = (connector, checked.target, checked.customer or action.scope or None)
-    if found != (action.connector, action.target, action.customer_id):
+    owner = (connector, checked.customer or action.scope or None)
+    is_same_owner = owner == (action.connector, action.customer_id)
+    if _names_another_target(action, arguments, config.tools[action.tool]):
+        if not is_same_owner:
+            raise Forbidden(
+                "other_owner",
+                "That record is another customer's, or in another system. "
+                "Name one of this customer's, or reject the action.",
+            )
+    elif not is_same_owner or checked.target != action.target:
         raise Conflict("target_changed", "The id now names another record or customer. Reject it.")
     return checked
+
+
+def _names_another_target(action: Action, arguments: dict[str, Any], tool: Tool) -> bool:
+    return tool.target_in(arguments) != tool.target_in(action.arguments)

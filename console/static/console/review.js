@@ -76,7 +76,7 @@ let armed = null;
 let writing = false;
 const NOT_WRITING = "arqcmjknu/? 0123456789";
 // These are shortcuts only on a page that has what they lead to.
-const isOffered = (key) => "f+".includes(key) && $(`[data-key="${key}"]`);
+const isOffered = (key) => "ef+".includes(key) && $(`[data-key="${key}"]`);
 const MODIFIERS = ["Shift", "CapsLock", "Control", "Meta", "Alt", "AltGraph"];
 
 function arm(control) {

@@ -23,6 +23,7 @@ from console.views.review import summary
 from console.views.review.balance import Ledger, availability
 from console.views.review.change import Change
 from console.views.review.checklist import Checklist
+from console.views.review.edits import Edit, edits_up_to
 from console.views.review.flags import warning_flag
 from console.views.review.provider_facts import ProviderFacts
 from console.views.review.values import Reader
@@ -101,7 +102,11 @@ class Evidence:
 
     @cached_property
     def change(self) -> Change:
-        return Change(self.action, self._staged_under.tools.get(self.action.tool), self.reader)
+        return Change(self._staged_under.tools.get(self.action.tool), self.reader, self.action)
+
+    @cached_property
+    def edits(self) -> list[Edit]:
+        return edits_up_to(self.action)
 
     @property
     def checklist(self) -> Checklist:

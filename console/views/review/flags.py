@@ -21,6 +21,7 @@ _NOT_YOURS = {
     "already_approved": "You approved",
     "own_agent": "Your agent",
     "own_request": "Your request",
+    "own_edit": "Your edit",
     "role_required": "Senior only",
     "over_limit": "Over your limit",
     "over_daily_limit": "Over your daily limit",
@@ -30,6 +31,7 @@ _NOT_THEIRS = {
     "already_approved": "has approved it already",
     "own_agent": "owns its agent or issued its key",
     "own_request": "asked for it",
+    "own_edit": "edited it",
     "role_required": "is not a senior",
     "over_limit": "has too low a limit",
     "over_daily_limit": "has too little left of their daily limit",
@@ -97,7 +99,7 @@ def _while_waiting(action: Action, viewer: User, panel: Panel, stuck: bool) -> I
     if viewer.decides and not stuck and (refusal := panel.why_not(viewer, action)):
         yield Flag(_NOT_YOURS.get(refusal.code, "Not for you"), detail=refusal.message)
     if action.amends_id or action.undo_of_id:
-        yield Flag("Amended" if action.amends_id else "Undo")
+        yield Flag("Edited" if action.editors else "Amended" if action.amends_id else "Undo")
     if rules := ", ".join(dict.fromkeys(rule["name"] for rule in action.rules)):
         yield Flag(rules, "text", rules)
     elif action.irreversible and not action.warnings:

@@ -2,6 +2,7 @@ import pytest
 
 from approvals.audit.working_rows import compare_actions
 from approvals.controls import pauses
+from approvals.lifecycle.deciding.amending import amend
 from approvals.lifecycle.enforcement import recheck
 from approvals.lifecycle.sending.leases import take_lease
 from approvals.lifecycle.sending.sweeper import sweep
@@ -9,6 +10,7 @@ from approvals.models import Pause
 from approvals.values.actors import SHELL
 from approvals.values.errors import Invalid
 from console.stack.backups import start_afresh
+from tests.approvals.upstreams.shop import TOOLS
 
 
 def restore_and_resume():
@@ -54,3 +56,15 @@ def test_so_does_one_that_a_worker_had_just_taken(world, shop):
 
     action = world.run_when_due(world.run(action))
     assert (action.state, codes(action), action.first_sent_at) == ("pending", ["maybe_sent"], None)
+
+
+def test_lowering_its_amount_does_not_shed_the_warning(world, shop):
+    world.configure(shop.table() + TOOLS + 'money = { amount = "amount", fixed_currency = "USD" }')
+    action = world.stage("credit_order", order_id="ord_1", amount=100)
+    restore_and_resume()
+
+    lower = amend(action.id, by=world.analyst, digest=action.digest, amount=50)
+
+    assert (lower.state, codes(lower)) == ("pending", ["maybe_sent"])
+    with pytest.raises(Invalid, match="Write why"):
+        world.approve(lower)

@@ -12,6 +12,7 @@ from console.views.review.showing.differences import Mark, Run, aligned, words_o
 from console.views.review.showing.scalars import fold
 
 CONTEXT_LINES = 2
+NO_CHANGE = "No change"
 
 
 class Line(NamedTuple):
@@ -48,7 +49,7 @@ def text_change(label: str, before: str, after: str, *, is_code: bool) -> TextCh
         notes.append("The line endings differ, which is not marked.")
     summary = f"{added:,} line{'s' * (added != 1)} added, {removed:,} removed"
     html = format_html_join("", "{}", ((part,) for part in parts))
-    return TextChange(label, html, "No change" if before == after else summary, notes, is_code)
+    return TextChange(label, html, NO_CHANGE if before == after else summary, notes, is_code)
 
 
 def _unchanged(texts: Sequence[str], *, is_first: bool, is_last: bool) -> str:
