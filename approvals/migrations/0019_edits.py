@@ -8,7 +8,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("approvals", "0017_teams_and_cover"),
+        ("approvals", "0018_proposals"),
     ]
 
     operations = [
