@@ -13,6 +13,7 @@ from django.db.models import Q, prefetch_related_objects
 from django.utils import timezone
 from pydantic import BaseModel, Field
 
+from approvals.agents.changes import Change, changes_between
 from approvals.audit.logged_keys import keys_of
 from approvals.config.active import active, version
 from approvals.config.resolved import Config
@@ -40,6 +41,7 @@ class Decision(BaseModel):
     reason: str | None
     reason_code: str | None
     decided_at: datetime
+    changes: list[Change] = Field([], description="If amended: how its replacement differs.")
 
 
 class Question(BaseModel):
@@ -64,7 +66,8 @@ class ActionView(BaseModel):
     questions: list[Question]
     superseded_by: str | None = Field(description="The action that a reviewer put in its place.")
     amends: str | None
-    amended_because: str | None = Field(description="Why a reviewer lowered `amends` to this.")
+    amended_because: str | None = Field(description="Why a reviewer changed `amends` to this.")
+    changes: list[Change] = Field(description="How this differs from `amends`.")
     undo_of: str | None
     after: str | None = Field(description="It is sent only once that action has succeeded.")
     batch: str | None = Field(description="The batch that it is a row of.")
@@ -84,7 +87,9 @@ def views_of(actions: Iterable[Action]) -> list[ActionView]:
     """The number of queries does not grow with the number of actions."""
     actions = list(actions)
     prefetch_related_objects(actions, "personal")
-    prefetch_related_objects([a for a in actions if a.is_in(State.SUPERSEDED)], "superseded_by")
+    replaced = [action for action in actions if action.is_in(State.SUPERSEDED)]
+    prefetch_related_objects(replaced, "superseded_by__personal")
+    prefetch_related_objects([action for action in actions if action.amends_id], "amends__personal")
     remarks = _remarks_by_request(actions)
     configs = {number: version(number) for number in {a.config_id for a in actions if a.result}}
     keys = keys_of(actions)
@@ -107,12 +112,11 @@ def _remarks_by_request(actions: list[Action]) -> dict[str, list[Remark]]:
 def _view(
     action: Action, remarks: list[Remark], config: Config | None, key: str | None
 ) -> ActionView:
-    personal = action.personal_part.arguments if action.personal_part else {}
     successor = getattr(action, "superseded_by", None) if action.is_in(State.SUPERSEDED) else None
     return ActionView(
         id=action.id,
         tool=action.tool,
-        arguments=masked(_public_arguments(action), personal, REDACTED),
+        arguments=_shown_arguments(action),
         title=redact(action.title),
         state=action.state,
         done=action.done,
@@ -120,11 +124,12 @@ def _view(
         warnings=[_notice(warning) for warning in action.warnings],
         result=_result(action, config),
         error=_error(action),
-        decision=_decision(action, remarks),
+        decision=_decision(action, successor, remarks),
         questions=_questions(remarks),
         superseded_by=successor.id if successor else None,
         amends=action.amends_id,
         amended_because=_said(remarks, Remark.Kind.AMENDMENT, action.amends_id),
+        changes=changes_between(action.amends, action, _shown_arguments) if action.amends else [],
         undo_of=action.undo_of_id,
         after=action.after_id,
         batch=action.batch_id,
@@ -135,6 +140,11 @@ def _view(
         updated_at=action.updated_at,
         expires_at=action.expires_at,
     )
+
+
+def _shown_arguments(action: Action) -> dict[str, Any]:
+    personal = action.personal_part.arguments if action.personal_part else {}
+    return dict(masked(_public_arguments(action), personal, REDACTED))
 
 
 def _public_arguments(action: Action) -> dict[str, Any]:
@@ -169,7 +179,7 @@ def _result(action: Action, config: Config | None) -> dict[str, Any] | None:
     return {**redact(action.result or {}, sensitive), **reference}
 
 
-def _decision(action: Action, remarks: list[Remark]) -> Decision | None:
+def _decision(action: Action, successor: Action | None, remarks: list[Remark]) -> Decision | None:
     at = action.decided_at or action.updated_at
     if action.is_in(State.REJECTED):
         reason = _said(remarks, Remark.Kind.REJECTION, action.id)
@@ -178,7 +188,10 @@ def _decision(action: Action, remarks: list[Remark]) -> Decision | None:
     if action.is_in(State.SUPERSEDED):
         at = action.finished_at or action.updated_at
         reason = _said(remarks, Remark.Kind.AMENDMENT, action.id)
-        return Decision(outcome="amended", reason=reason, reason_code=None, decided_at=at)
+        changes = changes_between(action, successor, _shown_arguments) if successor else []
+        return Decision(
+            outcome="amended", reason=reason, reason_code=None, decided_at=at, changes=changes
+        )
     if action.is_in(*_PAST_APPROVAL) and action.approvals_needed:
         return Decision(outcome="approved", reason=None, reason_code=None, decided_at=at)
     return None
@@ -226,6 +239,13 @@ _NEXT = {
 
 
 def _next_step(action: Action, successor: Action | None) -> str:
+    if successor and successor.edited:
+        return (
+            "A reviewer edited it, and `decision` says what and why: "
+            f"follow action {successor.id}, since this one will never run."
+        )
+    if action.editors and action.is_in(State.SUCCEEDED):
+        return "It is done as a reviewer edited it: tell of `arguments`, not of what you asked for."
     if successor:
         return (
             f"A reviewer replaced it with “{redact(successor.title)}”: "

@@ -62,6 +62,7 @@ def _with(field: str, template: str, otherwise: str) -> Callable[[Detail], str]:
 
 def _staged(detail: Detail) -> str:
     what = "an amendment" if detail.get("amends") else "an undo" if detail.get("undo_of") else ""
+    what = "an edit" if detail.get("edited") else what
     needs = {0: "no approval", 1: "one approval"}.get(
         detail["approvals_needed"], "{approvals_needed} approvals"
     )
@@ -136,7 +137,11 @@ SENTENCES: dict[str, str | Callable[[Detail], str]] = {
     "action.answered": "{who} answered the question.",
     "action.cancelled": _with("code", "{who} cancelled it ({code_}).", "{who} cancelled it."),
     "action.expired": "It expired, and nothing was sent.",
-    "action.superseded": "{who} replaced it with {superseded_by}.",
+    "action.superseded": _with(
+        "edited",
+        "{who} edited {edited}, and so replaced it with {superseded_by}.",
+        "{who} replaced it with {superseded_by}.",
+    ),
     "action.escalated": "It was escalated, having waited too long.",
     "action.stalled": "It was flagged as stalled.",
     "action.executing": "{who} began attempt {attempt}.",

@@ -13,6 +13,7 @@ from approvals.audit.snapshot import snapshot
 from approvals.compliance.effects import LEFT, Effect, effects_of
 from approvals.compliance.mismatches import others_open, paid_without_approval
 from approvals.compliance.past_authority import AccessHistory
+from approvals.compliance.past_editors import editors_before
 from approvals.compliance.rule_changes import RuleChange, rule_changes
 from approvals.models import Attempt, Event
 from approvals.policy.checks import Result
@@ -174,6 +175,7 @@ def _faults(effect: Effect, history: AccessHistory) -> Iterator[tuple[str, str]]
     staged = effect.staged.detail
     if any(call.detail["arguments"] != staged["arguments"] for call in effect.calls):
         yield "same_payload", "The arguments that were sent differ from those that were staged."
+    editors = editors_before(effect.staged)
     for approval in effect.approvals:
         if approval.detail["digest"] != staged["digest"]:
             yield "same_payload", f"{approval.actor} approved another payload."
@@ -182,6 +184,8 @@ def _faults(effect: Effect, history: AccessHistory) -> Iterator[tuple[str, str]]
             yield "independent", f"{approval.actor} owned the agent or had issued its key."
         if approval.actor == staged.get("requested_by"):
             yield "independent", f"{approval.actor} approved an action that they had asked for."
+        if approval.actor in editors:
+            yield "independent", f"{approval.actor} approved an action that they had edited."
         if staged.get("undo_of") and effect.staged.actor == approval.actor:
             yield "independent", f"{approval.actor} approved an undo that they had asked for."
         yield from _beyond_authority(approval, effect, history)

@@ -11,6 +11,7 @@ from approvals.config.active import applied_at, version
 from approvals.config.resolved import Config
 from approvals.lifecycle.locks import InForce
 from approvals.lifecycle.predecessors import predecessor_of
+from approvals.lifecycle.relatives import relatives_of
 from approvals.lifecycle.verdict import Context, Verdict, judge
 from approvals.models import Action, Approval
 from approvals.models.batches import Batch
@@ -76,11 +77,13 @@ def verdict_now(action: Action, config: Config) -> Verdict:
 def context_of(action: Action, in_force: InForce) -> Context:
     config, now, is_draft = in_force.config, in_force.now, action._state.adding
     tool = config.tools.get(action.tool)
+    siblings = siblings_of(action, tool, in_force) if tool else []
     return Context(
         config=config,
         now=now,
         paused=in_force.paused(action),
-        siblings=siblings_of(action, tool, in_force) if tool else [],
+        siblings=siblings,
+        relatives=_relatives(action, siblings, tool, in_force) if tool else [],
         approvals=_approvals(action, config) if action.approvals_needed and not is_draft else [],
         customer_history=_customer_history(action, tool, now) if tool and is_draft else 0,
         inside_window=inside_window(action, config, now),
@@ -104,6 +107,12 @@ def siblings_of(action: Action, tool: Tool, in_force: InForce) -> list[Action]:
         since=_ALWAYS if tool.hook.reserves else in_force.now - _RECENT,
     )
     return at_one_provider(others, tool, action.connector, action.customer_id, in_force.config)
+
+
+def _relatives(
+    action: Action, siblings: list[Action], tool: Tool, in_force: InForce
+) -> list[Action]:
+    return relatives_of(action, siblings, lambda earlier: siblings_of(earlier, tool, in_force))
 
 
 def at_one_provider(

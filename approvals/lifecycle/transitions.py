@@ -60,6 +60,7 @@ def enter(
             "owner": action.owner.username if action.owner else None,
             **({"requested_by": action.requested_by.username} if action.requested_by else {}),
             "amends": action.amends_id,
+            **_edits_of(action),
             "undo_of": action.undo_of_id,
             **({"after": action.after_id} if action.after_id else {}),
             **({"batch": action.batch_id} if action.batch_id else {}),
@@ -164,6 +165,13 @@ def requirement_of(action: Action) -> dict[str, Any]:
 
 def warning_codes(action: Action) -> list[str]:
     return [warning["code"] for warning in action.warnings]
+
+
+def _edits_of(action: Action) -> dict[str, Any]:
+    if not action.editors:
+        return {}
+    names = User.objects.filter(id__in=action.editors).values_list("username", flat=True)
+    return {"editors": sorted(names)} | ({"edited": action.edited} if action.edited else {})
 
 
 def _tell(action: Action, event: Event, in_force: InForce) -> None:

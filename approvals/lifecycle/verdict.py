@@ -35,6 +35,8 @@ class Context:
     paused: bool
     # The tool's other actions on the same target, oldest first.
     siblings: Sequence[Action]
+    # Those, and the ones that it could duplicate although an edit has set them apart.
+    relatives: Sequence[Action]
     # Each with the code of why its giver could not give it now, if so.
     approvals: Sequence[tuple[Approval, str | None]]
     # How many such writes the customer has had lately. Only a new action is warned of that.
@@ -230,7 +232,7 @@ def _warnings(action: Action, tool: Tool, context: Context) -> tuple[list[Warnin
     hook, words = tool.hook, context.config.connectors[action.connector].warning_words
     found = [
         warning | {"message": words.get(warning["code"], warning["message"])}
-        for warning in warnings_for(action, tool, context.siblings)
+        for warning in warnings_for(action, tool, context.siblings, context.relatives)
     ]
     restored = [each for each in action.warnings if each["code"] == MAYBE_SENT]
     found += context.ahead.warnings
@@ -269,7 +271,7 @@ def _news(action: Action, tool: Tool, warnings: list[Warning], context: Context)
     # Once it is approved, only a worker has facts that are fresh enough to tell.
     if not new and action.state != State.EXECUTING:
         return None
-    duplicates = duplicates_of(action, context.siblings, hook.balance(action.facts))
+    duplicates = duplicates_of(action, context.relatives, hook.balance(action.facts))
     approved_at = action.decided_at or context.approvals[-1][0].given_at
     return "possible_duplicate" if duplicates.any_unseen(action.warnings, approved_at) else None
 

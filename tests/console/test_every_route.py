@@ -54,7 +54,7 @@ WHO_MAY_OPEN = {
         next/ bulk/ actions/<action_id>/amend/ actions/<action_id>/claim/
         actions/<action_id>/release/ actions/<action_id>/note/ actions/<action_id>/refresh/
         actions/<action_id>/stop/ actions/<action_id>/undo/ actions/<action_id>/look-up/
-        actions/<action_id>/acknowledge/
+        actions/<action_id>/acknowledge/ actions/<action_id>/edit/
     """,
     ("analyst", "senior", "compliance"): "actions/<action_id>/document/",
     ("analyst", "senior", "admin"): "controls/pause/",

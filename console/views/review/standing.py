@@ -14,6 +14,7 @@ from approvals.audit.wording import describe
 from approvals.config.resolved import Config
 from approvals.lifecycle.deciding import teamwork, undoing
 from approvals.lifecycle.deciding.amending import can_amend
+from approvals.lifecycle.deciding.editing import why_not_editable
 from approvals.models import Action, Approval, Attempt, Event, Remark, Role, User
 from approvals.models.decisions import on_request
 from approvals.policy import authority
@@ -121,6 +122,16 @@ class Standing:
     def can_amend(self) -> bool:
         return can_amend(self.action, self.config)
 
+    @property
+    def can_edit(self) -> bool:
+        return self.is_waiting and not why_not_editable(self.action, self.tool)
+
+    @property
+    def too_few_others(self) -> bool:
+        """Whether it would lack approvers without this person, with all approvals given afresh."""
+        able = {*self.who_can, *(approval.person for approval in self.approvals)}
+        return len(able - {self.viewer}) < self.action.approvals_needed
+
     @cached_property
     def undos(self) -> list[Action]:
         return [] if self.action.irreversible else undoing.undos_of(self.action)
@@ -202,7 +213,9 @@ class Standing:
 
     @property
     def lowerings(self) -> list[Remark]:
-        return [remark for remark in self.remarks if remark.kind == Remark.Kind.AMENDMENT]
+        """An edit's reason is shown with the edit."""
+        reasons = [remark for remark in self.remarks if remark.kind == Remark.Kind.AMENDMENT]
+        return [remark for remark in reasons if not remark.action.superseded_by.edited]
 
     @property
     def verdicts(self) -> list[Remark]:

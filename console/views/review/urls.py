@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from console.views.review import bulk, deciding, operations, page, queue, together
+from console.views.review import bulk, deciding, editing, operations, page, queue, together
 
 app_name = "review"
 
@@ -13,6 +13,7 @@ _of_an_action = [
     path("outcome/", page.outcome, name="outcome"),
     path("document/", operations.document, name="document"),
     path("amend/", deciding.amend, name="amend"),
+    path("edit/", editing.edit, name="edit"),
     path("claim/", operations.claim_for_me, name="claim"),
     path("release/", operations.release, name="release"),
     path("assign/", operations.assign, name="assign"),
