@@ -88,6 +88,13 @@ def say_form_was_lost(request: HttpRequest) -> None:
         request.session[LOST_A_FORM] = not request.user.is_authenticated
 
 
+def record_refusal(request: HttpRequest) -> None:
+    if not is_background(request):
+        route = request.resolver_match.view_name if request.resolver_match else ""
+        detail = {"route": route, "method": request.method}
+        record("access.refused", actor=person(request).actor, detail=detail)
+
+
 class AccessMiddleware(MiddlewareMixin):
     def process_view(
         self, request: HttpRequest, view: Callable[..., Any], *_: Any
@@ -100,10 +107,7 @@ class AccessMiddleware(MiddlewareMixin):
             return leave_for(request, redirect_to_login(_page_of(request)).url)
         if may_open(request.user, view):
             return None
-        if not is_background(request):
-            route = request.resolver_match.view_name if request.resolver_match else ""
-            detail = {"route": route, "method": request.method}
-            record("access.refused", actor=request.user.actor, detail=detail)
+        record_refusal(request)
         if not access:
             raise PermissionDenied("This page is not open to any role.")
         needed = get_text_list([role.value for role in access])

@@ -11,6 +11,7 @@ urlpatterns = [
     path("", include("console.views.review.urls")),
     path("accounts/", include("console.signin.urls")),
     path("audit/", include("console.views.audit.urls")),
+    path("batches/", include("console.views.batches.urls")),
     path("controls/", include("console.views.controls.urls")),
     path("deliveries/", include("console.views.deliveries.urls")),
     path("insights/", include("console.views.insights.urls")),

@@ -10,6 +10,7 @@ from approvals.agents.batch_view import no_such_batch, totals_of
 from approvals.batches.clean_rows import Shown, as_shown, clean_actions, rows_numbered
 from approvals.batches.terms import Terms, terms_of, why_not_approve, why_not_decide
 from approvals.batches.trail import record_about
+from approvals.batches.visibility import require_access
 from approvals.config.active import active
 from approvals.lifecycle import locks
 from approvals.lifecycle.deciding.decisions import decider, rejection_reason
@@ -73,7 +74,7 @@ def stop(batch_id: str, *, by: User | Actor) -> Batch:
         now = locks.begin_exclusive_change().now
         batch = _locked(batch_id)
         if person and person.pk != batch.requested_by_id:
-            decider(person)
+            require_access(decider(person), batch, active())
         if batch.stopped_at:
             return batch
         if batch.finished_at:
@@ -93,6 +94,7 @@ def _locked(batch_id: str) -> Batch:
 
 
 def _still_open(batch: Batch, by: User, rows: str, digest: str) -> tuple[Shown, QuerySet[Action]]:
+    require_access(by, batch, active())
     actions = clean_actions(batch)
     if refusal := why_not_decide(batch, actions, by):
         raise refusal

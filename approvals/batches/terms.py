@@ -23,9 +23,15 @@ class Terms:
     totals: list[Money]
     approvals_needed: int
     roles: list[str]
+    teams: list[str]
     confirm: list[str]
+    rules: list[str]
     # One action for each set of rules and currency. It stands for the others like it.
     samples: list[Action]
+
+    def who_can(self, people: list[User], config: Config) -> list[User]:
+        panel = Panel(people, self.samples, config)
+        return [one for one in people if not any(panel.why_not(one, a) for a in self.samples)]
 
 
 def terms_of(actions: QuerySet[Action]) -> Terms:
@@ -36,6 +42,8 @@ def terms_of(actions: QuerySet[Action]) -> Terms:
         approvals_needed=max((action.approvals_needed for action in samples), default=0),
         roles=sorted({role for action in samples for role in action.required_roles}),
         confirm=sorted({step for action in samples for step in action.confirm}),
+        teams=sorted({team for action in samples for team in action.required_teams}),
+        rules=sorted({rule["name"] for action in samples for rule in action.rules}),
         samples=samples,
     )
 
@@ -86,7 +94,8 @@ def why_not_approve(actions: QuerySet[Action], person: User, config: Config) -> 
 
 
 def _samples(actions: QuerySet[Action]) -> list[Action]:
-    alike = ("rules", "approvals_needed", "required_roles", "confirm", "queue", "currency")
+    asked = ("approvals_needed", "required_roles", "required_teams", "confirm")
+    alike = ("rules", *asked, "queue", "currency")
     ids = actions.order_by(*alike, "-amount").distinct(*alike).values_list("id", flat=True)
     return list(Action.objects.filter(id__in=list(ids)).order_by("created_at"))
 

@@ -66,6 +66,10 @@ class Batch(models.Model):
         """What its sender called it, such as the name of a file."""
         return str(self.personal.get("name", ""))
 
+    @property
+    def title(self) -> str:
+        return self.name or self.tool.replace("_", " ").capitalize()
+
 
 class BatchRow(models.Model):
     class Status(models.TextChoices):

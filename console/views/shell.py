@@ -16,7 +16,7 @@ from approvals.runtime import database_trouble, health
 from console.access import may_open, signed_in
 
 _SECTIONS = {
-    "": [("Queue", "review:queue", "inbox")],
+    "": [("Queue", "review:queue", "inbox"), ("Batches", "batches:index", "stack")],
     "Oversight": [
         ("Insights", "insights:index", "chart"),
         ("Controls", "controls:index", "sliders"),

@@ -25,7 +25,7 @@ Format = Literal["csv", "xlsx", "jsonl", "bundle"]
 FORMATS: tuple[Format, ...] = get_args(Format)
 
 _WRITERS = {"csv": formats.write_csv, "xlsx": formats.write_xlsx, "jsonl": formats.write_jsonl}
-_MEDIA_TYPES = {
+MEDIA_TYPES = {
     "csv": "text/csv; charset=utf-8",
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
     "jsonl": "application/jsonl",
@@ -43,7 +43,7 @@ class ExportRequest(BaseModel, frozen=True):
 
     @property
     def media_type(self) -> str:
-        return _MEDIA_TYPES[self.format]
+        return MEDIA_TYPES[self.format]
 
     def file_name(self, at: datetime | None = None) -> str:
         today = timezone.localdate(at, ZoneInfo(self.time_zone))

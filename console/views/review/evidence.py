@@ -32,6 +32,15 @@ LOOKED_UP_WITHIN = timedelta(hours=1)
 MAX_LOOK_UPS = 10
 
 
+def links_in(case: dict[str, Any]) -> list[dict[str, str]]:
+    # In ASCII, a host cannot pass for another by borrowing letters from a second alphabet.
+    return [
+        link | {"host": host.encode("ascii", "backslashreplace").decode()}
+        for link in case.get("evidence", [])
+        for host in [urlsplit(link["url"]).hostname or ""]
+    ]
+
+
 @dataclass
 class Evidence:
     action: Action
@@ -150,16 +159,7 @@ class Evidence:
 
     @cached_property
     def links(self) -> list[dict[str, str]]:
-        # In ASCII, a host cannot pass for another by borrowing letters from a second alphabet.
-        return [
-            {
-                **link,
-                "host": (urlsplit(link["url"]).hostname or "")
-                .encode("ascii", "backslashreplace")
-                .decode(),
-            }
-            for link in self.action.case.get("evidence", [])
-        ]
+        return links_in(self.action.case)
 
     @cached_property
     def _reads(self) -> list[Event]:

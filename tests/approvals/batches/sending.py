@@ -42,6 +42,14 @@ def checked(world, items, **options):
     return tended(sent(world, items, **options))
 
 
+def mixed(world, **options):
+    """Rows 1, 3 and 4 are clean, 2 is a duplicate of 1, and 5 and 6 are refused."""
+    payment = world.payment()
+    items = [refund_item(world, payment), refund_item(world, payment), refund_item(world)]
+    items += [refund_item(world, None, 1000, "EUR"), refund_item(world, "txn_missing")]
+    return checked(world, [*items, Item(f"row-{next(_numbers)}", "nonsense")], **options)
+
+
 def form_of(batch):
     shown = shown_now(batch)
     return {"rows": shown.packed, "digest": shown.digest}

@@ -1,0 +1,3 @@
+from tests.console.review.conftest import analyst, senior
+
+__all__ = ["analyst", "senior"]
