@@ -19,6 +19,7 @@ from approvals.compliance.erasure import request_erasure
 from approvals.controls.pauses import pause
 from approvals.models import ConfigVersion
 from approvals.models.reconciliation import Finding
+from tests.approvals.batches.sending import refund_item, sent
 from tests.console.oauth.application import Application
 from tests.console.review.reading import signed_in
 from tests.console.signin.steps import give_app, load_settings, running_provider
@@ -49,6 +50,7 @@ WHO_MAY_OPEN = {
         actions/<action_id>/next/ controls/ controls/budgets/ controls/limits/ controls/rules/
         controls/pauses/<pause_id>/in-flight/ deliveries/ insights/
         insights/check/ insights/uncaught/
+        batches/ batches/<batch_id>/ batches/<batch_id>/live/ batches/<batch_id>/outcome/
     """,
     ("analyst", "senior"): """
         next/ bulk/ actions/<action_id>/amend/ actions/<action_id>/claim/
@@ -138,9 +140,11 @@ def values(world, tmp_path, monkeypatch):
     action = world.stage("send_document", caller=caller, path="public/terms.txt")
     spare_agent, spare = world.add_agent("spare-bot")[0], world.person("spare", "analyst")
     asker = world.person("asker", "admin")
+    batch = sent(world, [refund_item(world)])
     seal()
     return {
         "action_id": action.id,
+        "batch_id": batch.id,
         "event_id": world.events(action)[0].id,
         "export_id": queue_export(ExportRequest(format="csv"), by=world.compliance).id,
         "erasure_id": request_erasure("cus_1", by=world.compliance.actor, reference="T-1").id,
