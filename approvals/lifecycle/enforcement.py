@@ -19,6 +19,7 @@ from approvals.lifecycle.verdict import Obstacle, Remedy, Verdict, judge
 from approvals.models import Action, Approval
 from approvals.models.statements import change
 from approvals.policy.checks import checks_detail, checks_personal
+from approvals.policy.seats import Seat
 from approvals.values.actors import POLICY, SCHEDULER
 from approvals.values.states import UNSENT, WAITING, State
 
@@ -86,7 +87,7 @@ def void(approval: Approval, code: str, in_force: InForce) -> None:
         "action.approval_voided",
         actor=POLICY,
         action=approval.action,
-        detail={"person": approval.person.username, "code": code},
+        detail={"person": approval.person.username, "code": code, **Seat.of(approval).detail},
     )
 
 

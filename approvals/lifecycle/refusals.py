@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from approvals.audit.record import record
+from approvals.config.active import active
 from approvals.lifecycle.enforcement import recheck
-from approvals.models import User
+from approvals.models import Action, User
+from approvals.policy.visibility import require_access
 from approvals.values.errors import Invalid, Refusal
 from approvals.values.redaction import is_storable, mask
 
@@ -14,8 +16,9 @@ MAX_TEXT_LENGTH = 5000
 
 @contextmanager
 def refusable(decision: str, action_id: str, by: User) -> Iterator[None]:
-    """Around a person's decision."""
+    """Around a person's decision. Nobody makes one in a queue that is closed to them."""
     try:
+        _require_access(action_id, by)
         yield
     except Refusal as refusal:
         if refusal.code != "not_found":
@@ -28,6 +31,13 @@ def refusable(decision: str, action_id: str, by: User) -> Iterator[None]:
                 personal={"message": refusal.message},
             )
         raise
+
+
+def _require_access(action_id: str, by: User) -> None:
+    config = active()
+    if config.confined and is_storable(action_id):
+        for action in Action.objects.filter(id=action_id).only("queue"):
+            require_access(User.objects.get(pk=by.pk), action, config)
 
 
 def typed_text(text: str, name: str, *, missing: str | None = None) -> str:

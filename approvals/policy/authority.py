@@ -1,29 +1,41 @@
 """Who may approve an action, and why someone may not."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime
 from functools import cached_property
 
-from django.db.models import Q, QuerySet, Sum
-from django.db.models.functions import Now
+from django.db.models import Q, Sum
 
 from approvals.config.resolved import Config
 from approvals.models import Action, Agent, Approval, User
 from approvals.models.people import DECIDING_ROLES
 from approvals.models.statements import Prebuilt, one_of
-from approvals.values.errors import Forbidden, Refusal
+from approvals.policy.quorum import Quorum, teams_counted
+from approvals.policy.seats import Seat, seats_by_person
+from approvals.policy.usage import DAY, Usage, counted
+from approvals.policy.visibility import is_member, outside_queue
+from approvals.values.errors import Conflict, Forbidden, Refusal
 from approvals.values.money import Money
-from approvals.values.states import HOLDING, OPEN, WAITING
-
-DAY = timedelta(hours=24)
+from approvals.values.states import OPEN, WAITING
 
 Amounts = dict[str, int]
 
-_APPROVERS = Prebuilt(
-    lambda: Approval.objects.filter(one_of("action_id", "actions"), voided_at=None).values_list(
-        "action_id", "person_id"
+# What another seat may make up for.
+_WRONG_SEAT = ("outside_queue", "role_required", "team_required")
+_OF_THE_ABSENT = {
+    "already_approved": "has approved it already",
+    "cannot_decide": "can no longer decide",
+    "own_agent": "stands behind its agent",
+    "own_request": "asked for it",
+    "own_edit": "edited it",
+    "over_limit": "has too low a limit for it",
+    "over_daily_limit": "has too little left of their daily limit",
+}
+
+_APPROVALS = Prebuilt(
+    lambda: Approval.objects.filter(one_of("action_id", "actions"), voided_at=None).select_related(
+        "person", "on_behalf_of"
     )
 )
 _ISSUERS_AND_OWNERS = Prebuilt(
@@ -73,39 +85,117 @@ def who_can(action: Action, config: Config) -> list[User]:
 def unapprovable(actions: Iterable[Action], config: Config) -> set[str]:
     waiting = [action for action in actions if action.state in WAITING]
     panel = Panel(deciders(), waiting, config)
-    return {
-        action.id
-        for action in waiting
-        if len(panel.who_can(action)) + panel.given(action) < action.approvals_needed
-    }
+    return {action.id for action in waiting if not panel.can_finish(action)}
 
 
 class Panel:
     """Some people against some actions, in a fixed number of queries."""
 
-    def __init__(self, people: Sequence[User], actions: Sequence[Action], config: Config) -> None:
-        self.people = people
-        self.actions = actions
+    def __init__(
+        self,
+        people: Sequence[User],
+        actions: Sequence[Action],
+        config: Config,
+        now: datetime | None = None,
+    ) -> None:
+        self.people, self.actions, self.config, self.now = people, actions, config, now
         self.limits = {person.pk: limits_of(person, config) for person in people}
+        self._quorums: dict[str, Quorum] = {}
+
+    @cached_property
+    def seats(self) -> dict[int, list[Seat]]:
+        return seats_by_person(self.people, self.now)
+
+    def limits_for(self, person: User) -> Limits:
+        """Of one of the people, or of someone whom they cover."""
+        return self.limits.get(person.pk) or limits_of(person, self.config)
 
     def who_can(self, action: Action) -> list[User]:
         return [person for person in self.people if not self.why_not(person, action)]
 
+    def can_finish(self, action: Action) -> bool:
+        """Deputies add nobody: whoever they stand in for could approve it too, and counts once."""
+        able = [one.teams for one in self.people if not self.why_not_as(Seat(one), action)]
+        return self.quorum(action).joined_by(*able).is_met
+
     def given(self, action: Action) -> int:
-        return len(self._approvers.get(action.id, ()))
+        return len(self._approvals.get(action.id, ()))
+
+    def quorum(self, action: Action) -> Quorum:
+        if action.id not in self._quorums:
+            given = self._approvals.get(action.id, ())
+            self._quorums[action.id] = Quorum.of(action, map(teams_counted, given))
+        return self._quorums[action.id]
 
     def used_in_a_day(self, person: User, currency: str) -> int:
-        return self._by_day[person.pk, currency]
+        return self._usage.in_a_day(person, currency)
+
+    def left_today(self, seat: Seat, currency: str) -> int | None:
+        """None is no limit."""
+        left = [
+            max(0, per_day.get(currency, 0) - self.used_in_a_day(person, currency))
+            for person in seat.people
+            if (per_day := self.limits_for(person).per_day) is not None
+        ]
+        return min(left, default=None)
 
     def why_not(self, person: User, action: Action) -> Refusal | None:
-        if person.pk in self._approvers.get(action.id, ()):
-            return Forbidden(
-                "already_approved", "You have approved this already. It needs someone else."
-            )
-        return self.unfit(person, action) or self._over_running_limits(person, action)
+        found = self.seat_for(person, action)
+        return found if isinstance(found, Refusal) else None
 
-    def unfit(self, person: User, action: Action) -> Refusal | None:
+    def seat_for(self, person: User, action: Action, holder: str = "") -> Seat | Refusal:
+        """The first seat from which they can approve, or else that of the `holder` they name."""
+        seats = [seat for seat in self.seats[person.pk] if holder in ("", seat.holder.username)]
+        refusals = []
+        for seat in seats:
+            if not (refusal := self.why_not_as(seat, action)):
+                return seat
+            refusals.append(refusal)
+        if not refusals:
+            return Conflict("no_cover", f"You do not cover for {holder[:150]} now. Look again.")
+        return next((each for each in refusals if each.code not in _WRONG_SEAT), refusals[0])
+
+    def why_not_as(self, seat: Seat, action: Action) -> Refusal | None:
+        for person in seat.people:
+            if refusal := self._counted_already(person, action):
+                return _said_of(person, seat, refusal)
+        if refusal := self.unfit(seat, action):
+            return refusal
+        if not (quorum := self.quorum(action)).has_room_for(seat.holder.teams):
+            return Forbidden("team_required", f"It still needs {quorum.still_needed}.")
+        for person in seat.people:
+            if refusal := self._over_running_limits(person, action):
+                return _said_of(person, seat, refusal)
+        return None
+
+    def unfit(self, seat: Seat, action: Action) -> Refusal | None:
         """The reasons that also void an approval already given."""
+        for person in seat.people:
+            if refusal := self._barred(person, action):
+                return _said_of(person, seat, refusal)
+        if not is_member(seat.holder, action.queue, self.config):
+            return outside_queue(action.queue, self.config)
+        if lacks_role(seat.holder, action):
+            return Forbidden("role_required", "A rule says that only a senior can approve this.")
+        for person in seat.people:
+            if refusal := self._too_large(person, action):
+                return _said_of(person, seat, refusal)
+        return None
+
+    def past_limits(self, approval: Approval, action: Action) -> Refusal | None:
+        """Whether it would have been refused, had the limits been what they are now."""
+        people = Seat.of(approval).people if action.money else []
+        return next(filter(None, (self._was_over(one, approval, action) for one in people)), None)
+
+    def _counted_already(self, person: User, action: Action) -> Refusal | None:
+        for approval in self._approvals.get(action.id, ()):
+            if person.pk in (approval.person_id, approval.on_behalf_of_id):
+                by_deputy = f"{approval.person} has approved this for you."
+                done = "You have approved this already." if approval.person == person else by_deputy
+                return Forbidden("already_approved", f"{done} It needs someone else.")
+        return None
+
+    def _barred(self, person: User, action: Action) -> Refusal | None:
         if not person.decides:
             return Forbidden("cannot_decide", "Only an analyst or a senior can approve.")
         if person.pk == action.requested_by_id:
@@ -123,9 +213,10 @@ class Panel:
             )
         if action.undo_of_id and person.pk == action.staged_by_id:
             return Forbidden("own_request", "You asked for this undo, so someone else approves it.")
-        if lacks_role(person, action):
-            return Forbidden("role_required", "A rule says that only a senior can approve this.")
-        per_action = self.limits[person.pk].per_action
+        return None
+
+    def _too_large(self, person: User, action: Action) -> Refusal | None:
+        per_action = self.limits_for(person).per_action
         if (money := action.money) and per_action is not None:
             most = Money.of(per_action.get(money.currency, 0), money.currency)
             if money.amount > most.amount:
@@ -137,38 +228,32 @@ class Panel:
                 )
         return None
 
-    def past_limits(self, approval: Approval, action: Action) -> Refusal | None:
-        """Whether it would have been refused, had the limits been what they are now."""
-        limits = self.limits[approval.person.pk]
-        if not action.money or limits == Limits(None, None):
+    def _was_over(self, person: User, approval: Approval, action: Action) -> Refusal | None:
+        limits = self.limits_for(person)
+        if limits == Limits(None, None):
             return None
         lately = Q(given_at__gt=approval.given_at - DAY)
         here = Q(action__target=action.target, action__customer=action.customer_id)
         wanted = {} if action.incoming else {"over_daily_limit": (limits.per_day, lately)}
         if action.target:
             wanted["over_limit"] = (limits.per_action, here & (lately | Q(action__state__in=OPEN)))
-        up_to_it = self._counted().filter(
-            person=approval.person,
-            id__lte=approval.pk,
-            action__currency=action.currency,
-            action__incoming=action.incoming,
+        up_to_it = counted(person).filter(
+            id__lte=approval.pk, action__currency=action.currency, action__incoming=action.incoming
         )
-        for code, (most, counted) in wanted.items():
+        for code, (most, which) in wanted.items():
             if most is not None:
-                total = up_to_it.filter(counted).aggregate(sum=Sum("action__amount", default=0))
+                total = up_to_it.filter(which).aggregate(sum=Sum("action__amount", default=0))
                 if total["sum"] > most.get(action.currency, 0):
                     return Forbidden(code, "With your earlier approvals, it is over your limit.")
         return None
 
     def _over_running_limits(self, person: User, action: Action) -> Refusal | None:
-        money, limits = action.money, self.limits[person.pk]
+        money, limits = action.money, self.limits_for(person)
         if not money:
             return None
         if limits.per_action is not None:
             most = Money.of(limits.per_action.get(money.currency, 0), money.currency)
-            before = self._by_target[
-                person.pk, action.customer_id, action.target, money.currency, action.incoming
-            ]
+            before = self._usage.on_target(person, action)
             if before + money.amount > most.amount:
                 return Forbidden(
                     "over_limit",
@@ -187,11 +272,15 @@ class Panel:
         return None
 
     @cached_property
-    def _approvers(self) -> dict[str, set[int]]:
-        approvers: dict[str, set[int]] = {}
-        for action_id, person_id in _APPROVERS(actions=[action.id for action in self.actions]):
-            approvers.setdefault(action_id, set()).add(person_id)
-        return approvers
+    def _usage(self) -> Usage:
+        return Usage({seat.holder for seats in self.seats.values() for seat in seats}, self.actions)
+
+    @cached_property
+    def _approvals(self) -> dict[str, list[Approval]]:
+        approvals: dict[str, list[Approval]] = {}
+        for approval in _APPROVALS(actions=[action.id for action in self.actions]):
+            approvals.setdefault(approval.action_id, []).append(approval)
+        return approvals
 
     @cached_property
     def _keys(self) -> list[tuple[str, int | None, int | None, list[int]]]:
@@ -205,33 +294,13 @@ class Panel:
     def _openers(self) -> set[tuple[str, int]]:
         return {(agent, person) for agent, _, _, openers in self._keys for person in openers}
 
-    @cached_property
-    def _by_day(self) -> Counter[tuple[object, ...]]:
-        paid_out = self._counted().filter(given_at__gt=Now() - DAY, action__incoming=False)
-        return self._sums(paid_out, "action__currency")
 
-    @cached_property
-    def _by_target(self) -> Counter[tuple[object, ...]]:
-        """By customer and not by connector, since two connectors may lead to one provider."""
-        approvals = self._counted().filter(
-            Q(given_at__gt=Now() - DAY) | Q(action__state__in=OPEN),
-            action__target__in={action.target for action in self.actions if action.target},
-        )
-        return self._sums(
-            approvals, "action__customer", "action__target", "action__currency", "action__incoming"
-        )
-
-    def _counted(self) -> QuerySet[Approval]:
-        return Approval.objects.filter(
-            person__in=self.people, voided_at=None, action__state__in=HOLDING
-        )
-
-    @staticmethod
-    def _sums(approvals: QuerySet[Approval], *by: str) -> Counter[tuple[object, ...]]:
-        rows = approvals.values_list("person_id", *by).annotate(
-            total=Sum("action__amount", default=0)
-        )
-        return Counter({tuple(row[:-1]): int(row[-1]) for row in rows})
+def _said_of(person: User, seat: Seat, refusal: Refusal) -> Refusal:
+    """A refusal speaks to the deputy, who must not take the other's bar or limit for their own."""
+    if person != seat.absent:
+        return refusal
+    why = _OF_THE_ABSENT[refusal.code]
+    return Forbidden(refusal.code, f"You cannot approve this for {person}, who {why}.")
 
 
 def deciders() -> list[User]:

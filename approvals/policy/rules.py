@@ -54,6 +54,7 @@ class Requirements:
     denial: Denial | None
     approvals: int
     roles: list[str]
+    teams: list[str]
     confirm: list[str]
     bulk: bool
     forbids_bulk: bool
@@ -111,17 +112,22 @@ def evaluate(config: Config, subject: Subject) -> Requirements:
         applied.append(entry)
 
     roles = sorted({rule.role for rule in matched if rule.role})
+    teams = sorted({team for rule in matched for team in rule.teams})
     confirm = sorted({step for rule in matched for step in rule.confirm})
     needs_a_person = subject.irreversible or bool(roles or confirm or flags)
     forbids_bulk = any(rule.bulk is False for rule in matched)
-    # Of several queues, that of the rule which asks for most approvers, and then the first.
-    queued = sorted((rule for rule in matched if rule.queue), key=lambda r: -(r.approvals or 0))
+    # Of several queues, a confined one, then that of the rule which asks for most approvers.
+    queued = sorted(
+        (rule for rule in matched if rule.queue),
+        key=lambda r: (not config.teams_of(r.queue or ""), -max(r.approvals or 0, len(r.teams))),
+    )
     return Requirements(
         rules=applied,
         checks=checks,
         denial=_denial(matched, applied, subject),
-        approvals=max([int(needs_a_person), *(rule.approvals or 0 for rule in matched)]),
+        approvals=max([int(needs_a_person), len(teams), *(r.approvals or 0 for r in matched)]),
         roles=list(roles),
+        teams=teams,
         confirm=list(confirm),
         bulk=any(rule.bulk for rule in sure) and not confirm and not forbids_bulk,
         forbids_bulk=forbids_bulk,

@@ -3,21 +3,26 @@
 from datetime import timedelta
 from typing import Any
 
+from approvals.config.resolved import Config
 from approvals.models import Action, Attention
 from approvals.policy.rules import DEFAULT_EXPIRY, Requirements
 from approvals.values.states import WAITING
 
 
-def tightened(action: Action, asked: Requirements) -> dict[str, Any]:
+def tightened(action: Action, asked: Requirements, config: Config) -> dict[str, Any]:
     """The action's requirement columns, each as strict as it was or as the rules now ask."""
     is_new = action._state.adding
     start = action.created_at + (action.stretched_by or timedelta())
+    teams = sorted({*action.required_teams, *asked.teams})
+    # It can move between confined queues, but a changed rule never brings it into the open.
+    stays_confined = config.teams_of(action.queue) and not config.teams_of(asked.queue)
     columns: dict[str, Any] = {
-        "approvals_needed": max(action.approvals_needed, asked.approvals),
+        "approvals_needed": max(action.approvals_needed, asked.approvals, len(teams)),
+        "required_teams": teams,
         "required_roles": sorted({*action.required_roles, *asked.roles}),
         "confirm": sorted({*action.confirm, *asked.confirm}),
         "bulk": asked.bulk and (is_new or action.bulk),
-        "queue": asked.queue,
+        "queue": action.queue if stays_confined else asked.queue,
         "hold": max(filter(None, [action.hold, asked.hold]), default=None),
     }
     if is_new:

@@ -4,17 +4,14 @@ Every page that lists, counts or names actions goes through `visible_to` or `may
 queue is confined, neither adds anything to a query.
 """
 
-from collections.abc import Iterable
-
 from django.db.models import Q, QuerySet
-from django.utils import timezone
 
 from approvals.config.active import active
 from approvals.config.resolved import Config
 from approvals.config.team_tables import queue_key
 from approvals.models import Action, Role, User
-from approvals.models.cover import Cover, running_at
 from approvals.models.statements import execute
+from approvals.policy.seats import Seat, seats_of
 from approvals.values.errors import Forbidden, NotFound
 from approvals.values.teams import in_words
 
@@ -32,8 +29,17 @@ _QUEUES_IN_USE = """
 
 def visible_to(person: User, config: Config | None = None, *, through: str = "") -> Q:
     """The actions that a person may see. `through="action"` filters rows that point at one."""
-    hidden = spellings_of(hidden_queues(person, config or active()))
-    return ~Q(**{f"{through}__queue__in".lstrip("_"): hidden}) if hidden else Q()
+    return outside_of(hidden_queues(person, config or active()), through)
+
+
+def open_to(person: User, config: Config) -> Q:
+    """The actions in the queues of which they are a member in their own right."""
+    return outside_of({queue for queue in config.confined if not is_member(person, queue, config)})
+
+
+def outside_of(queues: set[str], through: str = "") -> Q:
+    names = spellings_of(queues)
+    return ~Q(**{f"{through}__queue__in".lstrip("_"): names}) if names else Q()
 
 
 def actions_for(person: User, config: Config | None = None) -> QuerySet[Action]:
@@ -45,10 +51,12 @@ def may_see(person: User, queue: str, config: Config | None = None) -> bool:
     return not queue or queue_key(queue) not in hidden_queues(person, config or active())
 
 
-def require_access(person: User, action: Action, config: Config | None = None) -> None:
+def require_access(person: User, action: Action, config: Config | None = None) -> Seat:
     """Before a person does anything to an action. One that is hidden is, to them, not there."""
-    if not action.queue or may_work_on(person, action.queue, config := config or active()):
-        return
+    if not action.queue:
+        return Seat(person)
+    if seat := seat_in(person, action.queue, config := config or active()):
+        return seat
     if not may_see(person, action.queue, config):
         raise NotFound("not_found", "There is no such action. Check its id.")
     raise outside_queue(action.queue, config)
@@ -61,9 +69,13 @@ def outside_queue(queue: str, config: Config) -> Forbidden:
 
 def may_work_on(person: User, queue: str, config: Config) -> bool:
     """Compliance sees every queue, but that lets nobody decide in one."""
+    return seat_in(person, queue, config) is not None
+
+
+def seat_in(person: User, queue: str, config: Config) -> Seat | None:
     if is_member(person, queue, config):
-        return True
-    return any(is_member(absent, queue, config) for absent in covered_by([person])[person.pk])
+        return Seat(person)
+    return next((seat for seat in seats_of(person) if is_member(seat.holder, queue, config)), None)
 
 
 def is_member(person: User, queue: str, config: Config) -> bool:
@@ -77,27 +89,11 @@ def hidden_queues(person: User, config: Config) -> set[str]:
     if person.has_role(Role.COMPLIANCE):
         return set()
     closed = {queue for queue in config.confined if not is_member(person, queue, config)}
-    for absent in covered_by([person])[person.pk] if closed else ():
-        closed = {queue for queue in closed if not is_member(absent, queue, config)}
+    for seat in seats_of(person) if closed else ():
+        closed = {queue for queue in closed if not is_member(seat.holder, queue, config)}
     return closed
 
 
 def spellings_of(keys: set[str]) -> list[str]:
     """As actions hold them: each keeps its queue's name as its rule wrote it at the time."""
     return [name for (name,) in execute(_QUEUES_IN_USE) if queue_key(name) in keys] if keys else []
-
-
-def covered_by(people: Iterable[User]) -> dict[int, list[User]]:
-    """For each, whom they stand in for now. Cover is never passed on, so this is one step."""
-    now, covered, deputies = timezone.now(), dict[int, list[User]](), []
-    for person in people:
-        covered[person.pk] = []
-        if person.decides and person.deputy_until and person.deputy_until > now:
-            deputies.append(person)
-    if not deputies:
-        return covered
-    covers = Cover.objects.filter(running_at(now), deputy__in=deputies)
-    for cover in covers.select_related("absent").order_by("id"):
-        if cover.absent.decides:
-            covered[cover.deputy_id].append(cover.absent)
-    return covered

@@ -7,10 +7,12 @@ from django.db.models import Q
 from django.utils import timezone
 
 from approvals.audit.record import record
+from approvals.config.active import active
 from approvals.lifecycle.refusals import typed_text
 from approvals.models import Action, Remark, Role, User
 from approvals.models.people import DECIDING_ROLES
 from approvals.models.presence import Presence
+from approvals.policy.visibility import may_work_on, require_access
 from approvals.values.errors import Conflict, Forbidden, Invalid, NotFound
 from approvals.values.states import OPEN
 
@@ -24,7 +26,8 @@ def holder(action: Action) -> User | None:
     lapsed = not action.assigned_until or action.assigned_until <= timezone.now()
     if lapsed or not is_workable(action) or not action.assignee or not action.assignee.decides:
         return None
-    return action.assignee
+    is_shut_out = action.queue and not may_work_on(action.assignee, action.queue, active())
+    return None if is_shut_out else action.assignee
 
 
 def free_for(person: User) -> Q:
@@ -53,7 +56,10 @@ def assign(action_id: str, *, to: str, by: User) -> None:
     if not person or not person.decides:
         raise Invalid("cannot_decide", "Choose an active analyst or senior.")
     with transaction.atomic():
-        _hand_to(person, _lock_workable(action_id, by), ASSIGNMENT_LASTS, "action.assigned", by)
+        action = _lock_workable(action_id, by)
+        if not may_work_on(person, action.queue, active()):
+            raise Invalid("outside_queue", f"{person} is in no team of the queue {action.queue}.")
+        _hand_to(person, action, ASSIGNMENT_LASTS, "action.assigned", by)
 
 
 def release(action_id: str, *, by: User) -> None:
@@ -98,6 +104,7 @@ def _lock(action_id: str, by: User) -> Action:
     action = Action.objects.select_for_update(no_key=True).filter(pk=action_id).first()
     if not action:
         raise NotFound("not_found", "There is no such action.")
+    require_access(by, action)
     return action
 
 

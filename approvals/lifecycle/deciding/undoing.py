@@ -30,6 +30,8 @@ def undo(action_id: str, *, by: User) -> Action:
         earlier_undos = _require_undoable(original, config)
         action, tool = _reverse_of(original, earlier_undos, config)
         action.staged_by, action.undo_of = by, original
+        # It tells of the original, so a confined queue keeps it.
+        action.queue = original.queue
         with transaction.atomic():
             in_force = locks.begin_change(locks.key_lock(original.key_digest))
             if _require_undoable(original, config) != earlier_undos:

@@ -24,7 +24,7 @@ LIMITS = '[approver_limits.analyst]\nper_action = { USD = "80.00" }\nper_day = {
 
 @pytest.fixture
 def no_authority_checks(monkeypatch):
-    monkeypatch.setattr(Panel, "why_not", lambda *_: None)
+    monkeypatch.setattr(Panel, "why_not_as", lambda *_: None)
     monkeypatch.setattr(Panel, "unfit", lambda *_: None)
     monkeypatch.setattr(Panel, "past_limits", lambda *_: None)
 
