@@ -69,6 +69,7 @@ def _barred(person: User) -> Q:
         Q(Exists(approved))
         | Q(owner=person)
         | Q(requested_by=person)
+        | Q(editors__contains=[person.pk])
         | Q(agent__in=their_agents.values("name"))
         | Q(undo_of__isnull=False, staged_by=person)
     )

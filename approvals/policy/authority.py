@@ -200,6 +200,8 @@ class Panel:
             return Forbidden("cannot_decide", "Only an analyst or a senior can approve.")
         if person.pk == action.requested_by_id:
             return Forbidden("own_request", "You asked for this, so someone else approves it.")
+        if person.pk in action.editors:
+            return Forbidden("own_edit", "You edited this, so someone else approves it.")
         if person.pk == action.owner_id or (action.agent_id, person.pk) in self._behind_agents:
             return Forbidden(
                 "own_agent",

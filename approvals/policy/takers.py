@@ -26,6 +26,8 @@ def why_not_take(person: User, action: Action, config: Config) -> Forbidden | No
         return outside_queue(action.queue, config)
     if person.pk == action.requested_by_id:
         return Forbidden("own_request", "You asked for this, so someone else carries it out.")
+    if person.pk in action.editors:
+        return Forbidden("own_edit", "You edited this, so someone else carries it out.")
     if needs_separate_taker(action, config) and action.approvals.filter(involving(person)).exists():
         return Forbidden(
             "own_approval", "You approved this, and a rule asks that someone else carries it out."

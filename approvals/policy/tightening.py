@@ -21,7 +21,7 @@ def tightened(action: Action, asked: Requirements, config: Config) -> dict[str, 
         "required_teams": teams,
         "required_roles": sorted({*action.required_roles, *asked.roles}),
         "confirm": sorted({*action.confirm, *asked.confirm}),
-        "bulk": asked.bulk and (is_new or action.bulk),
+        "bulk": asked.bulk and (is_new or action.bulk) and not action.editors,
         "queue": action.queue if stays_confined else asked.queue,
         "hold": max(filter(None, [action.hold, asked.hold]), default=None),
     }
