@@ -31,6 +31,8 @@ class Approved(NamedTuple):
     at: datetime
     digest: str
     confirmed: list[str]
+    on_behalf_of: str | None
+    teams: list[str]
     voided_at: datetime | None = None
 
 
@@ -68,7 +70,9 @@ class Replayed:
             case "staged" | "reassessed":
                 self.assessment = detail
             case "approval_given":
-                self.approvals.append(Approved(actor, at, detail["digest"], detail["confirmed"]))
+                seat = detail.get("on_behalf_of"), detail.get("teams", [])
+                given = Approved(actor, at, detail["digest"], detail["confirmed"], *seat)
+                self.approvals.append(given)
             case "approval_voided":
                 self._void(detail["person"], at)
             case "approved" | "rejected" | "superseded":

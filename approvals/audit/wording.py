@@ -1,7 +1,10 @@
 """One plain sentence for each event. It uses the permanent part only, so it outlives an erasure."""
 
 from collections.abc import Callable, Mapping
+from datetime import datetime
 from typing import Any
+
+from django.utils.timezone import localtime
 
 from approvals.models import Event
 from approvals.values.money import Money
@@ -46,6 +49,8 @@ class _Words(dict[str, str]):
         self.detail = event.detail
         if "acting_for" in self.detail:
             self["who"] += f" (for {self.detail['acting_for']})"
+        if "on_behalf_of" in self.detail:
+            self["who"] += f" (covering for {self.detail['on_behalf_of']})"
 
     def __missing__(self, name: str) -> str:
         value = self.detail[name.removesuffix("_")]
@@ -66,6 +71,7 @@ def _staged(detail: Detail) -> str:
     needs = {0: "no approval", 1: "one approval"}.get(
         detail["approvals_needed"], "{approvals_needed} approvals"
     )
+    needs += " (teams: {required_teams})" if detail.get("required_teams") else ""
     needs += " and comes after {after}" if detail.get("after") else ""
     needs += ", as a row of the batch {batch}" if detail.get("batch") else ""
     return f"{{who}} staged {f'{what}, ' if what else ''}“{{title}}”, which needs {needs}."
@@ -101,6 +107,19 @@ def _failed(detail: Detail) -> str:
     )(detail)
 
 
+def _person_updated(detail: Detail) -> str:
+    if not detail.get("active"):
+        return "{who} changed the access of {person}, who is now deactivated."
+    teams = "; teams: {teams}" if detail.get("teams") else ""
+    return f"{{who}} changed the access of {{person}} (roles now: {{roles}}{teams})."
+
+
+def _cover_named(detail: Detail) -> str:
+    ends = (localtime(datetime.fromisoformat(detail[at])) for at in ("starts_at", "ends_at"))
+    since, until = (f"{at.day} {at:%b %Y, %H:%M %Z}" for at in ends)
+    return f"{{who}} named {{deputy}} as their deputy from {since} until {until}."
+
+
 def _pause(verb: str) -> Callable[[Detail], str]:
     return _with("name", f"{{who}} {verb} the {{scope}} {{name}}.", f"{{who}} {verb} everything.")
 
@@ -115,7 +134,11 @@ SENTENCES: dict[str, str | Callable[[Detail], str]] = {
         if detail.get("bulk")
         else "{who} approved it."
     ),
-    "action.approval_voided": "The approval by {person} no longer counts ({code_}).",
+    "action.approval_voided": _with(
+        "on_behalf_of",
+        "The approval by {person} for {on_behalf_of} no longer counts ({code_}).",
+        "The approval by {person} no longer counts ({code_}).",
+    ),
     "action.approved": _with(
         "approvers", "It has the approvals it needs, from {approvers}.", "It is cleared to run."
     ),
@@ -235,12 +258,14 @@ SENTENCES: dict[str, str | Callable[[Detail], str]] = {
     "pause.started": _pause("paused"),
     "pause.reason_added": _pause("gave another reason to pause"),
     "pause.ended": _pause("resumed"),
-    "person.created": "{who} added {person} (roles: {roles}).",
-    "person.updated": _with(
-        "active",
-        "{who} changed the access of {person} (roles now: {roles}).",
-        "{who} changed the access of {person}, who is now deactivated.",
+    "person.created": _with(
+        "teams",
+        "{who} added {person} (roles: {roles}; teams: {teams}).",
+        "{who} added {person} (roles: {roles}).",
     ),
+    "person.updated": _person_updated,
+    "cover.named": _cover_named,
+    "cover.ended": "{who} ended the cover of {deputy} for {person}.",
     "person.password_set": "{who} set the password of {target}.",
     "person.second_factor_added": "{target} added a second factor.",
     "person.second_factor_removed": "{target} removed a second factor.",

@@ -162,11 +162,18 @@ def _decisions(action: Action, log: Replayed, names: Names) -> Iterator[Pair]:
     asked = log.assessment
     yield Pair("approvals needed", action.approvals_needed, asked["approvals_needed"])
     yield Pair("required roles", action.required_roles, asked["required_roles"])
+    yield Pair("required teams", action.required_teams, asked.get("required_teams", []))
+    # Earlier releases left the queue out of the log.
+    if "queue" in asked:
+        yield Pair("queue", action.queue, asked["queue"])
     yield Pair("rules", action.rules, asked["rules"])
     yield Pair("warnings", [warning["code"] for warning in action.warnings], asked["warnings"])
     yield Pair("checks", impersonal(action.checks), asked.get("checks", []))
     approvals = [
-        Approved(names.get(row.person_id), row.given_at, row.digest, row.confirmed, row.voided_at)
+        Approved(
+            *(names.get(row.person_id), row.given_at, row.digest, row.confirmed),
+            *(names.get(row.on_behalf_of_id), row.teams, row.voided_at),
+        )
         for row in action.approvals.all()
     ]
     standing = " and ".join(str(one.person) for one in log.approvals if not one.voided_at)

@@ -29,6 +29,8 @@ class Effect:
     required_roles: set[str]
     # Those that stood when it left.
     approvals: list[Event]
+    required_teams: set[str] = field(default_factory=set)
+    queue: str = ""
     outcome: str = "unknown"
     settled_by: str = ""
     references: set[str] = field(default_factory=set)
@@ -51,6 +53,12 @@ class Effect:
     @property
     def happened(self) -> bool:
         return self.outcome in ("succeeded", "submitted")
+
+
+def people_of(approval: Event) -> list[str]:
+    """Who gave it, and then whom they covered, if anyone. It had the last one's role and teams."""
+    absent = approval.detail.get("on_behalf_of")
+    return [approval.actor, absent] if absent else [approval.actor]
 
 
 def effects_of(action_ids: Iterable[str]) -> Iterator[Effect]:
@@ -79,6 +87,8 @@ def _replay(history: list[Event]) -> Effect | None:
         elif event.type in ("action.staged", "action.reassessed"):
             effect.approvals_needed = max(effect.approvals_needed, event.detail["approvals_needed"])
             effect.required_roles.update(event.detail["required_roles"])
+            effect.required_teams.update(event.detail.get("required_teams", ()))
+            effect.queue = event.detail.get("queue", "")
     effect.calls = [event for event in history if event.type == "action.sent"]
     for event in history[start:]:
         if event.type == "action.released":

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
+from approvals.config.team_tables import queue_key
 from approvals.models import Event
 from approvals.models.people import DECIDING_ROLES
 
@@ -30,6 +31,7 @@ class PersonStanding:
     per_action: Amounts | None
     per_day: Amounts | None
     since: datetime
+    teams: list[str]
 
     @property
     def decides(self) -> bool:
@@ -84,9 +86,18 @@ class AccessHistory:
         stated, config = changes[-1].detail, self.configuration(before)
         by_role = config.detail["approver_limits"] if config else {}
         per_action, per_day = (_limit(kind, stated, by_role) for kind in ("per_action", "per_day"))
+        roles, teams = stated["roles"], stated.get("teams", [])
         return PersonStanding(
-            name, stated["roles"], stated["active"], per_action, per_day, changes[-1].at
+            name, roles, stated["active"], per_action, per_day, changes[-1].at, teams
         )
+
+    def confined(self, before: int | None = None) -> dict[str, list[str]]:
+        """The teams of each confined queue."""
+        config = self.configuration(before)
+        return dict(config.detail.get("confined", {})) if config else {}
+
+    def teams_of_queue(self, queue: str, before: int) -> list[str]:
+        return self.confined(before).get(queue_key(queue), [])
 
     def agent(self, name: str, before: int | None = None) -> AgentStanding | None:
         standing = None

@@ -10,10 +10,11 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from approvals.audit.snapshot import snapshot
-from approvals.compliance.effects import LEFT, Effect, effects_of
+from approvals.compliance.effects import LEFT, Effect, effects_of, people_of
 from approvals.compliance.mismatches import others_open, paid_without_approval
 from approvals.compliance.past_authority import AccessHistory
 from approvals.compliance.past_editors import editors_before
+from approvals.compliance.past_teams import past_covers, team_faults
 from approvals.compliance.rule_changes import RuleChange, rule_changes
 from approvals.models import Attempt, Event
 from approvals.policy.checks import Result
@@ -29,6 +30,8 @@ CONTROLS = {
     "approved": "It had the approvals it needed, from distinct people",
     "same_payload": "What was approved is what was sent",
     "role": "Each approver held the role it needed",
+    "teams": "Each team that it needed gave an approver, and none was outside its queue",
+    "cover": "Each deputy acted within a period of cover, and nobody counted twice",
     "independent": "No approver owned the agent, issued its key or asked for the action",
     "action_limit": "Each approver was within their limit for one action",
     "daily_limit": "Each approver was within their limit for 24 hours",
@@ -54,6 +57,8 @@ class Report:
     outcomes: Counter[str] = field(default_factory=Counter)
     settled_by_hand: int = 0
     approvals_by_person: Counter[str] = field(default_factory=Counter)
+    # How many of those were given by a deputy, by "deputy for absent".
+    under_cover: Counter[str] = field(default_factory=Counter)
     # A check informs and does not forbid, so these are not exceptions.
     over_failed_check: int = 0
     over_uncheckable: int = 0
@@ -81,6 +86,8 @@ class Report:
         self.outcomes[effect.outcome] += 1
         self.settled_by_hand += bool(effect.settled_by)
         self.approvals_by_person.update(approval.actor for approval in effect.approvals)
+        people = map(people_of, effect.approvals)
+        self.under_cover.update(" for ".join(both) for both in people if len(both) > 1)
         shown = {
             (check["name"], check["result"])
             for approval in effect.approvals
@@ -123,7 +130,7 @@ def controls_report(since: datetime, before: datetime) -> Report:
     """Covers the irreversible actions that left Secondkey in the period."""
     report = Report(since, before)
     with snapshot():
-        history = AccessHistory()
+        history, covers = AccessHistory(), past_covers()
         spent: list[_Spent] = []
         ids = departures(since, before).values_list("action_id", flat=True).distinct()
         for effect in effects_of(ids.iterator()):
@@ -131,7 +138,10 @@ def controls_report(since: datetime, before: datetime) -> Report:
                 report.count(effect)
                 report.exceptions += (
                     Finding(effect.left.at, effect.action_id, control, message)
-                    for control, message in _faults(effect, history)
+                    for control, message in (
+                        *_faults(effect, history),
+                        *team_faults(effect, history, covers),
+                    )
                 )
                 spending = list(_spending(effect))
                 if any(_daily_limit(one, history) is not None for one in spending):
@@ -180,15 +190,17 @@ def _faults(effect: Effect, history: AccessHistory) -> Iterator[tuple[str, str]]
         if approval.detail["digest"] != staged["digest"]:
             yield "same_payload", f"{approval.actor} approved another payload."
         agent = history.agent(effect.staged.agent, approval.id)
-        if approval.actor in (staged.get("owner"), *(agent.barred if agent else ())):
-            yield "independent", f"{approval.actor} owned the agent or had issued its key."
-        if approval.actor == staged.get("requested_by"):
-            yield "independent", f"{approval.actor} approved an action that they had asked for."
-        if approval.actor in editors:
-            yield "independent", f"{approval.actor} approved an action that they had edited."
-        if staged.get("undo_of") and effect.staged.actor == approval.actor:
-            yield "independent", f"{approval.actor} approved an undo that they had asked for."
-        yield from _beyond_authority(approval, effect, history)
+        for name in people_of(approval):
+            approved = "approved" if name == approval.actor else "had a deputy approve"
+            if name in (staged.get("owner"), *(agent.barred if agent else ())):
+                yield "independent", f"{name} owned the agent or had issued its key."
+            if name == staged.get("requested_by"):
+                yield "independent", f"{name} {approved} an action that they had asked for."
+            if name in editors:
+                yield "independent", f"{name} {approved} an action that they had edited."
+            if staged.get("undo_of") and effect.staged.actor == name:
+                yield "independent", f"{name} {approved} an undo that they had asked for."
+            yield from _beyond_authority(name, approval, effect, history)
 
 
 def _of_its_taker(effect: Effect, history: AccessHistory) -> Iterator[tuple[str, str]]:
@@ -198,19 +210,19 @@ def _of_its_taker(effect: Effect, history: AccessHistory) -> Iterator[tuple[str,
     name, person = taking.actor, history.person(taking.actor, taking.id)
     if not person or not person.decides:
         yield "taker", f"The log shows no right of {name} to carry it out at the time."
-    if taking.detail["separate_taker"] and any(one.actor == name for one in effect.approvals):
+    if taking.detail["separate_taker"] and any(name in people_of(one) for one in effect.approvals):
         yield "taker", f"{name} both approved it and carried it out, which a rule forbade."
 
 
 def _beyond_authority(
-    approval: Event, effect: Effect, history: AccessHistory
+    name: str, approval: Event, effect: Effect, history: AccessHistory
 ) -> Iterator[tuple[str, str]]:
-    name, money = approval.actor, effect.money
-    person = history.person(name, approval.id)
+    person, money = history.person(name, approval.id), effect.money
     if not person or not person.decides:
         yield "role", f"The log shows no right of {name} to approve at the time."
         return
-    if "senior" in effect.required_roles and "senior" not in person.roles:
+    is_holder = name == people_of(approval)[-1]
+    if is_holder and "senior" in effect.required_roles and "senior" not in person.roles:
         yield "role", f"It needed a senior, and {name} was not one."
     if money and person.per_action is not None:
         most = Money(person.per_action.get(money.currency, 0), money.currency, money.exponent)
@@ -221,7 +233,8 @@ def _beyond_authority(
 def _spending(effect: Effect) -> Iterator[_Spent]:
     if effect.happened and effect.money and not effect.incoming:
         for approval in effect.approvals:
-            yield _Spent(approval.at, approval.id, approval.actor, effect.action_id, effect.money)
+            for name in people_of(approval):
+                yield _Spent(approval.at, approval.id, name, effect.action_id, effect.money)
 
 
 def _daily_limit(spent: _Spent, history: AccessHistory) -> int | None:
@@ -236,9 +249,11 @@ def _over_daily_limits(limited: list[_Spent], history: AccessHistory) -> Iterato
     if not limited:
         return
     in_period = set(limited)
+    names = {spent.person for spent in limited}
+    deputies = {cover.deputy for cover in past_covers() if cover.absent in names}
     approvals = Event.objects.filter(
         type="action.approval_given",
-        actor__in={spent.person for spent in limited},
+        actor__in=names | deputies,
         at__range=(min(limited).at - DAY, max(limited).at),
     )
     others = set(approvals.values_list("action_id", flat=True)) - {s.action_id for s in limited}

@@ -8,6 +8,7 @@ from itertools import combinations
 from approvals.config.declared_paths import path_doubts
 from approvals.config.resolved import Config
 from approvals.config.schema_lint import schema_doubts
+from approvals.config.team_lint import team_doubts
 from approvals.config.upstream_lint import upstream_doubts
 from approvals.tools.catalogue import BUILT_IN
 
@@ -20,6 +21,7 @@ def lint(config: Config) -> list[str]:
         *_ownerless(config),
         *_alike_names(config),
         *_connections(config),
+        *team_doubts(config),
     ]
 
 

@@ -43,6 +43,11 @@ class Config:
         """The teams that a queue is confined to. With none, it is open to everyone."""
         return self.confined.get(queue_key(queue), ())
 
+    @cached_property
+    def teams(self) -> set[str]:
+        """Those that a rule or a queue names."""
+        return {team for rule in self.rules for team in rule.teams}.union(*self.confined.values())
+
     @property
     def queues(self) -> list[str]:
         return list(dict.fromkeys(rule.queue for rule in self.rules if rule.queue))

@@ -13,10 +13,10 @@ from approvals.audit.snapshot import CHUNK, batches
 from approvals.config.resolved import Budget, Config
 from approvals.controls.check_backtest import CheckBacktest, CheckReplay
 from approvals.models import Action
-from approvals.policy.authority import DAY
 from approvals.policy.budgets import budgets_for, subject_of
 from approvals.policy.rules import evaluate, subject_for
 from approvals.policy.tally import MAX_EXAMPLES, Tally
+from approvals.policy.usage import DAY
 from approvals.tools.definition import Tool
 from approvals.values.states import State
 

@@ -164,6 +164,7 @@ def _record(
     applied: ConfigVersion, config: Config, pinned: dict[str, str], changes: list[Change], by: Actor
 ) -> None:
     limits = {role: limits.model_dump() for role, limits in config.approver_limits.items()}
+    confined = {queue: list(teams) for queue, teams in config.confined.items()}
     record(
         "config.applied",
         actor=by,
@@ -173,6 +174,7 @@ def _record(
             "file_name": applied.file_name,
             "source": applied.source,
             "approver_limits": limits,
+            **({"confined": confined} if confined else {}),
             **({"proposed_by": applied.proposed_by} if applied.proposed_by else {}),
             **({"pins": pinned} if pinned else {}),
         },

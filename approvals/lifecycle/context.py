@@ -17,6 +17,7 @@ from approvals.models import Action, Approval
 from approvals.models.batches import Batch
 from approvals.models.statements import Given, Prebuilt
 from approvals.policy.authority import Panel
+from approvals.policy.seats import Seat
 from approvals.policy.thread_order import ahead_of
 from approvals.policy.withholding import withheld_among
 from approvals.tools.definition import Tool
@@ -58,7 +59,7 @@ _FOR_THE_CUSTOMER = Prebuilt(
 _APPROVALS = Prebuilt(
     lambda: (
         Approval.objects.filter(action=Given("action"), voided_at=None)
-        .select_related("person")
+        .select_related("person", "on_behalf_of")
         .order_by("id")
     )
 )
@@ -157,7 +158,7 @@ def _redefined_at(action: Action, tool: Tool) -> datetime | None:
 def _approvals(action: Action, config: Config) -> list[tuple[Approval, str | None]]:
     given = _APPROVALS(action=action.id)
     panel = Panel([approval.person for approval in given], [action], config)
-    refusals = [panel.unfit(a.person, action) or panel.past_limits(a, action) for a in given]
+    refusals = [panel.unfit(Seat.of(a), action) or panel.past_limits(a, action) for a in given]
     return [
         (a, refusal.code if refusal else None) for a, refusal in zip(given, refusals, strict=True)
     ]

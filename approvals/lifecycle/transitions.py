@@ -160,7 +160,9 @@ def amount_of(action: Action) -> dict[str, Any]:
 
 
 def requirement_of(action: Action) -> dict[str, Any]:
-    return {"approvals_needed": action.approvals_needed, "required_roles": action.required_roles}
+    asked = {"approvals_needed": action.approvals_needed, "required_roles": action.required_roles}
+    teams = {"required_teams": action.required_teams} if action.required_teams else {}
+    return asked | teams | ({"queue": action.queue} if action.queue else {})
 
 
 def warning_codes(action: Action) -> list[str]:

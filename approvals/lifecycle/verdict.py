@@ -13,13 +13,17 @@ from typing import Any
 from approvals.config.resolved import Config
 from approvals.lifecycle.payload import digest_of
 from approvals.models import Action, Approval
-from approvals.policy.authority import DAY, lacks_role
+from approvals.policy.authority import lacks_role
 from approvals.policy.batch_rows import row_columns
 from approvals.policy.checks import Check, as_warnings, newly_flagged
 from approvals.policy.duplicates import duplicates_of
+from approvals.policy.quorum import out_of_place
 from approvals.policy.rules import Requirements, evaluate, subject_for
+from approvals.policy.seats import Seat
 from approvals.policy.thread_order import EARLIER_FAILED, NOBODY_AHEAD, Ahead
 from approvals.policy.tightening import tightened
+from approvals.policy.usage import DAY
+from approvals.policy.visibility import is_member
 from approvals.policy.warnings import MAYBE_SENT, Warning, unseen, warnings_for
 from approvals.tools.amounts import money_of
 from approvals.tools.definition import Tool
@@ -114,7 +118,7 @@ def judge(action: Action, context: Context) -> Verdict:
     if asked.denial:
         return Verdict(Obstacle(Remedy.CANCEL, asked.denial.code, asked.denial.message))
 
-    wanted = tightened(action, asked)
+    wanted = tightened(action, asked, context.config)
     # From the last approval on, both stay as its giver saw them.
     if action._state.adding or action.state in WAITING:
         wanted |= {"checks": asked.checks, "warnings": [*as_warnings(asked.checks), *shown]}
@@ -136,6 +140,8 @@ def judge(action: Action, context: Context) -> Verdict:
     flaws = [
         (each, news or lost or _flaw(each, judged, context)) for each, lost in context.approvals
     ]
+    misfits = out_of_place(judged, [approval for approval, flaw in flaws if not flaw])
+    flaws = [(each, "team_required" if each in misfits else flaw) for each, flaw in flaws]
     approvals = [approval for approval, flaw in flaws if not flaw]
     void = [(approval, flaw) for approval, flaw in flaws if flaw]
     obstacle = _obstacle(judged, len(approvals), news, context)
@@ -289,6 +295,9 @@ def _news_of_thread(action: Action, ahead: Ahead) -> str | None:
 def _flaw(approval: Approval, action: Action, context: Context) -> str | None:
     if context.redefined_at and approval.given_at < context.redefined_at:
         return "tool_changed"
-    if lacks_role(approval.person, action):
+    holder = Seat.of(approval).holder
+    if not is_member(holder, action.queue, context.config):
+        return "outside_queue"
+    if lacks_role(holder, action):
         return "role_required"
     return None if set(action.confirm) <= set(approval.confirmed) else "confirmation_required"

@@ -28,7 +28,8 @@ _NOTIFIED = {
 
 def announce(action: Action, event: Event, config: Config | None = None) -> None:
     """One insert if anyone subscribes, and none otherwise. The scheduler finds the rows."""
-    receivers = configured(config or active())
+    config = config or active()
+    receivers = configured(config)
     # Every resend of an uncertain write passes through `unknown` again.
     if not receivers or event.detail.get("repeat"):
         return
@@ -39,7 +40,7 @@ def announce(action: Action, event: Event, config: Config | None = None) -> None
     for key, settings in receivers.items():
         names = entered if isinstance(settings, WebhookSettings) else news
         name = next((name for name in names if name in settings.events), None)
-        if name and follows(settings, action):
+        if name and follows(settings, action, config):
             delivery = Delivery(
                 receiver=key,
                 event=name,

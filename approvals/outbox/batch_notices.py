@@ -8,7 +8,7 @@ from approvals.config.resolved import Config
 from approvals.models import Action
 from approvals.models.batches import Batch
 from approvals.models.outbox import Delivery
-from approvals.outbox.receivers import Settings, configured
+from approvals.outbox.receivers import Settings, configured, hears_of
 from approvals.values.states import WAITING
 
 CHECKED, FINISHED = "batch_checked", "batch_finished"
@@ -23,7 +23,7 @@ def announce_checked(batch: Batch, config: Config, now: datetime) -> None:
     for key, settings in _following(batch, config):
         if isinstance(settings, WebhookSettings):
             _queue(batch, key, settings, CHECKED, now)
-        elif "new" in settings.events and queues & set(settings.queues or queues):
+        elif "new" in settings.events and any(hears_of(settings, it, config) for it in queues):
             _queue(batch, key, settings, "new", now)
 
 
@@ -60,9 +60,17 @@ def folded(
     return None if told.exists() else delivery
 
 
+def follows_batch(settings: Settings, batch: Batch, config: Config) -> bool:
+    """A batch with a row in a confined queue is itself news only for that queue's channels."""
+    queues = batch.actions.values_list("queue", flat=True).distinct() if config.confined else ()
+    confined = [queue for queue in queues if config.teams_of(queue)]
+    may_hear = not confined or any(hears_of(settings, queue, config) for queue in confined)
+    return may_hear and settings.covers(batch.agent_id, batch.tool)
+
+
 def _following(batch: Batch, config: Config) -> Iterator[tuple[str, Settings]]:
     for key, settings in configured(config).items():
-        if settings.covers(batch.agent_id, batch.tool):
+        if follows_batch(settings, batch, config):
             yield key, settings
 
 

@@ -10,6 +10,7 @@ from django.db.models.functions import Now
 
 from approvals.config.delivery_tables import NotificationSettings, WebhookSettings
 from approvals.config.resolved import Config
+from approvals.config.team_tables import queue_key
 from approvals.models import Action
 from approvals.models.outbox import Delivery, Kind, Receiver
 
@@ -66,9 +67,18 @@ def configured(config: Config) -> dict[str, Settings]:
     }
 
 
-def follows(settings: Settings, action: Action) -> bool:
-    queues = settings.queues if isinstance(settings, NotificationSettings) else None
-    return settings.covers(action.agent_id, action.tool) and (not queues or action.queue in queues)
+def follows(settings: Settings, action: Action, config: Config) -> bool:
+    queue_suits = hears_of(settings, action.queue, config)
+    return queue_suits and settings.covers(action.agent_id, action.tool)
+
+
+def hears_of(settings: Settings, queue: str, config: Config) -> bool:
+    """Anyone may be reading a channel, so it hears of a confined queue only if it names it."""
+    if not isinstance(settings, NotificationSettings):
+        return True
+    if settings.queues:
+        return queue_key(queue) in map(queue_key, settings.queues)
+    return not config.teams_of(queue)
 
 
 def is_gone(receiver: Receiver, settings: Settings | None) -> bool:

@@ -8,8 +8,10 @@ from functools import partial
 
 from approvals.config.active import active
 from approvals.config.delivery_tables import WebhookSettings
+from approvals.config.resolved import Config
 from approvals.models.outbox import Delivery, Receiver
 from approvals.outbox import digests, notifications, receivers, results, webhooks
+from approvals.outbox.batch_notices import follows_batch
 from approvals.outbox.receivers import Gone, Settings, Undelivered, follows
 
 logger = logging.getLogger(__name__)
@@ -20,14 +22,15 @@ def serve(receiver: Receiver, ends: float) -> None:
     rest = timedelta()
     while not rest and time.monotonic() < ends:
         # Read for every message, so that a corrected or withdrawn address counts at once.
-        settings = receivers.configured(active()).get(receiver.key)
+        config = active()
+        settings = receivers.configured(config).get(receiver.key)
         most = 1 if isinstance(settings, WebhookSettings) else digests.MAX_MESSAGES_IN_A_DIGEST
         # By age, not by when due: behind a backlog, a message's retries must still add up.
         rows = receivers.due_for(receiver.key).select_related("action").order_by("id")
         due = list(rows.filter(event=Delivery.TEST)[:1] or rows[:most])
         if not due or (settings and not receivers.renew(receiver, settings.timeout)):
             break
-        unwanted = [each.id for each in due if not _wanted(settings, each)]
+        unwanted = [each.id for each in due if not _wanted(settings, each, config)]
         if unwanted or not settings:
             results.drop(Delivery.objects.filter(id__in=unwanted), receivers.NO_LONGER_WANTED)
         elif receivers.is_gone(receiver, settings) and not due[0].is_test:
@@ -42,10 +45,11 @@ def serve(receiver: Receiver, ends: float) -> None:
     receivers.release(receiver, rest)
 
 
-def _wanted(settings: Settings | None, delivery: Delivery) -> bool:
+def _wanted(settings: Settings | None, delivery: Delivery, config: Config) -> bool:
     if settings and (batch := delivery.batch):
-        return settings.covers(batch.agent_id, batch.tool)
-    return settings is not None and (delivery.action is None or follows(settings, delivery.action))
+        return follows_batch(settings, batch, config)
+    action = delivery.action
+    return settings is not None and (action is None or follows(settings, action, config))
 
 
 def _attempt(

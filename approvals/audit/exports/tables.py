@@ -13,6 +13,7 @@ from approvals.audit.replay import REASON_KINDS
 from approvals.audit.snapshot import CHUNK, batches
 from approvals.audit.wording import describe, money_in
 from approvals.models import Action, Approval, Event, Remark, User
+from approvals.policy.seats import Seat
 from approvals.values.money import Money
 from approvals.values.states import State
 
@@ -37,6 +38,7 @@ REGISTER_COLUMNS = {
     **{"thread": 24, "after": 32, "idempotency_key": 24, "metadata": 40},
     **{"direction": 10, "checks": 40},
     **{"edited": 24, "edited_by": 16},
+    **{"queue": 20, "teams_needed": 24, "approver_teams": 32, "approved_under_cover": 32},
 }
 
 _NOTES = ("reason", "question", "answer", "note", "message")
@@ -64,7 +66,8 @@ def event_rows(filters: Filters, zone: tzinfo) -> Iterator[Row]:
 
 
 def register_rows(filters: Filters, zone: tzinfo) -> Iterator[Row]:
-    standing = Approval.objects.filter(voided_at=None).select_related("person").order_by("id")
+    standing = Approval.objects.filter(voided_at=None).order_by("id")
+    standing = standing.select_related("person", "on_behalf_of")
     reasons = Remark.objects.filter(kind__in=REASON_KINDS)
     actions = (
         filters.actions()
@@ -85,7 +88,18 @@ def register_rows(filters: Filters, zone: tzinfo) -> Iterator[Row]:
             checks = "\n".join(f"{check['name']}: {check['result']}" for check in action.checks)
             later = *who, asker, *ties, action.metadata or None, direction, checks
             editors = ", ".join(sorted(names[editor] for editor in action.editors))
-            yield *_register_row(action, zone), *later, ", ".join(action.edited), editors
+            edits = ", ".join(action.edited), editors
+            yield *_register_row(action, zone), *later, *edits, *_teams_and_cover(action)
+
+
+def _teams_and_cover(action: Action) -> Row:
+    approvals = action.approvals.all()
+    return (
+        action.queue,
+        ", ".join(action.required_teams),
+        "\n".join(f"{Seat.of(one)}: {', '.join(one.teams)}" for one in approvals if one.teams),
+        ", ".join(str(Seat.of(one)) for one in approvals if one.on_behalf_of_id),
+    )
 
 
 def _ended_by(ids: list[str]) -> tuple[dict[str, str], dict[str, str]]:

@@ -23,10 +23,11 @@ from approvals.lifecycle.transitions import (
 from approvals.models import Action, Approval, Remark, User
 from approvals.models.batches import BatchDecision
 from approvals.models.statements import change, insert
-from approvals.policy.authority import limits_of, why_not
+from approvals.policy.authority import Limits, Panel
 from approvals.policy.checks import flagged
+from approvals.policy.seats import Seat
 from approvals.policy.warnings import serious, unseen
-from approvals.values.errors import Conflict, Forbidden, Invalid
+from approvals.values.errors import Conflict, Forbidden, Invalid, Refusal
 from approvals.values.money import Money
 from approvals.values.states import State
 
@@ -42,8 +43,13 @@ def approve(
     second_factor: bool = False,
     bulk: bool = False,
     covered_by: BatchDecision | None = None,
+    approve_as: str = "",
 ) -> Action:
-    """Add one person's approval. With the last one it needs, the action will run."""
+    """Add one person's approval. With the last one it needs, the action will run.
+
+    `approve_as` is their own name, or that of someone they cover. Left out, it is the first of
+    those that can approve.
+    """
     with refusable("approve", action_id, by), transaction.atomic():
         in_force = locks.begin_change()
         action = locks.lock_action(action_id)
@@ -52,11 +58,8 @@ def approve(
         approvals = open_for_decision(action, in_force, digest)
         if action.state == State.NEEDS_INFO:
             raise Conflict("awaiting_answer", "The agent has not answered the question yet.")
-        limits = limits_of(by, in_force.config)
-        if limits.per_action is not None or limits.per_day is not None:
-            locks.take([f"approver:{by.pk}"])
-        if refusal := why_not(by, action, in_force.config):
-            raise refusal
+        panel = Panel([by], [action], in_force.config, in_force.now)
+        seat = _take_seat(panel, by, action, approve_as)
         reason = typed_text(reason, "reason")
         if bulk:
             _require_fit_for_bulk(action, in_force)
@@ -66,7 +69,13 @@ def approve(
             _heed_warnings(action, screen, reason)
             confirmed = _confirmations(action, typed_amount, second_factor)
         approval = Approval(
-            action=action, person=by, digest=digest, confirmed=confirmed, given_at=in_force.now
+            action=action,
+            person=by,
+            on_behalf_of=seat.absent,
+            teams=seat.holder.teams,
+            digest=digest,
+            confirmed=confirmed,
+            given_at=in_force.now,
         )
         insert(approval)
         remark(action, Remark.Kind.APPROVAL, reason, by, in_force.now)
@@ -79,7 +88,9 @@ def approve(
                 **requirement_of(action),
                 "digest": digest,
                 "roles": by.roles,
-                "limits": asdict(limits),
+                "limits": asdict(panel.limits_for(by)),
+                **({"teams": approval.teams} if approval.teams else {}),
+                **_cover_detail(seat, panel),
                 "confirmed": confirmed,
                 "bulk": bulk,
                 **({"batch_total": action.batch_total} if action.batch_total else {}),
@@ -94,6 +105,23 @@ def approve(
     if action.state == State.APPROVED:
         recheck_siblings(action, in_force)
     return action
+
+
+def _take_seat(panel: Panel, by: User, action: Action, holder: str) -> Seat:
+    """A deputy and whoever they cover use up the same limits, so both take that person's lock."""
+    holders = [seat.holder for seat in panel.seats[by.pk]]
+    locks.take(f"approver:{it.pk}" for it in holders if panel.limits_for(it) != Limits(None, None))
+    found = panel.seat_for(by, action, holder)
+    if isinstance(found, Refusal):
+        raise found
+    return found
+
+
+def _cover_detail(seat: Seat, panel: Panel) -> dict[str, Any]:
+    if not seat.absent:
+        return {}
+    limits = asdict(panel.limits_for(seat.absent))
+    return {**seat.detail, "their_roles": seat.absent.roles, "their_limits": limits}
 
 
 def _count(action: Action, approvals: list[Approval], in_force: InForce) -> None:
@@ -112,7 +140,7 @@ def _count(action: Action, approvals: list[Approval], in_force: InForce) -> None
         detail={
             **requirement_of(action),
             "digest": action.digest,
-            "approvers": [approval.person.username for approval in approvals],
+            "approvers": [str(Seat.of(approval)) for approval in approvals],
             "run_after": schedule["run_after"].isoformat(),
         },
         decided_by=last,

@@ -17,6 +17,7 @@ from approvals.lifecycle.transitions import (
 )
 from approvals.models import Action, Approval, Remark, User
 from approvals.models.statements import Given, Prebuilt, change
+from approvals.policy.visibility import require_access
 from approvals.values.errors import Conflict, Forbidden, Invalid
 from approvals.values.states import WAITING, State
 
@@ -42,6 +43,7 @@ def reject(
         by = decider(by)
         screen = seen_of(action, seen)
         open_for_decision(action, in_force, digest)
+        seat = require_access(by, action, in_force.config)
         code, reason = rejection_reason(code, reason)
         remark(action, Remark.Kind.REJECTION, reason, by, in_force.now)
         transition(
@@ -50,7 +52,7 @@ def reject(
             "action.rejected",
             in_force,
             actor=by.actor,
-            detail={"digest": digest, "reason_code": code, **shown_detail(screen)},
+            detail={"digest": digest, "reason_code": code, **seat.detail, **shown_detail(screen)},
             personal={"reason": reason, **kept_with_decision(screen)},
             decided_by=by,
             decided_at=in_force.now,
@@ -78,6 +80,7 @@ def ask(action_id: str, *, by: User, digest: str, question: str) -> Action:
             raise Conflict("awaiting_answer", "The agent has not answered the last question yet.")
         if action.undo_of_id:
             raise Conflict("no_agent_to_ask", "A person asked for this undo. Ask them directly.")
+        seat = require_access(by, action, in_force.config)
         question = typed_text(question, "question", missing="Write the question for the agent.")
         remark(action, Remark.Kind.QUESTION, question, by, in_force.now)
         transition(
@@ -86,6 +89,7 @@ def ask(action_id: str, *, by: User, digest: str, question: str) -> Action:
             "action.asked",
             in_force,
             actor=by.actor,
+            detail=seat.detail,
             personal={"question": question},
         )
     return action

@@ -9,9 +9,7 @@ from approvals.access import cover
 from approvals.access.people import update_person
 from approvals.values.errors import Refusal
 
-BOTH_TEAMS = (
-    '[[rules]]\nname = "Large"\nover = { USD = "50" }\nteams = ["support", "finance"]\n'
-)
+BOTH_TEAMS = '[[rules]]\nname = "Large"\nover = { USD = "50" }\nteams = ["support", "finance"]\n'
 FRAUD_QUEUE = (
     '[[rules]]\nname = "Suspect"\nover = { USD = "70" }\nqueue = "Fraud desk"\n'
     '[queues."Fraud desk"]\nteams = ["risk"]\n'
