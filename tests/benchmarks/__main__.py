@@ -19,6 +19,7 @@ BENCHMARKS = (
     "waiting",
     "concurrency",
     "memory",
+    "batches",
 )
 
 
@@ -27,6 +28,10 @@ def main():
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(BENCHMARKS)}")
     parser.add_argument("--past", type=int, default=1_000_000, help="actions in the long history")
     parser.add_argument("--recent", type=int, default=100_000, help="refunds in the busy month")
+    parser.add_argument("--rows", type=int, default=10_000, help="of the larger batch")
+    parser.add_argument(
+        "--running-limits", action="store_true", help="batches meet a budget and a daily limit"
+    )
     options = parser.parse_args()
     if unknown := set(options.names) - set(BENCHMARKS):
         parser.error(f"there is no benchmark named {', '.join(unknown)}")
