@@ -13,7 +13,7 @@ from django.utils import timezone
 from approvals.agents.calls import record_refused_call
 from approvals.audit.record import record
 from approvals.models import AgentKey, Customer, CustomerToken
-from approvals.models.statements import Given, Prebuilt
+from approvals.models.statements import ModelQuery
 from approvals.policy.menu import Caller
 from approvals.providers.calling import MAX_ID_LENGTH
 from approvals.values.errors import Forbidden, Invalid, Refusal, Unauthenticated
@@ -26,10 +26,8 @@ DEFAULT_TTL_SECONDS = 900
 MAX_TTL_SECONDS = 24 * 3600
 _LAST_SEEN_STEP = timedelta(minutes=1)
 
-_KEY = Prebuilt(lambda: AgentKey.objects.select_related("agent").filter(digest=Given("digest")))
-_TOKEN = Prebuilt(
-    lambda: CustomerToken.objects.select_related("key__agent").filter(digest=Given("digest"))
-)
+_KEY = ModelQuery(AgentKey, "WHERE own.digest = $1", related=["agent"])
+_TOKEN = ModelQuery(CustomerToken, "WHERE own.digest = $1", related=["key__agent"])
 
 
 def new_secret(prefix: str) -> tuple[str, str]:
@@ -101,14 +99,14 @@ def forget_expired_tokens() -> None:
 
 
 def _by_key(secret: str) -> Caller:
-    key = _KEY.first(digest=_digest(secret))
+    key = _KEY(_digest(secret)).first
     if key is None:
         raise _unknown()
     return Caller(key.agent, key)
 
 
 def _by_token(secret: str, now: datetime) -> Caller:
-    token = _TOKEN.first(digest=_digest(secret))
+    token = _TOKEN(_digest(secret)).first
     if token is None:
         raise _unknown()
     if token.expires_at <= now:

@@ -9,10 +9,12 @@ from django.utils import timezone
 
 from approvals.audit.entries import FORMAT_VERSION, SALT_LENGTH, personal_digest
 from approvals.audit.links import NewLink, links_of_action, links_of_call, worth_storing
+from approvals.audit.serials import next_serial
 from approvals.audit.stamps import stamp
 from approvals.audit.wording import money_in
 from approvals.models import Action, Event
-from approvals.models.statements import execute, mark_stored
+from approvals.models.statements import mark_stored
+from approvals.models.trips import queue
 from approvals.tools.catalogue import BUILT_IN
 from approvals.tools.definition import Tool
 from approvals.values.actors import Actor
@@ -21,8 +23,6 @@ from approvals.values.redaction import excerpt, storable
 MAX_LABEL_LENGTH = 300
 STAGED = "action.staged"
 
-_NEXT_SERIAL = "SELECT nextval('approvals_event_id_seq')"
-# One round trip, since a write records several events.
 _INSERT = """
     WITH event AS (
         INSERT INTO approvals_event
@@ -90,8 +90,7 @@ def record(
     }
     if type.startswith("call.") and "arguments" in personal:
         links = [*links, *links_of_call(tool, labels["target"], labels["customer"], personal)]
-    # Reports replay events in the order of their rows' ids, so the seal has to cover those.
-    ((serial,),) = execute(_NEXT_SERIAL)
+    serial = next_serial()
     at = timezone.now()
     salt = secrets.token_hex(SALT_LENGTH // 2)
     private = rfc8785.dumps(personal) if personal else b""
@@ -107,7 +106,7 @@ def record(
     event = Event(
         id=serial, canonical=rfc8785.dumps(permanent).decode(), at=at, type=type, **labels
     )
-    execute(
+    queue(
         _INSERT,
         *(event.canonical, at, type, *labels.values()),
         *(salt, private.decode(), stamp(serial, event.canonical), serial),

@@ -6,15 +6,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from django.db import transaction
-
 from approvals.audit import keys
 from approvals.audit.keys import CannotSeal
 from approvals.audit.merkle import Tree, leaf_hash, split
 from approvals.audit.notes import SigningKey, TreeHead
 from approvals.audit.stamps import is_genuine
 from approvals.models.events import Checkpoint, Leaf
-from approvals.models.statements import Prebuilt, execute
+from approvals.models.statements import ModelQuery
+from approvals.models.trips import execute, few_trips, queue
 
 logger = logging.getLogger(__name__)
 
@@ -44,7 +43,7 @@ _APPEND = """
     INSERT INTO approvals_checkpoint (log, size, note, peaks, signers, at)
     VALUES ($1, $5, $6, $7, $8::text[], clock_timestamp())
 """
-_LATEST = Prebuilt(lambda: Checkpoint.objects.order_by("-log", "-size")[:1])
+_LATEST = ModelQuery(Checkpoint, "ORDER BY log DESC, size DESC LIMIT 1")
 
 
 @dataclass
@@ -62,7 +61,7 @@ class OpenLog:
         first = self.tree.size
         hashes = [b"".join(self.tree.append(leaf_hash(text.encode()))) for _, text in events]
         head = TreeHead(self.origin, self.tree.size, self.tree.root)
-        execute(
+        queue(
             _APPEND,
             *(head.log, first, [event_id for event_id, _ in events], hashes),
             *(head.size, head.signed_by(self.key), b"".join(self.tree.peaks), self.signers),
@@ -82,7 +81,7 @@ def ensure_sealed(event_id: int) -> None:
 
 
 def latest_checkpoint() -> Checkpoint | None:
-    return _LATEST.first()
+    return _LATEST().first
 
 
 def check_key() -> None:
@@ -104,8 +103,8 @@ def last_checkpoints() -> dict[int, str]:
 @contextmanager
 def sealing_lock() -> Iterator[None]:
     """One sealer at a time. One that freezes loses its connection, and so the lock."""
-    with transaction.atomic():
-        execute(
+    with few_trips():
+        queue(
             "SELECT set_config('idle_in_transaction_session_timeout', '15s', true),"
             " pg_advisory_xact_lock($1)",
             _LOCK,
@@ -114,8 +113,11 @@ def sealing_lock() -> Iterator[None]:
 
 
 def open_log() -> OpenLog:
+    return _log_after(latest_checkpoint())
+
+
+def _log_after(last: Checkpoint | None) -> OpenLog:
     """Go on from the last checkpoint, but never put a signature on a history that was rewritten."""
-    last = latest_checkpoint()
     if not last:
         key = keys.own_key()
         return OpenLog(f"secondkey/{secrets.token_hex(16)}/1", Tree(), key, [str(key.public)])
@@ -153,11 +155,11 @@ def genuine(batch: list[Waiting]) -> list[Entry]:
 def _seal_batches() -> Iterator[list[int]]:
     while True:
         with sealing_lock():
-            batch = take_waiting()
+            last, batch = _LATEST(), take_waiting()
             if not batch:
                 return
             # First, so that a machine with the wrong key never gets to judge the stamps.
-            log = open_log()
+            log = _log_after(last.first)
             log.append(events := genuine(batch))
         yield [event_id for event_id, _ in events]
         if len(batch) < BATCH:

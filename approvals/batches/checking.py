@@ -15,7 +15,7 @@ from approvals.lifecycle.asking.staging import Request, stage_request
 from approvals.lifecycle.enforcement import RECHECKS_IN_A_TRANSACTION, enforce
 from approvals.models import Action
 from approvals.models.batches import Batch, BatchRow
-from approvals.models.statements import Given, Prebuilt, change
+from approvals.models.statements import ModelQuery, Query, change
 from approvals.outbox.batch_notices import announce_checked
 from approvals.policy.menu import Caller
 from approvals.runtime.clock import database_now
@@ -31,14 +31,10 @@ _LEAST_REST, _MOST_REST = timedelta(seconds=1), timedelta(seconds=30)
 
 Status = BatchRow.Status
 
-_NEXT_ROW = Prebuilt(
-    lambda: BatchRow.objects.filter(batch=Given("batch"), status=Status.WAITING).order_by("number")[
-        :1
-    ]
+_NEXT_ROW = ModelQuery(
+    BatchRow, f"WHERE batch_id = $1 AND status = '{Status.WAITING}' ORDER BY number LIMIT 1"
 )
-_LOCKED_ROW = Prebuilt(
-    lambda: BatchRow.objects.select_for_update().filter(id=Given("id")).values_list("status")
-)
+_LOCKED_ROW = Query("SELECT status FROM approvals_batchrow WHERE id = $1 FOR UPDATE")
 
 
 class Rest(Exception):
@@ -53,7 +49,7 @@ def check_some(batch: Batch) -> None:
     if batch.totals is not None:
         if not _judge_some_with_total(batch):
             _declare_checked(batch)
-    elif row := _NEXT_ROW.first(batch=batch.id):
+    elif row := _NEXT_ROW(batch.id).first:
         _check(batch, row)
     else:
         unset = Batch.objects.filter(id=batch.id, totals__isnull=True)
@@ -119,7 +115,7 @@ def _refuse(row: BatchRow, code: str, message: str, event: int | None = None) ->
 def _settle(row: BatchRow, **outcome: object) -> None:
     with transaction.atomic():
         # A stop may have refused it meanwhile. If it has an action all the same, that counts.
-        found = _LOCKED_ROW.first(id=row.pk)
+        found = _LOCKED_ROW(row.pk).first
         if found == (Status.WAITING,) or outcome["status"] == Status.STAGED:
             change(row, **{"code": "", "message": ""} | outcome)
 

@@ -6,15 +6,13 @@ Rows in line are not due, so an everyday action never waits behind them.
 import threading
 import time
 
-from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Now
 
 from approvals.lifecycle.sending.execution import run_or_put_off
 from approvals.models import Action
 from approvals.models.batches import Batch
-from approvals.models.statements import Given, Prebuilt, change
-from approvals.runtime.clock import database_now
+from approvals.models.statements import Query
 from approvals.runtime.wake import wake
 from approvals.values.states import State
 
@@ -31,18 +29,22 @@ _TROUBLED = Q(state=State.UNKNOWN) | (
     Q(state=State.APPROVED, due_at__isnull=False, error__isnull=False)
     & ~Q(error__code="behind_another")
 )
-_FIRST_IN_LINE = Prebuilt(
-    lambda: (
-        in_line(Given("batch"))
-        .select_for_update(skip_locked=True, no_key=True)
-        .only("id")
-        .order_by("created_at")[:1]
+# The first of `in_line`. It counts as stalled from now, not from its approval.
+_RELEASE_FIRST = Query("""
+    UPDATE approvals_action
+    SET in_line = false, run_after = statement_timestamp(), due_at = statement_timestamp()
+    WHERE id = (
+        SELECT id FROM approvals_action
+        WHERE batch_id = $1 AND in_line AND state = 'approved' AND batch_total IS NOT NULL
+            AND paused_at IS NULL AND run_after <= statement_timestamp()
+        ORDER BY created_at LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED
     )
-)
-_IS_TROUBLED = Prebuilt(lambda: Action.objects.filter(_TROUBLED, id=Given("id")).values_list("id"))
+    RETURNING id
+""")
+_HAS_ENDED = Query("SELECT id FROM approvals_action WHERE id = $1 AND finished_at IS NOT NULL")
 
 
-def in_line(batch: str | Given | OuterRef) -> QuerySet[Action]:
+def in_line(batch: str | OuterRef) -> QuerySet[Action]:
     """Those that may go now."""
     return Action.objects.filter(
         batch=batch,
@@ -76,7 +78,7 @@ def send(batch_id: str) -> None:
         may_go_on = not is_held_back(batch_id)
         while may_go_on and time.monotonic() < ends and (action_id := _release_one(batch_id)):
             run_or_put_off(action_id)
-            may_go_on = not (_IS_TROUBLED(id=action_id) and is_held_back(batch_id))
+            may_go_on = bool(_HAS_ENDED(action_id).rows) or not is_held_back(batch_id)
     finally:
         _lane.release()
     if time.monotonic() >= ends:
@@ -84,9 +86,5 @@ def send(batch_id: str) -> None:
 
 
 def _release_one(batch_id: str) -> str | None:
-    with transaction.atomic():
-        if action := _FIRST_IN_LINE.first(batch=batch_id):
-            # It counts as stalled from now, not from its approval.
-            change(action, in_line=False, run_after=(now := database_now()), due_at=now)
-            return action.id
-    return None
+    released = _RELEASE_FIRST(batch_id).first
+    return released[0] if released else None

@@ -9,7 +9,7 @@ from approvals.config.resolved import Config
 from approvals.config.stored import from_stored
 from approvals.connectors.registry import close_all_but
 from approvals.models import ConfigVersion
-from approvals.models.statements import execute
+from approvals.models.trips import execute
 
 NEWEST = "SELECT number, digest FROM approvals_configversion ORDER BY number DESC LIMIT 1"
 _EMPTY = Config()

@@ -4,40 +4,40 @@ Every change of an action shares the first. A pause, a new configuration, or a c
 person takes it alone, so once that commits, nothing goes on under what was in force before.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
 from django.db import connection
-from django.db.models import QuerySet
 
+from approvals.audit.serials import expect_events, forget_serials
 from approvals.config.active import NEWEST, parsed
 from approvals.config.resolved import Config
 from approvals.models import Action, Pause
-from approvals.models.statements import Given, Prebuilt, one_of
+from approvals.models.statements import ModelQuery, Query, Soon
+from approvals.models.trips import queue
 from approvals.values.errors import NotFound
 from approvals.values.redaction import is_storable
 
 _IN_FORCE = "hashtextextended('secondkey.controls', 0)"
 # A process that freezes or is cut off while it holds these locks must not stop the others.
-_NO_IDLING = "SET LOCAL idle_in_transaction_session_timeout = '10s';"
-_NAMED = "SELECT pg_advisory_xact_lock(hashtextextended(%s, 0));"
-_READ_IN_FORCE = f"""
+_NO_IDLING = "set_config('idle_in_transaction_session_timeout', '10s', true)"
+_SHARE = f"SELECT {_NO_IDLING}, pg_advisory_xact_lock_shared({_IN_FORCE})"
+_TAKE_ALONE = f"SELECT {_NO_IDLING}, pg_advisory_xact_lock({_IN_FORCE})"
+_TAKE_NAMED = "SELECT pg_advisory_xact_lock(hashtextextended($1, 0))"
+# A statement of its own, so that it sees what the locks waited for.
+_READ_IN_FORCE = Query(f"""
     SELECT clock_timestamp(), config.number, config.digest,
         ARRAY(SELECT scope || ':' || name FROM approvals_pause WHERE ended_at IS NULL),
         ARRAY(SELECT tool FROM approvals_drift)
     FROM (SELECT) AS always LEFT JOIN ({NEWEST}) AS config ON true
-"""
-
-
-def _to_lock() -> QuerySet[Action]:
-    return Action.objects.select_for_update(of=["self"], no_key=True).select_related(
-        "personal", "agent"
-    )
-
-
-_LOCKED_ACTION = Prebuilt(lambda: _to_lock().filter(id=Given("id")))
-_LOCKED_ACTIONS = Prebuilt(lambda: _to_lock().filter(one_of("id", "ids")).order_by("id"))
+""")
+_FOR_UPDATE = "FOR NO KEY UPDATE OF own"
+_PARTS = ("personal", "agent")
+_LOCKED_ACTION = ModelQuery(Action, f"WHERE own.id = $1 {_FOR_UPDATE}", related=_PARTS)
+_LOCKED_ACTIONS = ModelQuery(
+    Action, f"WHERE own.id = ANY($1) ORDER BY own.id {_FOR_UPDATE}", related=_PARTS
+)
 
 
 @dataclass(frozen=True)
@@ -60,17 +60,28 @@ class InForce:
 
 def begin_change(*names: str) -> InForce:
     """Start a change of an action, taking the named locks too."""
-    return _enter(f"SELECT pg_advisory_xact_lock_shared({_IN_FORCE});", names)
+    return queue_change(*names)()
+
+
+def begin_change_of(action_id: str, *names: str, events: int = 1) -> tuple[InForce, Action]:
+    """The same, with the action locked in the same trip. It expects to record so many events."""
+    in_force, locked = queue_change(*names), _queue_lock(action_id)
+    expect_events(events)
+    return in_force(), _found(locked)
+
+
+def queue_change(*names: str) -> Callable[[], InForce]:
+    """For a caller that has more to queue behind these locks before it needs the answer."""
+    return _enter(_SHARE, names)
 
 
 def begin_exclusive_change() -> InForce:
-    return _enter(f"SELECT pg_advisory_xact_lock({_IN_FORCE});", ())
+    return _enter(_TAKE_ALONE, ())()
 
 
 def take(names: Iterable[str]) -> None:
-    if ordered := sorted(names):
-        with connection.cursor() as cursor:
-            cursor.execute(_NAMED * len(ordered), ordered)
+    for name in sorted(names):
+        _lock(_TAKE_NAMED, name)
 
 
 def key_lock(key_digest: str) -> str:
@@ -83,27 +94,46 @@ def target_lock(action: Action) -> str:
 
 
 def lock_action(action_id: str) -> Action:
-    action = _LOCKED_ACTION.first(id=action_id) if is_storable(action_id) else None
-    if action is None:
-        raise no_such_action()
-    return action
+    return _found(_queue_lock(action_id))
 
 
 def lock_actions(ids: list[str]) -> list[Action]:
     """Locked in the order of their ids, so that two callers cannot deadlock. Newest first."""
-    return sorted(_LOCKED_ACTIONS(ids=ids), key=lambda action: action.created_at, reverse=True)
+    forget_serials()
+    return sorted(_LOCKED_ACTIONS(ids).rows, key=lambda action: action.created_at, reverse=True)
 
 
 def no_such_action() -> NotFound:
     return NotFound("not_found", "There is no such action. Check its id.")
 
 
-def _enter(lock_in_force: str, names: tuple[str, ...]) -> InForce:
+def _queue_lock(action_id: str) -> Soon[Action]:
+    if not is_storable(action_id):
+        raise no_such_action()
+    forget_serials()
+    return _LOCKED_ACTION(action_id)
+
+
+def _found(locked: Soon[Action]) -> Action:
+    if locked.first is None:
+        raise no_such_action()
+    return locked.first
+
+
+def _lock(sql: str, *values: str) -> None:
+    forget_serials()
+    queue(sql, *values)
+
+
+def _enter(lock_in_force: str, names: tuple[str, ...]) -> Callable[[], InForce]:
     assert connection.in_atomic_block, "these locks last until the end of a transaction"
-    with connection.cursor() as cursor:
-        # One round trip, but separate statements, so the read sees what the locks waited for.
-        cursor.execute(_NO_IDLING + lock_in_force + _NAMED * len(names) + _READ_IN_FORCE, names)
-        while cursor.nextset():
-            pass
-        now, number, digest, pauses, withheld = cursor.fetchone()
-    return InForce(now, parsed(number, digest), frozenset(pauses), frozenset(withheld))
+    _lock(lock_in_force)
+    for name in names:
+        _lock(_TAKE_NAMED, name)
+    read = _READ_IN_FORCE()
+
+    def in_force() -> InForce:
+        now, number, digest, pauses, withheld = read.rows[0]
+        return InForce(now, parsed(number, digest), frozenset(pauses), frozenset(withheld))
+
+    return in_force

@@ -3,7 +3,7 @@ from django.db import models
 from django.utils import timezone
 
 from approvals.models.people import User
-from approvals.models.statements import execute
+from approvals.models.trips import queue
 from approvals.values.actors import Actor
 
 # What people ask for in the console is staged through this built-in agent, so that rules, budgets
@@ -47,7 +47,7 @@ class Customer(models.Model):
 
     @staticmethod
     def ensure(id: str) -> None:
-        execute("INSERT INTO approvals_customer (id) VALUES ($1) ON CONFLICT DO NOTHING", id)
+        queue("INSERT INTO approvals_customer (id) VALUES ($1) ON CONFLICT DO NOTHING", id)
 
 
 class CustomerToken(models.Model):

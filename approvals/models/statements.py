@@ -1,10 +1,4 @@
-"""Statements for the way of a write, which runs some fifty of them for one refund.
-
-Building a query in Django and planning it in PostgreSQL each cost more than answering it. So these
-queries are still written with the ORM, but compiled once and prepared once on each connection. This
-is the only module that reaches into Django's internals, and the reason to run the tests before
-raising Django's version.
-"""
+"""Plain SQL for the way of a write, where building a query costs more than answering it."""
 
 from collections.abc import Callable, Sequence
 from functools import cache, cached_property
@@ -13,27 +7,112 @@ from typing import Any, Generic, TypeVar
 from django.db import DEFAULT_DB_ALIAS, connections, models
 from django.db.models.base import ModelState
 from django.db.models.query import ModelIterable
-from psycopg import RawCursor
+
+from approvals.models.pipeline import Rows
+from approvals.models.trips import execute, queue, send_queued
 
 Row = TypeVar("Row")
+Model = TypeVar("Model", bound=models.Model)
 Reader = Callable[[Sequence[Any]], Any]
 
 
-def execute(sql: str, *values: Any) -> list[tuple[Any, ...]]:
-    """Run one prepared statement, with `$1` for the first value, and give its rows, if any."""
-    database: Any = connections[DEFAULT_DB_ALIAS]
-    if database.connection is None:
-        database.ensure_connection()
-    with database.wrap_database_errors:
-        # A cursor that repeats its statement keeps its converters.
-        cursors = vars(database.connection).setdefault("secondkey_cursors", {})
-        if sql not in cursors:
-            # Django's own cursors bind values on the client, and are never prepared.
-            database.connection.prepare_threshold = 0
-            cursors[sql] = RawCursor(database.connection)
-        cursor = cursors[sql]
-        database._prepare_cursor(cursor).execute(sql, values)
-        return cursor.fetchall() if cursor.pgresult.nfields else []
+class Soon(Generic[Row]):
+    """The result of a query that has been queued. Looking at it sends the queue."""
+
+    def __init__(self, sql: str, values: Sequence[Any], read: Callable[[Any], Row]) -> None:
+        self._read = read
+        self._rows: list[Row] | None = None
+        queue(sql, *values, then=self._arrive)
+
+    @property
+    def rows(self) -> list[Row]:
+        if self._rows is None:
+            send_queued()
+        assert self._rows is not None, "its transaction ended before it was sent"
+        return self._rows
+
+    @property
+    def first(self) -> Row | None:
+        return next(iter(self.rows), None)
+
+    def _arrive(self, rows: Rows) -> None:
+        self._rows = [*map(self._read, rows)]
+
+
+class Query:
+    """Gives tuples. Call it with the values for `$1`, `$2` and so on."""
+
+    def __init__(self, sql: str) -> None:
+        self.sql = sql
+
+    def __call__(self, *values: Any) -> Soon[tuple[Any, ...]]:
+        return Soon(self.sql, values, tuple)
+
+
+class ModelQuery(Generic[Model]):
+    """Gives instances. In `rest`, the model's table is `own`, and a related one has its path."""
+
+    def __init__(
+        self,
+        model: type[Model],
+        rest: str,
+        *,
+        related: Sequence[str] = (),
+        only: Sequence[str] = (),
+    ) -> None:
+        self.model, self.rest, self.related, self.only = model, rest, related, only
+
+    def __call__(self, *values: Any) -> Soon[Model]:
+        sql, read = self._built
+        return Soon(sql, values, read)
+
+    @cached_property
+    def _built(self) -> tuple[str, Reader]:
+        columns: list[str] = []
+        tables = [f"{self.model._meta.db_table} own"]
+        read = _reader(self.model, "own", self.only, self.related, columns, tables)
+        return f"SELECT {', '.join(columns)} FROM {' '.join(tables)} {self.rest}", read
+
+
+def _reader(
+    model: Any,
+    alias: str,
+    only: Sequence[str],
+    related: Sequence[str],
+    columns: list[str],
+    tables: list[str],
+) -> Reader:
+    """Adds what it needs to `columns` and `tables`."""
+    meta = model._meta
+    fields = [f for f in meta.concrete_fields if not only or f.name in only or f.primary_key]
+    names, key = [field.attname for field in fields], fields.index(meta.pk)
+    as_json = [at for at, field in enumerate(fields) if isinstance(field, models.JSONField)]
+    own = slice(len(columns), len(columns) + len(fields))
+    columns += [f'{alias}."{field.column}"' for field in fields]
+    others = []
+    for name, _, further in (path.partition("__") for path in related):
+        link, there = meta.get_field(name), name if alias == "own" else f"{alias}__{name}"
+        ours, theirs = (link, link.target_field) if link.concrete else (meta.pk, link.field)
+        tables.append(
+            f"LEFT JOIN {link.related_model._meta.db_table} {there}"
+            f' ON {there}."{theirs.column}" = {alias}."{ours.column}"'
+        )
+        beyond = [further] if further else []
+        others.append((name, _reader(link.related_model, there, (), beyond, columns, tables)))
+
+    def read(row: Sequence[Any]) -> Any:
+        values = list(row[own])
+        if values[key] is None:
+            return None
+        for at in as_json:
+            values[at] = fields[at].from_db_value(values[at], None, None)
+        made = model.from_db(DEFAULT_DB_ALIAS, names, values)
+        for name, read_other in others:
+            if (other := read_other(row)) is not None:
+                setattr(made, name, other)
+        return made
+
+    return read
 
 
 class Given(models.Expression):
@@ -88,7 +167,7 @@ class Prebuilt(Generic[Row]):
         columns = [column for column, *_ in compiler.select]
         converters = compiler.get_converters(columns)
         is_model = queryset._iterable_class is ModelIterable
-        make = _model_reader(compiler.klass_info, columns) if is_model else tuple
+        make = _old_reader(compiler.klass_info, columns) if is_model else tuple
         return (
             sql % tuple(map(spelled, parameters)),
             names,
@@ -96,13 +175,13 @@ class Prebuilt(Generic[Row]):
         )
 
 
-def _model_reader(selected: dict[str, Any], columns: list[Any]) -> Reader:
+def _old_reader(selected: dict[str, Any], columns: list[Any]) -> Reader:
     """Makes an instance and its `select_related` ones, without the cost of `Model.__init__`."""
     model, positions = selected["model"], selected["select_fields"]
     names = [columns[position].target.attname for position in positions]
     first, key = positions[0], positions[names.index(model._meta.pk.attname)]
     related = [
-        (other["local_setter"], other["remote_setter"], _model_reader(other, columns))
+        (other["local_setter"], other["remote_setter"], _old_reader(other, columns))
         for other in selected.get("related_klass_infos", ())
     ]
 
@@ -122,8 +201,9 @@ def _model_reader(selected: dict[str, Any], columns: list[Any]) -> Reader:
 
 
 def insert(row: models.Model) -> None:
+    """In `few_trips`, an id that the database gives is set once the queue has been sent."""
     sql, fields = _insertion(type(row))
-    ((row.pk,),) = execute(sql, *_values(row, fields))
+    queue(sql, *_values(row, fields), then=lambda rows: setattr(row, "pk", rows[0][0]))
     mark_stored(row)
 
 
@@ -132,7 +212,7 @@ def change(row: models.Model, **changes: Any) -> None:
     for name, value in changes.items():
         setattr(row, name, value)
     sql, fields = _update(type(row), *changes)
-    execute(sql, row.pk, *_values(row, fields))
+    queue(sql, row.pk, *_values(row, fields))
 
 
 @cache
@@ -157,7 +237,8 @@ def _update(model: Any, *names: str) -> tuple[str, list[Any]]:
 
 def _values(row: models.Model, fields: list[Any]) -> list[Any]:
     database = connections[DEFAULT_DB_ALIAS]
-    return [field.get_db_prep_save(getattr(row, field.attname), database) for field in fields]
+    values = ((field, getattr(row, field.attname)) for field in fields)
+    return [value if value is None else f.get_db_prep_save(value, database) for f, value in values]
 
 
 def mark_stored(row: models.Model) -> None:

@@ -10,7 +10,7 @@ from approvals.config.active import active
 from approvals.config.resolved import Config
 from approvals.config.team_tables import queue_key
 from approvals.models import Action, Role, User
-from approvals.models.statements import execute
+from approvals.models.trips import execute
 from approvals.policy.seats import Seat, seats_of
 from approvals.values.errors import Forbidden, NotFound
 from approvals.values.teams import in_words

@@ -24,8 +24,9 @@ class WriteWatch:
 
     def __call__(self, execute: Callable[..., Any], sql: str, *more: Any) -> Any:
         # The first table tells: one statement inserts an event and all that hangs on it.
-        if (write := _WRITE.search(sql)) and write[1] not in _BOOKKEEPING:
-            self.changed = True
+        for write in map(_WRITE.search, sql.split(";")):
+            if write and write[1] not in _BOOKKEEPING:
+                self.changed = True
         return execute(sql, *more)
 
 

@@ -8,6 +8,7 @@ from django.db import transaction
 
 from approvals.agents.calls import record_refused_call
 from approvals.audit.record import record
+from approvals.audit.serials import expect_events
 from approvals.config.active import active, version
 from approvals.config.resolved import Config
 from approvals.lifecycle import locks, payload, pins
@@ -18,7 +19,8 @@ from approvals.lifecycle.predecessors import queue_behind
 from approvals.lifecycle.transitions import enter
 from approvals.models import Action, Agent
 from approvals.models.batches import Batch
-from approvals.models.statements import Given, Prebuilt
+from approvals.models.statements import ModelQuery, Query
+from approvals.models.trips import few_trips
 from approvals.policy.menu import Caller, granted_tool
 from approvals.providers import calling
 from approvals.tools.arguments import normalise, normalise_case
@@ -31,8 +33,8 @@ from approvals.values.ties import NO_TIES, Ties
 
 MAX_KEY_LENGTH = 255
 
-_AGENT = Prebuilt(lambda: Agent.objects.select_related("owner").filter(name=Given("name")))
-_KEY = Prebuilt(lambda: Action.objects.filter(key_digest=Given("digest")).values_list("id"))
+_AGENT = ModelQuery(Agent, "WHERE own.name = $1", related=["owner"])
+_KEY = Query("SELECT id FROM approvals_action WHERE key_digest = $1")
 
 
 @dataclass
@@ -116,12 +118,15 @@ def _stage_new(request: Request) -> Action | None:
     """None if the key was taken or the configuration changed while the provider was asked."""
     config = active()
     action, tool = draft_of(request, config, case_required=True)
-    with transaction.atomic():
-        in_force = locks.begin_change(locks.key_lock(action.key_digest), locks.target_lock(action))
-        if in_force.config.number != config.number or _key_is_used(request):
+    with few_trips():
+        begun = locks.queue_change(locks.key_lock(action.key_digest), locks.target_lock(action))
+        twin, agent = _KEY(action.key_digest), _AGENT(action.agent_id)
+        in_force = begun()
+        if in_force.config.number != config.number or twin.rows:
             return None
-        action.agent = _still_granted(request.caller, tool)
+        action.agent = _still_granted(agent.rows[0], tool)
         lock_budgets(action, in_force)
+        expect_events(1)
         admission = admit(action, tool, in_force)
         queue_behind(action)
         enter(
@@ -175,8 +180,7 @@ def draft_of(request: Request, config: Config, *, case_required: bool) -> tuple[
     return request.draft, tool
 
 
-def _still_granted(caller: Caller, tool: Tool) -> Agent:
-    (agent,) = _AGENT(name=caller.agent.name)
+def _still_granted(agent: Agent, tool: Tool) -> Agent:
     if agent.revoked_at:
         raise Unauthenticated("invalid_key", "This agent has been revoked.")
     if tool.name not in agent.grants:
@@ -191,7 +195,7 @@ def _staged_with(request: Request) -> Action | None:
 
 
 def _key_is_used(request: Request) -> bool:
-    return bool(_KEY(digest=request.key_digest))
+    return bool(_KEY(request.key_digest).rows)
 
 
 def _replay(request: Request, action: Action) -> None:

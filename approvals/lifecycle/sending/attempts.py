@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass
 from datetime import timedelta
 
-from django.db import OperationalError, connection, transaction
+from django.db import OperationalError, connection
 
 from approvals.audit.record import record
 from approvals.audit.sealing import ensure_sealed
@@ -21,6 +21,7 @@ from approvals.lifecycle.sending.leases import Lease
 from approvals.lifecycle.sending.pacing import wait_for_turn
 from approvals.models import Action, Attempt
 from approvals.models.statements import change
+from approvals.models.trips import few_trips
 from approvals.policy.withholding import ToolChanged
 from approvals.providers import calling, replies
 from approvals.providers.calling import provider, provider_words
@@ -85,9 +86,8 @@ def _attempt(lease: Lease) -> Ending:
 
 
 def _record(lease: Lease, ending: Ending) -> None:
-    with transaction.atomic():
-        in_force = locks.begin_change()
-        action = locks.lock_action(lease.action.id)
+    with few_trips():
+        in_force, action = locks.begin_change_of(lease.action.id)
         is_holder = holds_lease(action, lease.attempt)
         # Its first ending stands: a lapsed attempt stays lapsed.
         if is_holder or action.attempts.filter(id=lease.attempt.pk, finished_at=None).exists():

@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
-from django.db import transaction
-
 from approvals.audit.record import record
 from approvals.connectors.protocol import Checked
 from approvals.lifecycle import locks
@@ -16,6 +14,7 @@ from approvals.lifecycle.sending.leases import LEASE_MARGIN, Lease
 from approvals.lifecycle.verdict import Context, judge
 from approvals.models import Action, Attempt
 from approvals.models.statements import change
+from approvals.models.trips import few_trips
 from approvals.policy.available import available_by, held_by, require_available
 from approvals.policy.checks import checks_detail
 from approvals.policy.reservations import check_room
@@ -45,9 +44,8 @@ def holds_lease(action: Action, attempt: Attempt) -> bool:
 
 def mark_sent(lease: Lease, checked: Checked) -> Stop | None:
     """Commit that the call is about to go out, unless something now stands in its way."""
-    with transaction.atomic():
-        in_force = locks.begin_change(locks.target_lock(lease.action))
-        action = locks.lock_action(lease.action.id)
+    with few_trips():
+        in_force, action = locks.begin_change_of(lease.action.id, locks.target_lock(lease.action))
         if (
             not holds_lease(action, lease.attempt)
             or (action.due_at or in_force.now) <= in_force.now

@@ -17,7 +17,7 @@ from approvals.lifecycle.sending.attempts import carry_out
 from approvals.lifecycle.sending.leases import take_lease
 from approvals.lifecycle.sending.outcomes import next_look
 from approvals.models import Action
-from approvals.models.statements import Given, Prebuilt
+from approvals.models.statements import ModelQuery, Query
 from approvals.runtime.clock import database_now
 from approvals.runtime.wake import wake
 from approvals.values.errors import Busy
@@ -35,11 +35,11 @@ _ENOUGH_TO_LEASE = (
     *("state", "attempt_count", "due_at", "first_sent_at", "created_at", "finished_at", "error"),
     *("config", "agent", "customer", "tool", "amount", "currency", "exponent", "effect", "undo_of"),
 )
-_IF_DUE = Prebuilt(lambda: due_actions().filter(id=Given("id")).only(*_ENOUGH_TO_LEASE))
-_OLDEST_DUE = Prebuilt(
-    lambda: (
-        due_actions().filter(connector=Given("connector")).order_by("due_at").values_list("id")[:16]
-    )
+# As `due_actions`.
+_DUE = "due_at <= statement_timestamp() AND NOT (state = 'approved' AND paused_at IS NOT NULL)"
+_IF_DUE = ModelQuery(Action, f"WHERE id = $1 AND {_DUE}", only=_ENOUGH_TO_LEASE)
+_OLDEST_DUE = Query(
+    f"SELECT id FROM approvals_action WHERE connector = $1 AND {_DUE} ORDER BY due_at LIMIT 16"
 )
 
 _lanes: defaultdict[str, threading.Semaphore] = defaultdict(
@@ -48,7 +48,7 @@ _lanes: defaultdict[str, threading.Semaphore] = defaultdict(
 
 
 def run(action_id: str) -> None:
-    seen = _IF_DUE.first(id=action_id)
+    seen = _IF_DUE(action_id).first
     if seen is None:
         return
     if seen.state == State.EXECUTING:
@@ -107,7 +107,7 @@ def run_or_put_off(action_id: str) -> None:
 
 def _next_due(connector: str) -> str | None:
     # One of the oldest few, so that workers seldom go for the same one.
-    oldest = _OLDEST_DUE(connector=connector)
+    oldest = _OLDEST_DUE(connector).rows
     return random.choice(oldest)[0] if oldest else None
 
 

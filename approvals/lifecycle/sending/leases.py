@@ -5,9 +5,8 @@ import socket
 from dataclasses import dataclass
 from datetime import timedelta
 
-from django.db import transaction
-
 from approvals.audit.record import record
+from approvals.audit.serials import expect_events
 from approvals.config.resolved import Config
 from approvals.lifecycle import locks
 from approvals.lifecycle.admission import lock_budgets
@@ -19,6 +18,7 @@ from approvals.lifecycle.transitions import requirement_of, transition
 from approvals.lifecycle.verdict import Obstacle, Remedy, judge
 from approvals.models import Action, Approval, Attempt, User
 from approvals.models.statements import change, insert
+from approvals.models.trips import few_trips
 from approvals.policy.budgets import budgets_for, check_budget
 from approvals.policy.takers import why_not_take
 from approvals.tools.facts import MAX_FACTS_TIME
@@ -49,13 +49,14 @@ def lease_for(seen: Action, taker: User | None) -> Lease | Obstacle | None:
 
     An unknown action is leased only by a worker that has just looked it up and found nothing.
     """
-    with transaction.atomic():
+    with few_trips():
         in_force = locks.begin_change()
         # Under the configuration it was staged with, its place in each budget is already held.
         budgets_changed = seen.config_id != in_force.config.number
         if budgets_changed:
             lock_budgets(seen, in_force)
         action = locks.lock_action(seen.id)
+        expect_events(1)
         if (action.state, action.attempt_count) != (seen.state, seen.attempt_count):
             return None
         if is_resend := action.state == State.UNKNOWN:

@@ -37,12 +37,12 @@ def test_nothing_new_makes_no_new_checkpoint():
     assert Checkpoint.objects.count() == 1
 
 
-def test_an_event_takes_two_queries_and_a_seal_four(django_assert_num_queries):
+def test_an_event_and_a_seal_take_two_round_trips_each(django_assert_num_queries):
     write_events(1)
     seal()
     with django_assert_num_queries(2):
         event = record("test.happened", actor=SHELL, personal={"note": "private"})
-    with django_assert_num_queries(4 + 2):  # and BEGIN and COMMIT
+    with django_assert_num_queries(2 + 2):  # Django also lists its BEGIN and COMMIT
         ensure_sealed(event.id)
     assert Event.objects.get(id=event.id).personal_detail == {"note": "private"}
 

@@ -1,0 +1,113 @@
+"""Transactions that go to PostgreSQL as seldom as they can.
+
+Inside `few_trips`, a statement is only queued. The queue is sent when a result is needed, before
+any query of the ORM's, and with the commit. So statements run in the order they were written, and
+only an error comes later than it would. Outside it, each statement is sent at once.
+"""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from django.db import DEFAULT_DB_ALIAS, connections, transaction
+from psycopg.pq import TransactionStatus
+
+from approvals.models import pipeline
+from approvals.models.pipeline import Rows, Statement
+
+
+class Trips:
+    def __init__(self) -> None:
+        self.database: Any = connections[DEFAULT_DB_ALIAS]
+        self.queued: list[Statement] = []
+        # Event ids that were drawn since the last lock. `audit.serials` fills and uses them.
+        self.serials: list[int] = []
+        self._is_sending = False
+
+    def add(self, sql: str, values: Sequence[Any], then: Callable[[Rows], None] | None) -> None:
+        if self.database.connection is None:
+            self.database.ensure_connection()
+        with self.database.wrap_database_errors:
+            self.queued.append(Statement(self.database.connection, sql, values, then))
+
+    def send(self) -> None:
+        statements, self.queued = self.queued, []
+        if not statements:
+            return
+        connection = self.database.connection
+
+        def exchange(*_: Any) -> None:
+            with self.database.wrap_database_errors:
+                is_idle = connection.pgconn.transaction_status == TransactionStatus.IDLE
+                begin = [Statement(connection, "BEGIN")] * (is_idle and not connection.autocommit)
+                pipeline.send(connection, begin + statements)
+
+        # By way of a cursor, so that whatever watches or counts queries sees each trip.
+        self._is_sending = True
+        try:
+            with self.database.execute_wrapper(exchange), self.database.cursor() as cursor:
+                cursor.execute(";\n".join(statement.sql for statement in statements))
+        finally:
+            self._is_sending = False
+
+    def before_other_queries(self, execute: Callable[..., Any], *arguments: Any) -> Any:
+        if not self._is_sending:
+            self.send()
+            # That query may take a lock.
+            self.serials.clear()
+        return execute(*arguments)
+
+
+class _Open(threading.local):
+    trips: Trips | None = None
+
+
+_open = _Open()
+
+
+@contextmanager
+def few_trips() -> Iterator[None]:
+    """Like `transaction.atomic`."""
+    if _open.trips:
+        # Its savepoint is a query of the ORM's, so the queue is sent before and after.
+        with transaction.atomic():
+            yield
+        return
+    trips = Trips()
+    is_outermost = not trips.database.in_atomic_block
+    with transaction.atomic(), trips.database.execute_wrapper(trips.before_other_queries):
+        _open.trips = trips
+        try:
+            yield
+            if not transaction.get_rollback():
+                if is_outermost:
+                    # Django's own commit then finds nothing left to do.
+                    trips.add("COMMIT", (), None)
+                trips.send()
+        finally:
+            _open.trips = None
+
+
+def open_trips() -> Trips | None:
+    return _open.trips
+
+
+def queue(sql: str, *values: Any, then: Callable[[Rows], None] | None = None) -> None:
+    """`then` is given the statement's rows, once it has run."""
+    trips = _open.trips or Trips()
+    trips.add(sql, values, then)
+    if trips is not _open.trips:
+        trips.send()
+
+
+def send_queued() -> None:
+    if _open.trips:
+        _open.trips.send()
+
+
+def execute(sql: str, *values: Any) -> Rows:
+    rows: Rows = []
+    queue(sql, *values, then=rows.extend)
+    send_queued()
+    return rows
