@@ -1,6 +1,7 @@
 // Finding text in a transcript. With nothing typed, the arrows step through its highlights.
 
 const MAX_MATCHES = 1000;
+const [LEAST_HEIGHT, MOST_HEIGHT] = [150, 380];
 const $ = (selector) => document.querySelector(selector);
 let matches = [];
 // Counted from the end, where reading starts. -1 before the first step.
@@ -10,7 +11,8 @@ function rangesIn(turn, pattern) {
   const found = [...turn.textContent.matchAll(pattern)].slice(-MAX_MATCHES);
   if (!found.length) return [];
   // A match may run across highlights, and so across text nodes.
-  const nodes = [...turn.childNodes].map((node) => node.firstChild ?? node);
+  const [nodes, walker] = [[], document.createTreeWalker(turn, NodeFilter.SHOW_TEXT)];
+  while (walker.nextNode()) nodes.push(walker.currentNode);
   let [at, passed] = [0, 0];
   const locate = (offset) => {
     while (offset > passed + nodes[at].length) passed += nodes[at++].length;
@@ -75,6 +77,13 @@ document.addEventListener("click", ({ target }) => {
   if (button) step(Number(button.dataset.step));
 });
 
+// Its last turn matters most, so it ends above the window's edge if there is room for that.
+function fit() {
+  const box = $("#transcript");
+  const room = innerHeight - scrollY - box.getBoundingClientRect().top - 8;
+  if (room >= LEAST_HEIGHT) box.style.setProperty("--room", `${Math.min(room, MOST_HEIGHT)}px`);
+}
+
 // A live update draws the transcript anew. The reader keeps their place unless it has changed.
 let before = null;
 
@@ -87,6 +96,7 @@ document.addEventListener("htmx:beforeSwap", () => {
 document.addEventListener("htmx:afterSwap", () => {
   const box = $("#transcript");
   if (!box || box === before?.box) return;
+  fit();
   if (box.dataset.version === before?.box.dataset.version) {
     box.querySelectorAll("details").forEach((fold, at) => (fold.open = before.open[at]));
     box.scrollTop = before.top;
@@ -94,4 +104,7 @@ document.addEventListener("htmx:afterSwap", () => {
   search();
 });
 
-if ($("#transcript")) search();
+if ($("#transcript")) {
+  fit();
+  search();
+}

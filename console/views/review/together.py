@@ -67,6 +67,12 @@ class Write:
         return Evidence(self.action, self.standing.tool)
 
     @property
+    def unnamed_money(self) -> str:
+        """Its amount, unless its heading has that already."""
+        money = str(self.action.money or "")
+        return "" if money in self.standing.consequence else money
+
+    @property
     def ids(self) -> Ids:
         return self.conversation.ids_of(self.action)
 

@@ -40,7 +40,7 @@ def test_they_are_sent_in_order_however_they_were_approved(world):
     assert not integrity_problem()
 
 
-def test_real_workers_keep_the_order_with_no_sweeper_to_wake_them(worker, world):
+def test_real_workers_keep_the_order(worker, world):
     writes = [refund_in(world) for _ in range(5)]
     for action in reversed(writes[1:]):
         world.approve(action)

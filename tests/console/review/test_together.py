@@ -129,3 +129,24 @@ def test_an_open_case_hears_of_a_new_write_and_of_a_new_transcript(world, analys
     assert "The undecided writes or their facts have changed" in news()
     say(world, "user: Wait.")
     assert "The conversation has changed" in news()
+
+
+def test_both_pages_say_what_an_approved_write_waits_for(world, analyst):
+    first, second = refund_in(world), refund_in(world, 1000)
+    assert "1 earlier write is undecided" in text_of(analyst.get(url(second)))
+    world.run(world.approve(second))
+
+    assert "Approved, and waiting its turn." in text_of(analyst.get(url(second)))
+    assert "Waits for write 1" in text_of(analyst.get(url(first, "thread/")))
+    assert "will be sent even if you reject this one" in text_of(analyst.get(url(first)))
+
+
+def test_a_write_that_came_back_after_a_failure_says_why(world, analyst):
+    first, second = refund_in(world), refund_in(world, 1000)
+    confirm(analyst, first, choose(first, "approve") | choose(second, "approve"))
+    world.office.always_reply("execute", {"status": "failed", "message": "Declined."})
+    assert [world.run(action).state for action in (first, second)] == ["failed", "pending"]
+
+    text = text_of(analyst.get(url(first, "thread/")))
+    assert "Earlier write failed. An earlier write of its thread had no effect." in text
+    assert "Going out $10.00" in text

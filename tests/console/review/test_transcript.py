@@ -16,7 +16,7 @@ from console.views.review.conversation.mentions import Mention
 from console.views.review.conversation.turns import MAX_MARKS, turns_of
 from tests.console.review.bookings import TOOL, facts_are
 from tests.console.review.reading import signed_in, submit, text_of, url
-from tests.console.review.threads import refund_in, say, write
+from tests.console.review.threads import THREAD, refund_in, say, write
 
 
 def marks_in(html):
@@ -83,6 +83,35 @@ def test_the_page_shows_it_as_text_with_the_arguments_marked(world, analyst):
     assert marks_in(page.content.decode()) == ["$25.50", action.target, "Highlights"]
 
 
+@pytest.mark.parametrize(
+    ("role", "text", "html"),
+    [
+        ("assistant", "**Id: AB12** <i>", "<strong>Id: <mark>AB12</mark></strong> &lt;i&gt;"),
+        ("assistant", "**** **** 4242, 2**3**4", "**** **** 4242, 2**3**4"),
+        ("user", "**Now**", "**Now**"),
+    ],
+)
+def test_only_the_agents_bold_is_drawn(role, text, html):
+    (turn,) = turns_of([{"role": role, "text": text}], [Mention("AB12", spellings.token("AB12"))])
+    assert turn.html == html
+
+
+def test_a_card_number_is_masked_on_both_pages_and_erasure_clears_both(world, analyst):
+    action = refund_in(world)
+    say(world, "user: I am Ines Varga, and my card is 4242 4242 4242 4242.")
+    pages = [url(action), url(action, "thread/")]
+    for text in (text_of(analyst.get(page)) for page in pages):
+        assert "Ines Varga" in text
+        assert "4242 4242" not in text
+
+    world.reject(action)
+    request_erasure(action.customer_id, by=world.compliance.actor)
+    for reply in (analyst.get(page, follow=True) for page in pages):
+        assert reply.status_code == 200
+        assert "Ines Varga" not in reply.content.decode()
+        assert THREAD not in reply.content.decode()
+
+
 def test_an_id_with_no_source_is_pointed_out_whatever_its_field_is_called(world, analyst, stay):
     looked_up = world.payment(customer="cus_1")
     anothers = world.payment(customer="cus_2")
@@ -90,17 +119,16 @@ def test_an_id_with_no_source_is_pointed_out_whatever_its_field_is_called(world,
         arguments = {"transaction_id": id}
         read(active(), world.caller, "lookup_transaction", arguments, source=ask_connector)
     action = stay(
-        a="RM401", b="card_771", c=looked_up, d="RM999", e="RM40", f=anothers,
+        a="RM401", b="card_771", c=looked_up, d="RM999", e="RM40", f=anothers, g="RM402",
         guest_id="Smith", day="2031-03-02", promotion="spring_25",
     )  # fmt: skip
-    say(world, "user: Room RM401 please.", "assistant: I will book RM999.")
+    say(world, "user: Rooms RM401 and RM402 please.", "assistant: I will book RM999.")
     page = analyst.get(url(action))
 
-    assert part(page, "data-unsourced").startswith(
-        f"No source for RM999 (only the agent says it); RM40; {anothers}. Not in"
-    )
+    assert part(page, "data-unsourced").startswith(f"No source for RM40; {anothers}. Not in")
     assert part(page, "data-sourced") == (
-        f"Found: RM401 from the user; card_771 in the facts; {looked_up} in the agent's reads."
+        f"Found: RM401, RM402 from the user; card_771 in the facts; {looked_up} in the agent's "
+        "reads; RM999 only in the agent's own turns."
     )
 
 

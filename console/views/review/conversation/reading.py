@@ -1,5 +1,6 @@
 """The conversation behind one write, or behind all the writes of a thread."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -23,12 +24,17 @@ class Ids:
     untraced: int
 
     @property
-    def found(self) -> list[Traced]:
-        return [id for id in self.traced if id.source]
+    def found(self) -> list[tuple[str, list[str]]]:
+        """Each source with its ids."""
+        by_source = defaultdict(list)
+        for each in self.traced:
+            if each.source:
+                by_source[each.source].append(each.id)
+        return list(by_source.items())
 
     @property
-    def missing(self) -> list[Traced]:
-        return [id for id in self.traced if not id.source]
+    def missing(self) -> list[str]:
+        return [each.id for each in self.traced if not each.source]
 
 
 @dataclass

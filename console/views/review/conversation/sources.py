@@ -1,4 +1,4 @@
-"""Where each id in a write could have come from. The agent's own words are no source."""
+"""Where each id in a write could have come from, the best source first."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -24,7 +24,6 @@ class Traced:
     id: str
     # Empty if it was found nowhere.
     source: str
-    said_by_agent: bool
 
 
 @dataclass
@@ -40,7 +39,7 @@ class Sources:
             return lower in text and pattern.search(text) is not None
 
         source = next((name for name, text in self._in_order() if has(text)), "")
-        return Traced(id.text, source, not source and has(self._by_role["assistant"]))
+        return Traced(id.text, source)
 
     def _in_order(self) -> Iterator[tuple[str, str]]:
         """Lazily, so that the log is asked only about an id that nothing else has."""
@@ -49,6 +48,8 @@ class Sources:
         yield "in a tool's turn", self._by_role["tool"]
         yield "in a system turn", self._by_role["system"]
         yield "in the agent's reads", self._reads
+        # No alarm: it most often comes from a read that did not pass through Secondkey.
+        yield "only in the agent's own turns", self._by_role["assistant"]
 
     @cached_property
     def _by_role(self) -> dict[str, str]:

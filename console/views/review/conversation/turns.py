@@ -17,6 +17,8 @@ MAX_MARKS = 2000
 MAX_UNFOLDED_CHARACTERS = {"user": 4000, "assistant": 4000, "tool": 400, "system": 400}
 _SPEAKERS = {"user": "User", "assistant": "Agent", "tool": "Tool", "system": "System"}
 _EXCERPT_CHARACTERS = 120
+# Models write **bold**. It may hold whole highlights, and a masked card's stars are left alone.
+_BOLD = re.compile(r"(?<![*\w])\*\*(?!\s)((?:[^*<\n]|<mark>[^*<]*</mark>)+)(?<!\s)\*\*(?![*\w])")
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,10 @@ def turns_of(messages: Sequence[Message], mentions: Sequence[Mention] = ()) -> l
         text = message["text"].strip()
         found = [match.span() for match in islice(pattern.finditer(text), left)]
         left -= len(found)
-        turns.append(Turn(message["role"], text, _marked(text, found), len(found)))
+        html = _marked(text, found)
+        if message["role"] == "assistant":
+            html = _BOLD.sub(r"<strong>\1</strong>", html)
+        turns.append(Turn(message["role"], text, mark_safe(html), len(found)))
     return turns[::-1]
 
 
@@ -57,7 +62,7 @@ def _marked(text: str, spans: list[tuple[int, int]]) -> str:
     for start, stop in spans:
         parts += [_inert(text[done:start]), "<mark>", _inert(text[start:stop]), "</mark>"]
         done = stop
-    return mark_safe("".join([*parts, _inert(text[done:])]))
+    return "".join([*parts, _inert(text[done:])])
 
 
 def _inert(text: str) -> str:
