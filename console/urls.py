@@ -16,6 +16,7 @@ urlpatterns = [
     path("deliveries/", include("console.views.deliveries.urls")),
     path("insights/", include("console.views.insights.urls")),
     path("manage/", include("console.views.manage.urls")),
+    path("manage/configuration/", include("console.views.drafting.urls")),
     path("notices/", shell.notices, name="notices"),
     path("oauth/", include("console.oauth.urls")),
     path("reconciliation/", include("console.views.reconciliation.urls")),

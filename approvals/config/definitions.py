@@ -60,7 +60,7 @@ class Change:
     @property
     def texts(self) -> tuple[str, str]:
         """Both definitions for a person to read, with hidden characters spelled out."""
-        return _as_text(self.before), _as_text(self.after) if self.after else ""
+        return as_text(self.before), as_text(self.after) if self.after else ""
 
     def difference(self) -> list[str]:
         """As a unified diff. A very long one says how much is left out."""
@@ -101,7 +101,7 @@ def _source(tool: Tool) -> tuple[str, str]:
     return min(tool.routes.values()), tool.operation.name if tool.operation else ""
 
 
-def _as_text(operation: Operation) -> str:
+def as_text(operation: Operation) -> str:
     parts = _in_order(operation)
     lines = ["description:", *(f"  {line}" for line in parts.pop("description").split("\n"))]
     for name, part in parts.items():

@@ -2,13 +2,21 @@
 
 from copy import copy
 
-from django.db.models import Q, Sum
+from django.db.models import Q, QuerySet, Sum
 
 from approvals.config.resolved import Config
 from approvals.models import Action
 from approvals.policy.authority import DAY
 from approvals.policy.rules import Requirements, evaluate, subject_for
 from approvals.values.states import State
+
+LATEST = 20
+
+
+def latest(actions: QuerySet[Action]) -> list[Action]:
+    """Those whose details were erased cannot be tried."""
+    whole = actions.filter(personal__isnull=False).exclude(state=State.SUPERSEDED)
+    return list(whole.select_related("personal").order_by("-created_at", "-id")[:LATEST])
 
 
 def asked_of(action: Action, config: Config) -> Requirements | None:

@@ -11,6 +11,7 @@ from django.views.decorators.http import require_safe
 from approvals.models import Drift, Pause, User
 from approvals.models.audit import LogCheck
 from approvals.models.outbox import TROUBLED, Delivery
+from approvals.models.proposals import ConfigProposal
 from approvals.models.reconciliation import UNEXPLAINED, Finding
 from approvals.runtime import database_trouble, health
 from console.access import may_open, signed_in
@@ -84,6 +85,7 @@ def standing_notices(person: User) -> dict[str, Any]:
         "pauses": Pause.objects.in_force().order_by("started_at"),
         "withheld": list(Drift.objects.order_by("tool").values_list("tool", flat=True)),
         "upstreams_url": url_for(person, "manage:upstreams"),
+        "proposals": _to_answer(person),
         "health": status,
         # Processes also fall silent when the database refuses their heartbeats.
         "database_trouble": status.anything_down and database_trouble.probe(),
@@ -94,6 +96,13 @@ def standing_notices(person: User) -> dict[str, Any]:
         "controls_url": url_for(person, "controls:index"),
         "health_url": url_for(person, "manage:health"),
     }
+
+
+def _to_answer(person: User) -> list[tuple[int, str]]:
+    if not person.has_role("admin"):
+        return []
+    waiting = ConfigProposal.objects.waiting().exclude(proposed_by=person).order_by("id")
+    return list(waiting.values_list("id", "proposed_by__username")[:3])
 
 
 @signed_in

@@ -20,6 +20,7 @@ from approvals.controls.pauses import pause
 from approvals.models import ConfigVersion
 from approvals.models.reconciliation import Finding
 from tests.approvals.batches.sending import refund_item, sent
+from tests.approvals.drafting.steps import propose
 from tests.console.oauth.application import Application
 from tests.console.review.reading import signed_in
 from tests.console.signin.steps import give_app, load_settings, running_provider
@@ -75,6 +76,9 @@ WHO_MAY_OPEN = {
     ("compliance", "admin"): """
         audit/integrity/ audit/integrity/result/ audit/integrity/verify/ audit/integrity/checkpoint/
         manage/configuration/ manage/configuration/<number>/ manage/configuration/upstreams/
+        manage/configuration/<number>/text/ manage/configuration/proposals/
+        manage/configuration/proposals/<proposal_id>/
+        manage/configuration/proposals/<proposal_id>/text/
     """,
     ("admin",): """
         deliveries/test/ deliveries/dismiss/ manage/start/ manage/health/
@@ -86,6 +90,14 @@ WHO_MAY_OPEN = {
         manage/people/<person_id>/deactivate/ manage/people/<person_id>/reactivate/
         manage/people/<person_id>/reset/
         manage/people/requests/<request_id>/agree/ manage/people/requests/<request_id>/decline/
+        manage/configuration/draft/ manage/configuration/draft/discard/
+        manage/configuration/draft/update/ manage/configuration/draft/text/
+        manage/configuration/draft/rules/new/ manage/configuration/draft/rules/<position>/
+        manage/configuration/draft/checks/new/ manage/configuration/draft/limits/<role>/
+        manage/configuration/draft/budgets/new/ manage/configuration/draft/budgets/<position>/
+        manage/configuration/draft/tools/<connector>/ manage/configuration/draft/review/
+        manage/configuration/<number>/again/ manage/configuration/proposals/<proposal_id>/again/
+        manage/configuration/proposals/<proposal_id>/answer/
     """,
 }
 TABLE = {route: who for who, routes in WHO_MAY_OPEN.items() for route in routes.split()}
@@ -133,7 +145,9 @@ def values(world, tmp_path, monkeypatch):
     world.configure(
         f'[connectors.files]\nkind = "documents"\nfolder = "{tmp_path}"\n'
         'smtp_url_env = "SMTP_URL"\nsender = "help@example.com"\n'
-        '[tools.send_document]\nconnector = "files"'
+        '[tools.send_document]\nconnector = "files"\n'
+        '[[rules]]\nname = "Tags"\ntools = ["tag_transaction"]\nqueue = "Tags"\n'
+        '[[budgets]]\nname = "All"\nper = "all"\nwindow = "1d"\nmax_count = 100'
     )
     _, _, host = world.add_agent("chat-bot", ["send_document"], per_customer=True)
     caller = authenticate(mint(host, customer="cus_1", email="sample@example.com")[0])
@@ -156,6 +170,10 @@ def values(world, tmp_path, monkeypatch):
         "number": ConfigVersion.objects.latest("number").number,
         "person_id": spare.id,
         "request_id": second_admin.change("analyst2", roles=["senior"], by=asker).request.id,
+        "proposal_id": propose(asker, "max_count = 100", "max_count = 200").id,
+        "position": 0,
+        "role": "analyst",
+        "connector": "office",
         "provider_id": "sso",
         "consent": Application().consent_address(),
         "link": second_admin.invite("invited", roles=["compliance"], by=asker).key,

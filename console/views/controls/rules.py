@@ -64,9 +64,13 @@ def effects(rule: Rule) -> Iterator[str]:
             if rule.approvals == 1
             else f"{rule.approvals} different people must approve."
         )
+    if rule.teams:
+        yield f"It takes one approver from {' and one from '.join(rule.teams)}."
     if rule.role:
         yield _ROLES[rule.role]
     yield from (_CONFIRMATIONS[step] for step in rule.confirm)
+    if rule.separate_taker:
+        yield "No approver may also carry it out by hand."
     if rule.bulk is not None:
         yield (
             "It may be approved in bulk, unless it has a warning."

@@ -1,4 +1,4 @@
-"""The configuration in force and its history. Only `secondkey config apply` changes it."""
+"""The configuration in force and its history."""
 
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -15,9 +15,10 @@ from approvals.config.lint import lint
 from approvals.config.named_agents import agent_warnings
 from approvals.config.resolved import Rule
 from approvals.models import ConfigVersion, Role
+from approvals.models.proposals import ConfigDraft, ConfigProposal
 from approvals.policy.withholding import withheld_among
 from approvals.values.durations import in_words
-from console.access import roles
+from console.access import person, roles
 from console.paging import page_of
 
 _CONFIRMATIONS = {"amount": "retype the amount", "second_factor": "second factor"}
@@ -51,6 +52,11 @@ def index(request: HttpRequest) -> HttpResponse:
             (tool, sorted(set(tool.routes.values()))) for _, tool in sorted(config.tools.items())
         ],
         "withheld": withheld_among(config.tools.values()),
+        "has_draft": ConfigDraft.objects.filter(author=person(request)).exists(),
+        "waiting": ConfigProposal.objects.waiting()
+        .select_related("proposed_by")
+        .defer("text", "definitions")
+        .order_by("id"),
         "page": page_of(
             ConfigVersion.objects.defer("source", "stored"), request, ["-number"], size=10
         ),
@@ -66,6 +72,7 @@ def version(request: HttpRequest, number: int) -> HttpResponse:
     context = {
         "version": shown,
         "earlier": earlier,
+        "proposal": ConfigProposal.objects.filter(version=shown).only("reason").first(),
         "hunks": changes(earlier.source, shown.source) if earlier else [],
         "redefined": _redefined(earlier.number, number) if earlier else [],
         "is_active": not ConfigVersion.objects.filter(number__gt=number).exists(),
@@ -80,7 +87,7 @@ def _redefined(earlier: int, number: int) -> list[tuple[Change, list[list[Line]]
 
 def changes(before: str, after: str) -> list[list[Line]]:
     """Runs of changed lines, each with three lines of context."""
-    old, new = before.splitlines(), after.splitlines()
+    old, new = _lines(before), _lines(after)
     hunks = []
     for group in SequenceMatcher(None, old, new).get_grouped_opcodes(3):
         lines: list[Line] = []
@@ -93,6 +100,11 @@ def changes(before: str, after: str) -> list[list[Line]]:
                 lines += [Line("added", None, j + 1, new[j]) for j in news]
         hunks.append(lines)
     return hunks
+
+
+def _lines(text: str) -> list[str]:
+    """As TOML has them. After any other line separator, a comment would look as if it had ended."""
+    return text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []
 
 
 def _conditions(rule: Rule) -> str:
@@ -109,6 +121,7 @@ def _demands(rule: Rule) -> list[str]:
         rule.deny and f"denied: “{rule.deny}”",
         rule.approvals and f"{rule.approvals} approval{'s' if rule.approvals > 1 else ''}",
         rule.role and f"{rule.role} role",
+        rule.teams and f"one approver from each of {', '.join(rule.teams)}",
         rule.queue and f"queue “{rule.queue}”",
         rule.require_evidence and "evidence required",
         *(_CONFIRMATIONS[step] for step in rule.confirm),
