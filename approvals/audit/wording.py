@@ -215,6 +215,11 @@ SENTENCES: dict[str, str | Callable[[Detail], str]] = {
     "batch.stopped": "{who} stopped the batch {target}.",
     "batch.finished": "Every row of the batch {target} has ended.",
     "batch.downloaded": "{who} downloaded the outcome of the batch {target} as {format}.",
+    "upload.read": "{who} uploaded a file for {tool}, to look it over (rows: {rows}).",
+    "upload.confirmed": (
+        "{who} confirmed an upload as the batch {batch} (rows: {rows}, left out: {left_out})."
+    ),
+    "upload.removed": "An upload for {tool} was removed, and staged nothing ({code_}).",
     "decision.refused": "{who} tried to {decision} it and was refused ({code_}).",
     "call.refused": "A call by {agent} was refused ({code_}).",
     "call.previewed": "{who} asked what {tool} would do, and staged nothing.",
@@ -233,8 +238,16 @@ SENTENCES: dict[str, str | Callable[[Detail], str]] = {
     "agent.key_issued": "{who} issued {agent} a key ending in {key_hint}.",
     "agent.key_revoked": "{who} revoked a key of {agent}.",
     "agent.revoked": "{who} revoked the agent {agent}.",
-    "agent.permit_given": "{who} let {person} connect applications to {agent}.",
-    "agent.permit_withdrawn": "{who} stopped {person} from connecting applications to {agent}.",
+    "agent.permit_given": _with(
+        "tools",
+        "{who} let {person} ask in the console for {tools}.",
+        "{who} let {person} connect applications to {agent}.",
+    ),
+    "agent.permit_withdrawn": _with(
+        "tools",
+        "{who} stopped {person} from asking in the console for {tools}.",
+        "{who} stopped {person} from connecting applications to {agent}.",
+    ),
     "connection.made": "{who} connected an application at {destination} to {agent}.",
     "connection.ended": "{who} ended the connection of {person} at {destination} ({code_}).",
     "config.applied": _with(

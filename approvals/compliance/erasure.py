@@ -11,6 +11,7 @@ from approvals.access.sent_forms import drop_replies
 from approvals.audit.exports.stored import remove_for_erasure
 from approvals.audit.keys import CannotSeal
 from approvals.audit.record import record
+from approvals.batches.uploads import remove_uploads_for_erasure
 from approvals.compliance.holdings import Holdings, find_customer
 from approvals.compliance.legal_holds import holds_against
 from approvals.compliance.removal import lock_removals, remove
@@ -108,6 +109,7 @@ def _erase(erasure: Erasure, by: Actor) -> None:
     )
     CustomerToken.objects.filter(customer=customer).update(email="", thread="", metadata={})
     remove_for_erasure()
+    remove_uploads_for_erasure(by)
     drop_replies()
     now = timezone.now()
     Customer.objects.filter(id=customer).update(erased_at=now)

@@ -11,6 +11,7 @@ def preview_lines(held: Holdings) -> list[str]:
         f"Erasing {held.customer} would remove:",
         *counts,
         "  Every stored export",
+        "  Every upload that is not confirmed",
         *(f"It would wait for {it.id}, which is {it.state}." for it in held.open_actions()),
         *hold_lines(held),
         *remnant_lines(held),
