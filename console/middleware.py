@@ -5,18 +5,39 @@ from functools import cache
 from urllib.parse import unquote
 from zoneinfo import available_timezones
 
+from django.conf import settings
 from django.http import HttpRequest
 from django.http.response import HttpResponseBase
 from django.utils import timezone
 
 from approvals.values.redaction import excerpt, is_storable
 from console.access import AGENT_PATHS
+from console.spreadsheets.tables import MAX_FILE_BYTES
 from console.views.errors import Resent, error_page
 
 Handler = Callable[[HttpRequest], HttpResponseBase]
 
 ZONE_COOKIE = "zone"
 _zones = cache(available_timezones)
+
+
+def refuse_large_forms(respond: Handler) -> Handler:
+    """By the length that a request states, before any of it is read."""
+
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        length = request.headers.get("Content-Length", "")
+        is_too_large = length.isdecimal() and int(length) > settings.FILE_UPLOAD_MAX_MEMORY_SIZE
+        if is_too_large and not request.path_info.startswith(AGENT_PATHS):
+            return error_page(
+                request,
+                413,
+                "That is too large",
+                f"A file may have at most {MAX_FILE_BYTES >> 20} MB. Nothing was changed. Go back, "
+                "and send it in parts.",
+            )
+        return respond(request)
+
+    return middleware
 
 
 def refuse_unstorable_input(respond: Handler) -> Handler:

@@ -1,5 +1,6 @@
 """What makes two requests the same form, and the encryption of the reply that they share."""
 
+import hashlib
 import json
 from base64 import b64decode, b64encode, urlsafe_b64encode
 from functools import partial
@@ -33,7 +34,7 @@ class Submission:
     """The token is stored nowhere, so the database and the secret key together open no reply."""
 
     def __init__(self, request: HttpRequest) -> None:
-        fields = sorted(request.POST.lists())
+        fields = [*sorted(request.POST.lists()), *_files_in(request)]
         form_round = request.headers.get(ROUND_HEADER)
         sent = json.dumps([request.get_full_path(), fields, is_htmx(request), form_round])
         self.digest = _keyed("digest", sent).hex()
@@ -69,6 +70,15 @@ class Submission:
             reply.cookies[name] = value
             reply.cookies[name].update(attributes)
         return reply
+
+
+def _files_in(request: HttpRequest) -> list[tuple[str, list[str]]]:
+    """By their digests: another file from the same page is another form."""
+    found = []
+    for name, file in sorted(request.FILES.dict().items()):
+        found.append((name, [hashlib.sha256(file.read()).hexdigest()]))
+        file.seek(0)
+    return found
 
 
 def _keyed(purpose: str, text: str) -> bytes:

@@ -58,6 +58,7 @@ MIDDLEWARE = [
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "console.middleware.refuse_large_forms",
     # Before anything that looks a cookie up in the database.
     "console.middleware.refuse_unstorable_input",
     "console.repeats.middleware.answer_forms_once",
@@ -73,6 +74,10 @@ MIDDLEWARE = [
     "console.repeats.middleware.StopRepeats",
 ]
 CSRF_FAILURE_VIEW = "console.views.errors.stale_form"
+
+# A spreadsheet holds personal details, so it is never written to a temporary file.
+FILE_UPLOAD_HANDLERS = ["django.core.files.uploadhandler.MemoryFileUploadHandler"]
+FILE_UPLOAD_MAX_MEMORY_SIZE = 16 * 1024 * 1024
 
 # The wheel carries the templates inside the package; a checkout has them at its top.
 _templates = _package / "templates"
