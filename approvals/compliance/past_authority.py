@@ -62,6 +62,7 @@ class AccessHistory:
     """Each question is about the state just before the event `before`, or else at the end."""
 
     def __init__(self, until: datetime | None = None) -> None:
+        self.until = until
         events = Event.objects.filter(type__in=_TYPES)
         self._by_subject: dict[tuple[str, str], list[Event]] = defaultdict(list)
         for event in (events.filter(at__lt=until) if until else events).order_by("id"):

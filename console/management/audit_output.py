@@ -10,10 +10,12 @@ from tempfile import NamedTemporaryFile, TemporaryFile
 from typing import IO
 
 from django.core.management import CommandError
+from django.utils import timezone
 
 from approvals.access.limits import in_words
 from approvals.audit.findings import Verdict
 from approvals.compliance.past_authority import AccessHistory
+from approvals.compliance.past_teams import covers_at
 from approvals.compliance.report import Report
 from console.text import plain
 
@@ -67,6 +69,8 @@ def report_lines(report: Report, zone: tzinfo) -> Iterator[str]:
     for outcome, count in report.outcomes.most_common():
         yield f"  {outcome.replace('_', ' ')}: {count:,}"
     yield f"Settled by a person: {report.settled_by_hand:,}"
+    for both, count in report.under_cover.most_common():
+        yield f"Approved by {both}, under cover: {count:,}"
     yield f"Approved over a failed check: {report.over_failed_check:,}"
     for name, count in report.overruled():
         yield f"  {plain(name)}: {count:,}"
@@ -91,8 +95,13 @@ def access_lines(history: AccessHistory) -> Iterator[str]:
     yield "\nPeople"
     for person in history.people():
         roles = (", ".join(person.roles) or "no role") if person.active else "deactivated"
+        roles += f"; in {', '.join(person.teams)}" if person.teams else ""
         limits = f"one action: {in_words(person.per_action)}; 24 hours: {in_words(person.per_day)}"
         yield f"  {person.name} ({roles}): {limits if person.decides else 'could not approve'}"
+    for queue, teams in history.confined().items():
+        yield f"  The queue {plain(queue)} was confined to {', '.join(teams)}"
+    for cover in covers_at(history.until or timezone.now()):
+        yield f"  {cover.deputy} covered for {cover.absent}"
     yield "\nAgents"
     for agent in history.agents():
         grants = "revoked" if agent.revoked else ", ".join(agent.grants) or "no grant"

@@ -10,6 +10,8 @@ from django.templatetags.static import static
 from django.utils import timezone
 from django.utils.html import format_html
 
+from approvals.models import Action, User
+from approvals.policy.visibility import may_see
 from approvals.values.money import Money
 from approvals.values.states import State
 from console import text
@@ -125,6 +127,12 @@ def icon(name: str) -> str:
         static("console/icons.svg"),
         name,
     )
+
+
+@register.filter
+def seen_by(action: Action, viewer: User) -> bool:
+    """For an action that a page mentions beside the one that it is about."""
+    return may_see(viewer, action.queue)
 
 
 @register.inclusion_tag("components/field.html")

@@ -9,6 +9,7 @@ from django.views.decorators.http import require_safe
 
 from approvals.access.limits import in_words
 from approvals.compliance.past_authority import AccessHistory
+from approvals.compliance.past_teams import covers_at
 from approvals.compliance.report import controls_report, departures
 from approvals.models.audit import LogCheck
 from console.access import roles
@@ -40,6 +41,7 @@ def controls(request: HttpRequest) -> HttpResponse:
                 "received": [money for _, money in sorted(report.received.items())],
                 "outcomes": report.outcomes.most_common(),
                 "approvers": report.approvals_by_person.most_common(),
+                "under_cover": report.under_cover.most_common(),
                 "check": LogCheck.objects.filter(kind=LogCheck.Kind.VERIFY).first(),
             }
     return render(request, "audit/controls.html", context, status=400 if form.errors else 200)
@@ -69,5 +71,7 @@ def access(request: HttpRequest) -> HttpResponse:
                 (one, in_words(one.per_action), in_words(one.per_day)) for one in history.people()
             ],
             "agents": history.agents(),
+            "confined": history.confined(),
+            "covers": covers_at(moment),
         }
     return render(request, "audit/access.html", context, status=400 if form.errors else 200)

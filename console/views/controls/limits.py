@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
@@ -10,10 +11,11 @@ from django.views.decorators.http import require_safe
 from approvals.config.active import active
 from approvals.config.named_agents import agent_warnings
 from approvals.config.tables import RoleLimits
-from approvals.models import User
+from approvals.models import Action, User
 from approvals.models.people import DECIDING_ROLES, Role
 from approvals.policy.authority import Panel, deciders
 from approvals.policy.budgets import BudgetUse, usage
+from approvals.policy.visibility import hidden_queues, may_work_on, visible_to
 from approvals.values.durations import in_words
 from approvals.values.money import Money
 from console.access import EVERY_ROLE, person, roles
@@ -56,7 +58,7 @@ class Gauge:
 @require_safe
 def budgets(request: HttpRequest) -> HttpResponse:
     config = active()
-    uses = usage(config)
+    uses = _without_hidden_customers(usage(config), visible_to(person(request), config))
     shown = [
         {
             "budget": budget,
@@ -76,6 +78,10 @@ def approvers(request: HttpRequest) -> HttpResponse:
     config = active()
     panel = Panel(deciders(), [], config)
     people = {someone: _standing(someone, panel) for someone in panel.people}
+    hidden = hidden_queues(person(request), config)
+    for someone in panel.people:
+        if any(may_work_on(someone, queue, config) for queue in hidden):
+            people[someone] |= {"fullest": None, "is_hidden": True}
     tables = {role: RoleLimits() for role in DECIDING_ROLES} | {
         Role(name): table for name, table in config.approver_limits.items()
     }
@@ -88,6 +94,16 @@ def approvers(request: HttpRequest) -> HttpResponse:
         ],
     }
     return render(request, "controls/limits.html", context)
+
+
+def _without_hidden_customers(uses: list[BudgetUse], visible: Q) -> list[BudgetUse]:
+    """A customer's line would tell of their actions. Totals stay, since everyone shares them."""
+    if not visible:
+        return uses
+    names = {use.subject for use in uses if use.budget.per == "customer"}
+    theirs = Action.objects.filter(~visible, customer__in=names)
+    hidden = set(theirs.values_list("customer", flat=True).distinct())
+    return [use for use in uses if use.budget.per != "customer" or use.subject not in hidden]
 
 
 def _gauges(use: BudgetUse) -> list[Gauge]:

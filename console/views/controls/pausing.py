@@ -10,14 +10,16 @@ from django.utils.text import capfirst
 from django.views.decorators.http import require_POST, require_safe
 
 from approvals.config.active import active
+from approvals.config.team_tables import queue_key
 from approvals.controls import pauses
 from approvals.models import Action, Agent, Pause
+from approvals.policy.visibility import hidden_queues
 from approvals.values.errors import Refusal
 from console.access import EVERY_ROLE, person, roles
 from console.paging import page_of
 
 LISTED_IN_FLIGHT = 10
-_LISTED_COLUMNS = ("agent", "tool", "title", "state", "updated_at")
+_LISTED_COLUMNS = ("agent", "tool", "title", "state", "updated_at", "queue")
 
 
 @roles(*EVERY_ROLE)
@@ -59,7 +61,7 @@ def resume(request: HttpRequest, pause_id: int) -> HttpResponse:
 @require_safe
 def in_flight(request: HttpRequest, pause_id: int) -> HttpResponse:
     pause = get_object_or_404(Pause, id=pause_id)
-    shown = _with_actions(pause, pauses.in_flight(pause).only(*_LISTED_COLUMNS))
+    shown = _with_actions(pause, pauses.in_flight(pause).only(*_LISTED_COLUMNS), _hidden(request))
     return render(request, "controls/in_flight.html", {"shown": shown})
 
 
@@ -71,8 +73,9 @@ def _page(
     ended = Pause.objects.exclude(ended_at=None).annotate(lasted=F("ended_at") - F("started_at"))
     # Read once for all the pauses, and not at all if there is none.
     flying = pauses.in_flight(Pause(scope=Pause.Scope.ALL)).only(*_LISTED_COLUMNS)
+    in_force, hidden = Pause.objects.in_force().order_by("-id"), _hidden(request)
     context = {
-        "in_force": [_with_actions(it, flying) for it in Pause.objects.in_force().order_by("-id")],
+        "in_force": [_with_actions(it, flying, hidden) for it in in_force],
         "choices": {
             "One agent": {f"agent:{name}": name for name in agents.values_list("name", flat=True)},
             "One tool": {f"tool:{name}": name for name in tools},
@@ -87,15 +90,21 @@ def _page(
     )
 
 
-def _with_actions(pause: Pause, in_flight: Iterable[Action]) -> dict[str, Any]:
+def _hidden(request: HttpRequest) -> set[str]:
+    return hidden_queues(person(request), active())
+
+
+def _with_actions(pause: Pause, in_flight: Iterable[Action], hidden: set[str]) -> dict[str, Any]:
     covered = [
         action
         for action in in_flight
         if (pause.scope, pause.name)
         in {("all", ""), ("agent", action.agent_id), ("tool", action.tool)}
+        and queue_key(action.queue) not in hidden
     ]
     return {
         "pause": pause,
+        "some_are_hidden": bool(hidden),
         "actions": covered[:LISTED_IN_FLIGHT],
         "more": len(covered[LISTED_IN_FLIGHT:]),
     }

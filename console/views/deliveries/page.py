@@ -8,6 +8,7 @@ from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
 from django.views.decorators.http import require_POST, require_safe
 
+from approvals.batches.visibility import batches_for
 from approvals.config.active import active
 from approvals.config.named_agents import agent_warnings
 from approvals.models.outbox import TROUBLED, Delivery
@@ -34,13 +35,18 @@ def index(request: HttpRequest) -> HttpResponse:
     finished = deliveries.filter(finished_at__isnull=False).order_by("-finished_at")
     config = active()
     receivers = standings(config)
+    page = page_of(deliveries.filter(TROUBLED), request, ["-id"], size=25)
+    recent = list(finished[:RECENT])
+    batches = {delivery.batch_id for delivery in (*page.rows, *recent)} - {None}
+    seen = batches_for(person(request), config).filter(id__in=batches).values_list("id", flat=True)
     context = {
         "advice": agent_warnings(config, ["webhooks", "notifications"]),
         "standings": receivers,
         "held_up": health.status().deliveries_wait,
         "testing": any(it.last_test and not it.last_test.finished_at for it in receivers),
-        "page": page_of(deliveries.filter(TROUBLED), request, ["-id"], size=25),
-        "recent": finished[:RECENT],
+        "page": page,
+        "recent": recent,
+        "hidden_batches": batches - {*seen},
     }
     return render(request, "deliveries/index.html", context)
 

@@ -16,9 +16,10 @@ from approvals.connectors.settings import ConnectorSettings, secret
 from approvals.models import Action, Attempt, Drift, Role
 from approvals.models.events import Unsealed
 from approvals.models.processes import ProviderFailure
+from approvals.policy.visibility import visible_to
 from approvals.providers.provider_health import KEPT_FOR
 from approvals.runtime import database_trouble, health
-from console.access import roles
+from console.access import person, roles
 
 MAX_TROUBLES = 10
 LATE = timedelta(seconds=30)
@@ -61,6 +62,7 @@ class ConnectorHealth:
 @require_safe
 def index(request: HttpRequest) -> HttpResponse:
     troubles = _recent_attempts().filter(outcome__in=(*NO_ANSWER, Attempt.Outcome.FAILED))
+    troubles = troubles.filter(visible_to(person(request), through="action"))
     overdue = Action.objects.filter(due_at__lt=Now() - LATE, paused_at=None)
     unsealed = Unsealed.objects.order_by("event_id").values_list("event__at", flat=True)
     context = {

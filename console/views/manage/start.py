@@ -12,6 +12,7 @@ from approvals.config.active import active
 from approvals.models import Action, Agent, Approval, Role, User
 from approvals.models.people import DECIDING_ROLES
 from approvals.policy.authority import who_can
+from approvals.policy.visibility import actions_for
 from approvals.tools.writes import WRITES
 from approvals.values.states import Effect, State
 from console.access import person, roles
@@ -28,7 +29,8 @@ def guide(request: HttpRequest) -> HttpResponse:
     problems = [text for each in config.connectors.values() for text in secret_problems(each)]
     deciders = User.objects.filter(is_active=True, roles__overlap=list(DECIDING_ROLES))
     agent = Agent.objects.filter(revoked_at=None, grants__overlap=[tool.name for tool in writes])
-    waiting = Action.objects.filter(state=State.PENDING).order_by("created_at", "id").first()
+    pending = actions_for(admin, config).filter(state=State.PENDING)
+    waiting = pending.order_by("created_at", "id").first()
     approved = Approval.objects.filter(action__run_after__isnull=False).exists()
     tried = Action.objects.exists()
     done = {

@@ -1,13 +1,14 @@
 from django import forms
 from django.contrib import messages
 from django.core.exceptions import BadRequest
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from approvals.config.active import active
 from approvals.models.reconciliation import UNEXPLAINED, Finding, Reconciliation
+from approvals.policy.visibility import visible_to
 from approvals.reconciliation import findings, runs
 from approvals.values.errors import Invalid, Refusal
 from console.access import is_htmx, leave_for, person, roles
@@ -31,11 +32,13 @@ def index(request: HttpRequest) -> HttpResponse:
     running = after is not None and any(not run or run.pk <= after for *_, run in lines)
     if is_htmx(request):
         return HttpResponse(status=204) if running else leave_for(request, request.path)
-    shown = Finding.objects.filter(~UNEXPLAINED if closed else UNEXPLAINED)
+    visible = visible_to(person(request), through="action")
+    shown = Finding.objects.filter(visible, ~UNEXPLAINED if closed else UNEXPLAINED)
     context = {
         "lines": lines,
         "running": running,
         "closed": closed,
+        "some_are_hidden": bool(visible),
         "compared": any(run and run.result == run.Result.COMPARED for *_, run in lines),
         "before_set_up": 0 if closed else findings.before_set_up().count(),
         "days": runs.PERIOD.days,
@@ -63,6 +66,9 @@ def explain_earlier(request: HttpRequest) -> HttpResponse:
 @roles(*findings.ROLES)
 @require_POST
 def explain(request: HttpRequest, finding_id: int) -> HttpResponse:
+    visible = visible_to(person(request), through="action")
+    if visible and not Finding.objects.filter(visible, id=finding_id).exists():
+        raise Http404
     note = request.POST.get("note", "")
     try:
         findings.explain(finding_id, by=person(request), note=note)

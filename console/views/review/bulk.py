@@ -55,7 +55,7 @@ def bulk(request: HttpRequest) -> HttpResponse:
     # A confirmation decides only the actions that it listed, whatever has joined the list since.
     if whole_list and not confirmed:
         ids = _next_batch(selection, decision, by)
-    actions = list(Action.objects.filter(pk__in=ids).order_by(*OLDEST_FIRST))
+    actions = list(selection.visible.filter(pk__in=ids).order_by(*OLDEST_FIRST))
     if not actions:
         advice = "Tick the actions that you want to decide together."
         messages.info(request, "Nothing in this list is waiting now." if whole_list else advice)

@@ -62,6 +62,7 @@ def decide(
                 seen=seen,
                 reason=reason,
                 typed_amount=form.get("typed_amount", ""),
+                approve_as=form.get("approve_as", ""),
                 second_factor=second_factor.confirmed_recently(request),
             )
         case ["reject"]:
@@ -95,4 +96,4 @@ def amend(request: HttpRequest, action_id: str) -> HttpResponse:
         )
     except Refusal as refusal:
         return page.show(request, action_id, refusal)
-    return redirect(order.url_of(amended.pk, selection, decided=action_id))
+    return page.go_to_replacement(request, amended)

@@ -40,7 +40,7 @@ def edit(request: HttpRequest, action_id: str) -> HttpResponse:
         except Refusal as refused:
             refusal = refused
         else:
-            return redirect(order.url_of(edited.pk, selection, decided=action_id))
+            return page.go_to_replacement(request, edited)
     context = {
         "action": action,
         "standing": standing,

@@ -7,8 +7,12 @@ from approvals.config.resolved import Config
 from approvals.lifecycle.deciding.decisions import REJECT_REASONS
 from approvals.models import Action, Attention, User
 from approvals.policy.authority import Panel, deciders, unapprovable
+from approvals.policy.seats import Seat
+from approvals.policy.visibility import visible_to
 from approvals.policy.warnings import needs_reason
+from approvals.values.errors import Refusal
 from approvals.values.states import WAITING, State
+from approvals.values.teams import in_words
 from console.text import words
 
 _WARNINGS = {
@@ -23,6 +27,8 @@ _NOT_YOURS = {
     "own_request": "Your request",
     "own_edit": "Your edit",
     "role_required": "Senior only",
+    "team_required": "Needs another team",
+    "outside_queue": "Not your queue",
     "over_limit": "Over your limit",
     "over_daily_limit": "Over your daily limit",
 }
@@ -33,6 +39,8 @@ _NOT_THEIRS = {
     "own_request": "asked for it",
     "own_edit": "edited it",
     "role_required": "is not a senior",
+    "team_required": "is in no team that it still needs",
+    "outside_queue": "is in no team of its queue",
     "over_limit": "has too low a limit",
     "over_daily_limit": "has too little left of their daily limit",
 }
@@ -68,11 +76,12 @@ def who_cannot(action: Action, config: Config) -> dict[User, str]:
 def flags_for(actions: Sequence[Action], viewer: User, config: Config) -> dict[str, list[Flag]]:
     waiting = [action for action in actions if action.state in WAITING]
     panel, stuck = Panel([viewer], waiting, config), unapprovable(waiting, config)
+    hidden = _hidden_among_warnings(waiting, viewer, config)
     return {
         action.id: [
             *_alerts(action),
             *(
-                _while_waiting(action, viewer, panel, action.id in stuck)
+                _while_waiting(action, viewer, panel, action.id in stuck, hidden)
                 if action.state in WAITING
                 else _afterwards(action, config)
             ),
@@ -90,14 +99,31 @@ def _alerts(action: Action) -> Iterator[Flag]:
         yield Flag("Paused")
 
 
-def _while_waiting(action: Action, viewer: User, panel: Panel, stuck: bool) -> Iterator[Flag]:
+def _hidden_among_warnings(actions: Sequence[Action], viewer: User, config: Config) -> set[str]:
+    ids = {warning.get("action_id") for action in actions for warning in action.warnings} - {None}
+    if not ids or not (visible := visible_to(viewer, config)):
+        return set()
+    return set(Action.objects.filter(~visible, id__in=ids).values_list("id", flat=True))
+
+
+def _while_waiting(
+    action: Action, viewer: User, panel: Panel, stuck: bool, hidden: set[str]
+) -> Iterator[Flag]:
     if stuck:
         yield Flag("Nobody can approve", "danger")
-    yield from map(warning_flag, action.warnings)
+    for warning in action.warnings:
+        flag = warning_flag(warning)
+        yield flag._replace(detail="") if warning.get("action_id") in hidden else flag
     if action.approvals_needed > 1:
         yield Flag(f"{panel.given(action)} of {action.approvals_needed} approvals", "accent")
-    if viewer.decides and not stuck and (refusal := panel.why_not(viewer, action)):
-        yield Flag(_NOT_YOURS.get(refusal.code, "Not for you"), detail=refusal.message)
+    if (quorum := panel.quorum(action)).teams_missing:
+        between = "and" if len(quorum.open_teams) == quorum.teams_missing else "or"
+        yield Flag(f"Needs {in_words(quorum.open_teams, between)}", "accent")
+    match panel.seat_for(viewer, action) if viewer.decides and not stuck else None:
+        case Refusal() as refusal:
+            yield Flag(_NOT_YOURS.get(refusal.code, "Not for you"), detail=refusal.message)
+        case Seat(absent=User() as absent):
+            yield Flag(f"For {absent}", detail="You would approve it as their deputy.")
     if action.amends_id or action.undo_of_id:
         yield Flag("Edited" if action.editors else "Amended" if action.amends_id else "Undo")
     if rules := ", ".join(dict.fromkeys(rule["name"] for rule in action.rules)):

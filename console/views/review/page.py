@@ -5,7 +5,7 @@ from datetime import timedelta
 from typing import Any
 
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils import timezone
@@ -19,6 +19,7 @@ from approvals.lifecycle.deciding.screen import snapshot
 from approvals.lifecycle.refusals import MAX_TEXT_LENGTH
 from approvals.models import Action
 from approvals.models.people import DECIDING_ROLES
+from approvals.policy.visibility import may_see
 from approvals.values.errors import Refusal
 from approvals.values.states import State
 from console.access import EVERY_ROLE, person, roles
@@ -48,6 +49,9 @@ def selection_of(request: HttpRequest) -> Selection:
 def show(request: HttpRequest, action_id: str, refusal: Refusal | None = None) -> HttpResponse:
     """After a refusal, the page as it stands now, with what the person typed still in it."""
     action, selection = find(action_id), selection_of(request)
+    # What was just tried may have moved it into a confined queue.
+    if not may_see(person(request), action.queue, selection.config):
+        raise Http404
     standing = Standing(action, person(request), selection.config)
     decided = request.GET.get("decided")
     previous, following = (order.neighbour(action, selection, backwards=b) for b in (True, False))
@@ -55,7 +59,9 @@ def show(request: HttpRequest, action_id: str, refusal: Refusal | None = None) -
     is_old = timezone.now() - action.facts_at > FACTS_STAY_FRESH
     context = {
         **case,
-        **_outcome(Action.objects.filter(pk=decided).first() if decided and not refusal else None),
+        **_outcome(
+            selection.visible.filter(pk=decided).first() if decided and not refusal else None
+        ),
         "refusal": refusal,
         "typed": request.POST,
         "previous_url": previous and order.url_of(previous, selection),
@@ -64,6 +70,18 @@ def show(request: HttpRequest, action_id: str, refusal: Refusal | None = None) -
         "facts_are_stale": is_old or case["evidence"].are_facts_overtaken,
     }
     return render(request, "review/action.html", context, status=refusal.status if refusal else 200)
+
+
+def go_to_replacement(request: HttpRequest, replacement: Action) -> HttpResponse:
+    selection = selection_of(request)
+    if may_see(person(request), replacement.queue, selection.config):
+        return redirect(
+            order.url_of(replacement.pk, selection, decided=replacement.amends_id or "")
+        )
+    messages.info(
+        request, "Your change is saved. A rule has put it in a queue that you cannot see."
+    )
+    return redirect(reverse("review:queue") + selection.query())
 
 
 def _outcome(decided: Action | None) -> dict[str, Any]:

@@ -11,8 +11,11 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from approvals.config.active import active
+from approvals.config.team_tables import queue_key
 from approvals.lifecycle.deciding import teamwork
 from approvals.models import Action, Agent, User
+from approvals.policy.seats import seats_of
+from approvals.policy.visibility import hidden_queues
 from approvals.values.money import Money
 from approvals.values.states import WAITING, Effect
 from console.access import EVERY_ROLE, is_htmx, person, roles
@@ -64,6 +67,7 @@ def queue(request: HttpRequest) -> HttpResponse:
     }
     if is_htmx(request):
         return render(request, "review/queue_live.html", context)
+    context["covered"] = [seat.absent for seat in seats_of(viewer) if seat.absent]
     agents = Agent.objects.order_by("name").values_list("name", flat=True)
     tools = [name for name, tool in config.tools.items() if tool.is_write]
     # A link may name a tool that has since left the configuration.
@@ -89,7 +93,9 @@ def _named_queues(selection: Selection) -> list[dict[str, Any]]:
         named = selection.filtered.filter(selection.tab.matches, ~Q(queue=""))
         counts = dict(named.values_list("queue").annotate(Count("pk")))
     chosen = selection.typed.get("queue", "")
-    names = sorted({"", chosen, *selection.config.queues, *counts})
+    hidden = hidden_queues(selection.person, selection.config)
+    configured = [name for name in selection.config.queues if queue_key(name) not in hidden]
+    names = sorted({"", chosen, *configured, *counts})
     return [
         {
             "name": name,

@@ -17,6 +17,7 @@ from django.utils import timezone
 from approvals.config.resolved import Config
 from approvals.models import Action, ActionPersonal, Agent, User
 from approvals.models.actions import on_target
+from approvals.policy.visibility import actions_for
 from approvals.values.states import DONE, OPEN, UNSENT, State
 from console import typed
 from console.paging import CURSORS
@@ -103,7 +104,7 @@ class Selection(forms.Form):
 
     def __init__(self, query: Any, person: User, config: Config) -> None:
         super().__init__(query)
-        self.config = config
+        self.person, self.config = person, config
         self.tabs = tabs_for(person, config)
         self.typed = {name: query[name] for name in self.fields if query.get(name, "").strip()}
         self.cursor = {name: query[name] for name in CURSORS if query.get(name)}
@@ -152,13 +153,18 @@ class Selection(forms.Form):
         return f"?{urlencode(values)}" if values else ""
 
     @cached_property
+    def visible(self) -> QuerySet[Action]:
+        """All that this person may see."""
+        return actions_for(self.person, self.config)
+
+    @cached_property
     def filtered(self) -> QuerySet[Action]:
         """What the search and the filters leave, in any tab and any named queue."""
         if not self.is_valid():
             return Action.objects.none()
         given = self.cleaned_data
         exact = {name: given[name] for name in _EXACT if given[name]}
-        actions = Action.objects.filter(given["amount"] or Q(), **exact)
+        actions = self.visible.filter(given["amount"] or Q(), **exact)
         if given["since"]:
             actions = actions.filter(created_at__gte=given["since"].start)
         if given["until"]:
@@ -206,6 +212,6 @@ class Selection(forms.Form):
         with suppress(ValueError):
             start, end = typed.parse_period(text)
             # On its own a period is one seek. Joined to the rest, it would be a scan back to it.
-            if not Action.objects.filter(found).exists():
+            if not self.visible.filter(found).exists():
                 return Q(created_at__gte=start) & (Q(created_at__lt=end) if end > start else Q())
         return found

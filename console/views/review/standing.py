@@ -19,11 +19,15 @@ from approvals.models import Action, Approval, Attempt, Event, Remark, Role, Use
 from approvals.models.decisions import on_request
 from approvals.policy import authority
 from approvals.policy.duplicates import request_of
+from approvals.policy.quorum import Quorum, teams_counted
+from approvals.policy.seats import Seat
 from approvals.policy.thread_order import waits_in_thread
+from approvals.policy.visibility import actions_for, hidden_queues, may_work_on, visible_to
 from approvals.policy.warnings import needs_reason
 from approvals.tools.definition import Tool
 from approvals.values.errors import Refusal
 from approvals.values.states import WAITING, State
+from approvals.values.teams import in_words
 from console.views.review import summary
 from console.views.review.flags import preset_reason, who_cannot
 from console.views.review.threads import Thread
@@ -83,7 +87,12 @@ class Standing:
 
     @property
     def colleagues(self) -> list[User]:
-        return authority.deciders()
+        people = self._panel.people
+        return [one for one in people if may_work_on(one, self.action.queue, self.config)]
+
+    @cached_property
+    def _panel(self) -> authority.Panel:
+        return authority.Panel(authority.deciders(), [self.action], self.config)
 
     @cached_property
     def why_not(self) -> Refusal | None:
@@ -91,12 +100,26 @@ class Standing:
 
     @cached_property
     def who_can(self) -> list[User]:
-        return authority.who_can(self.action, self.config)
+        return self._panel.who_can(self.action)
+
+    @cached_property
+    def seats(self) -> list[Seat]:
+        """Those from which the viewer can approve it: their own, and of people whom they cover."""
+        seats = self._panel.seats.get(self.viewer.pk, []) if self.can_approve else []
+        return [seat for seat in seats if not self._panel.why_not_as(seat, self.action)]
+
+    @cached_property
+    def quorum(self) -> Quorum:
+        return Quorum.of(self.action, map(teams_counted, self.approvals))
+
+    @property
+    def confined_to(self) -> str:
+        return in_words(self.config.teams_of(self.action.queue))
 
     @cached_property
     def approvals(self) -> list[Approval]:
         standing = self.action.approvals.filter(voided_at=None)
-        return list(standing.select_related("person").order_by("given_at"))
+        return list(standing.select_related("person", "on_behalf_of").order_by("given_at"))
 
     @cached_property
     def who_cannot(self) -> dict[User, str]:
@@ -108,7 +131,7 @@ class Standing:
 
     @property
     def nobody_can(self) -> bool:
-        return len(self.who_can) < self.approvals_left
+        return not self._panel.can_finish(self.action)
 
     @property
     def can_approve(self) -> bool:
@@ -129,8 +152,9 @@ class Standing:
     @property
     def too_few_others(self) -> bool:
         """Whether it would lack approvers without this person, with all approvals given afresh."""
-        able = {*self.who_can, *(approval.person for approval in self.approvals)}
-        return len(able - {self.viewer}) < self.action.approvals_needed
+        others = [one for one in self._panel.people if one != self.viewer]
+        able = [one.teams for one in others if not self._panel.unfit(Seat(one), self.action)]
+        return not Quorum.of(self.action, able).is_met
 
     @cached_property
     def undos(self) -> list[Action]:
@@ -201,7 +225,8 @@ class Standing:
     def remarks(self) -> list[Remark]:
         """A request and its amendments have one conversation."""
         remarks = Remark.objects.filter(on_request(request_of(self.action.pk)))
-        return list(remarks.select_related("author"))
+        visible = visible_to(self.viewer, self.config, through="action")
+        return list(remarks.filter(visible).select_related("author"))
 
     @property
     def thread(self) -> list[Remark]:
@@ -233,9 +258,15 @@ class Standing:
         if not action.customer_id and not action.target:
             return []
         same = Q(customer=action.customer_id) if action.customer_id else Q(target=action.target)
-        others = Action.objects.filter(same).exclude(pk=action.pk).select_related("decided_by")
+        others = actions_for(self.viewer, self.config).filter(same).exclude(pk=action.pk)
+        others = others.select_related("decided_by")
         latest = others.order_by("-created_at", "-id")[:MAX_EARLIER_DECISIONS]
         return [(other, preset_reason(other)) for other in latest]
+
+    @property
+    def some_are_hidden(self) -> bool:
+        """Whether `earlier` may be incomplete. It says nothing of this customer."""
+        return bool(hidden_queues(self.viewer, self.config))
 
     @property
     def _events(self) -> QuerySet[Event]:
@@ -266,8 +297,9 @@ class Standing:
         """Changes whenever approving would mean something other than what the person has read."""
         action = self.action
         needs = (action.confirm, action.hold, self.approvals_left, self.can_approve)
+        seats = self.seats if self.viewer.deputy_until else []
         transcript = Thread(action, self.viewer).transcript_version
-        return _digest(self.consequence, action.state, action.warnings, needs, transcript)
+        return _digest(self.consequence, action.state, action.warnings, needs, seats, transcript)
 
     @cached_property
     def version(self) -> str:

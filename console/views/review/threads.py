@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from approvals.agents.transcripts import transcripts_of
 from approvals.models import Action, User
 from approvals.policy.duplicates import request_of
 from approvals.policy.thread_order import IN_THREAD_ORDER, is_in_thread_order, writes_beside
+from approvals.policy.visibility import visible_to
 from approvals.values.states import OPEN, WAITING, State
 
 
@@ -24,7 +25,11 @@ class Thread:
     def writes(self) -> QuerySet[Action]:
         if not is_in_thread_order(self.action):
             return Action.objects.none()
-        return writes_beside(self.action)
+        return writes_beside(self.action).filter(self._visible)
+
+    @cached_property
+    def _visible(self) -> Q:
+        return visible_to(self.viewer)
 
     @cached_property
     def states(self) -> dict[str, str]:
@@ -69,7 +74,7 @@ def positions_of(actions: Sequence[Action], viewer: User) -> dict[str, Position]
     names = {it.thread for it in actions if it.is_open and is_in_thread_order(it)}
     if not names:
         return {}
-    rows = Action.objects.filter(IN_THREAD_ORDER, thread__in=names)
+    rows = Action.objects.filter(IN_THREAD_ORDER, visible_to(viewer), thread__in=names)
     columns = ("id", "state", "thread", "agent", "scope", "requested_by")
     threads: dict[tuple[Any, ...], dict[str, tuple[str, str]]] = defaultdict(dict)
     # A replacement comes later, and takes over its original's entry.

@@ -71,7 +71,7 @@ def mine(request: HttpRequest) -> HttpResponse:
             form.add_error(_FIELD_OF.get(refusal.code, "deputy"), refusal.message)
         else:
             messages.success(request, f"{named.deputy} will cover for you on those days.")
-            return redirect("manage:cover")
+            return redirect("controls:cover")
     context = {
         "form": form,
         "covers": cover.not_over().filter(Q(absent=me) | Q(deputy=me)),
@@ -79,7 +79,7 @@ def mine(request: HttpRequest) -> HttpResponse:
         "zone": timezone.get_current_timezone_name(),
         "longest": cover.LONGEST.days,
     }
-    return render(request, "manage/cover.html", context, status=422 if form.errors else 200)
+    return render(request, "controls/cover.html", context, status=422 if form.errors else 200)
 
 
 @roles(*DECIDING_ROLES, Role.ADMIN)
@@ -92,4 +92,4 @@ def end(request: HttpRequest, cover_id: int) -> HttpResponse:
         raise Http404 from None
     messages.success(request, f"{ended.deputy} no longer covers for {ended.absent}.")
     is_theirs = me.decides and me in (ended.absent, ended.deputy)
-    return redirect("manage:cover" if is_theirs else "controls:teams")
+    return redirect("controls:cover" if is_theirs else "controls:teams")
