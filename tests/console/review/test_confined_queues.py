@@ -13,6 +13,7 @@ from approvals.lifecycle.sending.leases import take_lease
 from approvals.models import Action, Event
 from approvals.models.outbox import Delivery
 from approvals.models.reconciliation import Finding
+from approvals.values.ties import Ties
 from tests.approvals.batches.sending import checked, refund_item
 from tests.approvals.teams.staffing import FRAUD_QUEUE, away, member
 from tests.console.review.reading import decide, listed, signed_in, submit, text_of, url
@@ -30,7 +31,7 @@ max_count = 100
 [approver_limits.analyst]
 per_day = { USD = "9000" }
 """
-# Only what is hidden has amounts that end like this, a payment or a customer so named, or this text.
+# Only what is hidden has such an amount, payment, customer or text.
 SECRETS = (".77", "txn_secret", "cus_secret", "stolen card")
 VIEWS = ("waiting", "mine", "attention", "asked", "running", "done", "all")
 
@@ -57,11 +58,11 @@ def desk(world):
         world.office.add_payment(f"txn_secret{number}", 10000, "USD", customer)
         return refund(world, f"txn_secret{number}", 7177 + 100 * number, "A stolen card.", **ties)
 
-    first = hidden(0, "cus_shared", ties=_ties(thread="ticket-1"))
+    first = hidden(0, "cus_shared", ties=Ties("ticket-1"))
     world.open = refund(
-        world, world.payment(customer="cus_shared"), 1000, ties=_ties("ticket-1", first.id)
+        world, world.payment(customer="cus_shared"), 1000, ties=Ties("ticket-1", after=first.id)
     )
-    world.second = refund(world, world.payment(), 1100, ties=_ties("ticket-1"))
+    world.second = refund(world, world.payment(), 1100, ties=Ties("ticket-1"))
     world.approve(world.second)
     paid = world.run(world.approve(hidden(1), rio))
     world.reject(hidden(2), rio, reason="A stolen card.")
@@ -75,19 +76,13 @@ def desk(world):
     now = timezone.now()
     sent = {"event": "new", "created_at": now, "give_up_at": now, "finished_at": now}
     for about in ({"action": paid}, {"batch": world.batch}):
-        Delivery.objects.create(receiver="notifications.risk", state="delivered", **sent, **about)
+        Delivery.objects.create(receiver="notification:risk", state="delivered", **sent, **about)
     world.finding = Finding.objects.create(
         kind="repeated", found_at=now, action=paid, target=paid.target
     )
     world.pause = pause("tool", "refund_payment", by=world.senior.actor, reason="A look.")
     world.hidden = list(Action.objects.filter(queue="Fraud desk").order_by("created_at"))
     return world
-
-
-def _ties(thread="", after=None):
-    from approvals.values.ties import Ties
-
-    return Ties(thread=thread, after=after)
 
 
 def addresses(desk, **values):
