@@ -74,9 +74,11 @@ def desk(world):
     world.office.add_payment("txn_secret9", 10000, "USD", "cus_secret")
     world.batch = checked(world, [refund_item(world, "txn_secret9", 9977)])
     now = timezone.now()
-    sent = {"event": "new", "created_at": now, "give_up_at": now, "finished_at": now}
+    sent = dict.fromkeys(["created_at", "due_at", "give_up_at", "finished_at"], now)
     for about in ({"action": paid}, {"batch": world.batch}):
-        Delivery.objects.create(receiver="notification:risk", state="delivered", **sent, **about)
+        Delivery.objects.create(
+            receiver="notification:risk", event="new", state="delivered", **sent, **about
+        )
     world.finding = Finding.objects.create(
         kind="repeated", found_at=now, action=paid, target=paid.target
     )
