@@ -71,6 +71,7 @@ MIDDLEWARE = [
     *SIGNIN_MIDDLEWARE,
     "console.middleware.use_own_time_zone",
     "console.access.AccessMiddleware",
+    "console.confined.ConfinedQueueMiddleware",
     "console.repeats.middleware.StopRepeats",
 ]
 CSRF_FAILURE_VIEW = "console.views.errors.stale_form"

@@ -37,7 +37,7 @@ from console.views.review.standing import Standing
 from console.views.review.threads import Thread
 
 MAX_CASE_WRITES = 25
-_FIELDS = ("decision", "digest", "seen", "reason", "code", "typed_amount")
+_FIELDS = ("decision", "digest", "seen", "reason", "code", "typed_amount", "approve_as")
 
 
 @dataclass(frozen=True)
