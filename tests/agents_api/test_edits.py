@@ -8,6 +8,7 @@ from approvals.compliance.erasure import request_erasure
 from approvals.models.outbox import Delivery
 from approvals.outbox.webhooks import payload
 from approvals.values.actors import SHELL
+from tests.agents_api.clients import called, mcp_client, run
 from tests.approvals.audit.integrity import integrity_problem
 from tests.approvals.compliance.test_erasure import tables_holding
 from tests.approvals.lifecycle.editing import edited, parcel, shop  # noqa: F401
@@ -23,17 +24,22 @@ def by_path(changes):
     return sorted(changes, key=lambda change: change["path"])
 
 
-def test_every_channel_tells_what_changed_and_why_but_nothing_sensitive(world, shop, rest):  # noqa: F811
+def test_every_channel_tells_what_changed_and_why_but_nothing_sensitive(web, world, shop, rest):  # noqa: F811
     original = parcel(world)
     items = [{"sku": "mug", "count": 1}, {"sku": "tea", "count": 3}]
     changes = {"address": {"street": "Lane 12"}, "items": items, "note": "Enjoy."}
     new = edited(original, world.analyst, "They moved house.", **changes)
+
+    async def over_mcp(action):
+        async with mcp_client(web, world.key) as client:
+            return await called(client, "get_action", action_id=action.id)
 
     def channels(action):
         delivery = Delivery(action_id=action.id, event="pending", created_at=timezone.now())
         fed = [item["action"] for item in rest.get("changes").json()["items"]]
         return (
             rest.get(f"actions/{action.id}").json(),
+            run(over_mcp(action)),
             payload(delivery)["data"]["action"],
             next(one for one in fed if one["id"] == action.id),
         )
