@@ -35,7 +35,7 @@ def test_a_case_is_decided_by_keyboard_and_fits_a_phone(world, analyst_page):
     for number, key in ((1, "ArrowRight"), (2, "ArrowLeft"), (3, "ArrowRight")):
         page.locator(f"#write-{number}").get_by_label("Leave").press(key)
     page.locator("#reason-2").fill("Not asked for.")
-    expect(page.locator("#consequence")).to_have_text("Confirm: approve 2, reject 1 ($32.50 out)")
+    expect(page.locator("#consequence")).to_have_text("Confirm: approve 2 ($32.50 out), reject 1")
     search, turns = (page.locator(part).bounding_box() for part in ("#find", "#transcript"))
     assert search["y"] + search["height"] <= turns["y"]
     assert_accessible(page)
@@ -47,4 +47,6 @@ def test_a_case_is_decided_by_keyboard_and_fits_a_phone(world, analyst_page):
     page.keyboard.press("Enter")
     expect(page.locator("#result")).to_contain_text("3 decisions were recorded.")
     assert [world.fresh(it).state for it in actions] == ["approved", "rejected", "approved"]
+    world.run(actions[0])
+    expect(page.locator("#write-1 > summary")).to_contain_text("Succeeded")
     assert_accessible(page)

@@ -29,14 +29,14 @@ function update() {
     $(".to-approve input", choice)?.toggleAttribute("required", decision === "approve");
   }
   const decisions = choices.map(chosen);
+  const money = totals(choices.filter((choice) => chosen(choice) === "approve")).join(", ");
   const counts = ["approve", "reject", "leave"]
     .map((name) => [name, decisions.filter((decision) => decision === name).length])
     .filter(([, count]) => count)
-    .map((pair) => pair.join(" "))
+    .map(([name, count]) => `${name} ${count}${name === "approve" && money ? ` (${money})` : ""}`)
     .join(", ");
-  const money = totals(choices.filter((choice) => chosen(choice) === "approve")).join(", ");
   const isEmpty = decisions.every((decision) => decision === "leave");
-  $("#consequence").textContent = isEmpty ? "Confirm these decisions" : `Confirm: ${counts}${money && ` (${money})`}`;
+  $("#consequence").textContent = isEmpty ? "Confirm these decisions" : `Confirm: ${counts}`;
   $("#left-behind").hidden = !decisions.slice(0, decisions.lastIndexOf("approve") + 1).includes("leave");
 }
 
