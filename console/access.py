@@ -9,6 +9,7 @@ from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.http.response import HttpResponseBase
+from django.urls import reverse
 from django.utils.cache import add_never_cache_headers
 from django.utils.deprecation import MiddlewareMixin
 from django.utils.text import get_text_list
@@ -16,6 +17,7 @@ from django_htmx.http import HttpResponseClientRedirect
 
 from approvals.audit.record import record
 from approvals.models import Role, User
+from approvals.policy.menu import in_console
 
 View = TypeVar("View", bound=Callable[..., HttpResponseBase])
 
@@ -107,6 +109,9 @@ class AccessMiddleware(MiddlewareMixin):
             return leave_for(request, redirect_to_login(_page_of(request)).url)
         if may_open(request.user, view):
             return None
+        if request.path_info == "/" and in_console(request.user).permitted:
+            # Someone who only asks has no queue to start at.
+            return leave_for(request, reverse("asking:index"))
         record_refusal(request)
         if not access:
             raise PermissionDenied("This page is not open to any role.")

@@ -10,6 +10,7 @@ handler500 = errors.server_error
 urlpatterns = [
     path("", include("console.views.review.urls")),
     path("accounts/", include("console.signin.urls")),
+    path("ask/", include("console.views.asking.urls")),
     path("audit/", include("console.views.audit.urls")),
     path("batches/", include("console.views.batches.urls")),
     path("controls/", include("console.views.controls.urls")),

@@ -75,10 +75,11 @@ def _unit(sheet: Sheet, position: int, lines: list[Line], said: Unit | None) -> 
         return "major"
     if any(map(shows_major_units, cells)) or _has_no_decimals(sheet, lines):
         return "major"
+    number = next(line.number for line in lines if cell_at(line, position) is cells[0])
     raise Invalid(
         "which_unit",
-        f"Nothing under “{heading}” has decimals or a currency sign, so "
-        f"{excerpt(cells[0].text, 20)} could be in major or in minor units. Say which.",
+        f"Row {number}: {excerpt(cells[0].text, 20)} could be in major or in minor units, since "
+        f"nothing under “{heading}” has a currency sign, or one or two decimals. Say which.",
     )
 
 

@@ -15,6 +15,7 @@ from approvals.models.proposals import ConfigProposal
 from approvals.models.reconciliation import UNEXPLAINED, Finding
 from approvals.runtime import database_trouble, health
 from console.access import may_open, signed_in
+from console.views.asking.navigation import requests_label
 
 _SECTIONS = {
     "": [("Queue", "review:queue", "inbox"), ("Batches", "batches:index", "stack")],
@@ -58,6 +59,8 @@ def navigation(person: User, path: str) -> list[tuple[str, list[Link]]]:
         ]
         for heading, links in _SECTIONS.items()
     }
+    if label := requests_label(person):
+        sections[""].append(Link(label, reverse("asking:index"), "plus"))
     above = [
         link
         for links in sections.values()

@@ -9,7 +9,7 @@ from django.test import Client
 from django.urls import get_resolver
 from django.utils import timezone
 
-from approvals.access import second_admin
+from approvals.access import permits, second_admin
 from approvals.access.tokens import authenticate, mint
 from approvals.audit.exports.stored import queue_export
 from approvals.audit.exports.writing import ExportRequest
@@ -19,6 +19,7 @@ from approvals.compliance.erasure import request_erasure
 from approvals.controls.pauses import pause
 from approvals.models import ConfigVersion
 from approvals.models.reconciliation import Finding
+from approvals.policy.menu import in_console
 from tests.approvals.batches.sending import refund_item, sent
 from tests.approvals.drafting.steps import propose
 from tests.console.oauth.application import Application
@@ -36,7 +37,7 @@ WHO_MAY_OPEN = {
         oauth/register oauth/token oauth/revoke
     """,
     SIGNED_IN: """
-        notices/ manage/profile/
+        notices/ manage/profile/ ask/ ask/uploads/ ask/uploads/<upload_id>/
         oauth/authorize manage/profile/connections/ manage/profile/connections/revoke/
         accounts/reauthenticate/ accounts/password/change/ accounts/password/set/
         accounts/oidc/again/ accounts/2fa/ accounts/2fa/authenticate/ accounts/2fa/reauthenticate/
@@ -60,6 +61,11 @@ WHO_MAY_OPEN = {
         actions/<action_id>/acknowledge/ actions/<action_id>/edit/
     """,
     ("analyst", "senior", "compliance"): "actions/<action_id>/document/",
+    # No role opens these. Only the analyst has a permit, and has asked for something.
+    ("analyst",): """
+        ask/tools/<tool_name>/ ask/tools/<tool_name>/upload/ ask/tools/<tool_name>/template/
+        ask/requests/<own_action_id>/
+    """,
     ("analyst", "senior", "admin"): "controls/pause/",
     ("senior",): "actions/<action_id>/assign/ actions/<action_id>/settle/",
     ("senior", "admin"): "controls/pauses/<pause_id>/resume/ deliveries/retry/",
@@ -86,6 +92,7 @@ WHO_MAY_OPEN = {
         manage/agents/<name>/keys/<key_id>/revoke/ manage/agents/<name>/revoke/
         manage/agents/<name>/connections/ manage/agents/<name>/connections/revoke/
         manage/agents/<name>/permits/give/ manage/agents/<name>/permits/withdraw/
+        manage/people/asking/ manage/people/asking/withdraw/
         manage/people/ manage/people/invite/ manage/people/<person_id>/
         manage/people/<person_id>/deactivate/ manage/people/<person_id>/reactivate/
         manage/people/<person_id>/reset/
@@ -155,10 +162,15 @@ def values(world, tmp_path, monkeypatch):
     spare_agent, spare = world.add_agent("spare-bot")[0], world.person("spare", "analyst")
     asker = world.person("asker", "admin")
     batch = sent(world, [refund_item(world)])
+    permits.change_asking("analyst", add=["refund_payment"], by=None)
+    asked = world.refund(caller=in_console(world.analyst))
     seal()
     return {
         "action_id": action.id,
         "batch_id": batch.id,
+        "own_action_id": asked.id,
+        "tool_name": asked.tool,
+        "upload_id": "upl_gone",
         "event_id": world.events(action)[0].id,
         "export_id": queue_export(ExportRequest(format="csv"), by=world.compliance).id,
         "erasure_id": request_erasure("cus_1", by=world.compliance.actor, reference="T-1").id,
@@ -212,6 +224,9 @@ def test_every_route_treats_every_visitor_as_the_table_says(world, values, provi
             found = {visit(route, visitor, method) for method in ("get", "post")}
             if visitor not in TABLE[route]:
                 expected = "sent to sign in" if visitor == "signed out" else "refused"
+                if expected == "refused" and route.startswith("ask/"):
+                    found -= {"other method"}
+                    expected = "404" if "<own_action_id>" in route else expected
             else:
                 expected, found = "let in", found - {"other method"}
                 if route in END_AT_SIGN_IN:

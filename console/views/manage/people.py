@@ -17,7 +17,9 @@ from approvals.access.second_admin import ChangeResult
 from approvals.audit.wording import describe
 from approvals.config.active import active
 from approvals.models import Event, Role, User
+from approvals.models.agents import CONSOLE
 from approvals.models.signin import AccessRequest, SignInLink
+from approvals.policy.menu import in_console
 from approvals.values.errors import Refusal
 from console.access import person, roles
 from console.paging import page_of
@@ -72,6 +74,8 @@ def detail(request: HttpRequest, person_id: int) -> HttpResponse:
         "subject": subject,
         "form": form,
         "limits": limits_in_words(subject, config),
+        "permits_to_connect": subject.permits.exclude(agent=CONSOLE),
+        "may_ask_for": in_console(subject).permitted,
         "agents": subject.agents.filter(revoked_at=None).order_by("name"),
         "waiting": waiting_requests(person(request), config, person=subject),
         "only_admin": is_only_admin(person(request)),

@@ -3,6 +3,7 @@ from django.urls import path
 from console.views.manage import (
     access_requests,
     agents,
+    asking_permits,
     configuration,
     connections,
     health,
@@ -27,6 +28,8 @@ urlpatterns = [
     path("agents/<str:name>/permits/give/", connections.permit, name="give_permit"),
     path("agents/<str:name>/permits/withdraw/", connections.withdraw, name="withdraw_permit"),
     path("people/", people.index, name="people"),
+    path("people/asking/", asking_permits.index, name="asking"),
+    path("people/asking/withdraw/", asking_permits.withdraw, name="withdraw_asking"),
     path("people/invite/", people.invite, name="invite"),
     path("people/<int:person_id>/", people.detail, name="person"),
     path("people/<int:person_id>/deactivate/", people.deactivate, name="deactivate"),

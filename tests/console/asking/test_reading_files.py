@@ -118,7 +118,7 @@ def test_an_unquoted_decimal_comma_does_not_spill_its_cents_into_the_next_column
 
 def test_whole_amounts_are_not_read_until_someone_says_in_which_unit():
     whole = f"{HEADER}\ntxn_1,2550,EUR,{WHY}"
-    assert "2550 could be in major or in minor units" in complaint(whole)
+    assert "Row 2: 2550 could be in major or in minor units" in complaint(whole)
     assert arguments_in(whole, unit="minor")[0]["amount"] == 2550
     assert arguments_in(whole, unit="major")[0]["amount"] == 255000
     assert arguments_in(whole.replace("EUR", "JPY"))[0]["amount"] == 2550
