@@ -11,7 +11,7 @@ _DRAW = "SELECT nextval('approvals_event_id_seq') FROM generate_series(1, $1)"
 
 def expect_events(count: int) -> None:
     """Draw that many on the next trip, so that recording them takes no trip of its own."""
-    if trips := open_trips():
+    if count and (trips := open_trips()):
         serials = trips.serials = []
         queue(_DRAW, count, then=lambda rows: serials.extend(sorted(row[0] for row in rows)))
 

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
-from django.db.models import Count, Q, QuerySet, TextField, Value
-from django.db.models.functions import Concat
 from django.utils import timezone
 
 from approvals.config.active import applied_at, version
@@ -14,8 +13,7 @@ from approvals.lifecycle.predecessors import predecessor_of
 from approvals.lifecycle.relatives import relatives_of
 from approvals.lifecycle.verdict import Context, Verdict, judge
 from approvals.models import Action, Approval
-from approvals.models.batches import Batch
-from approvals.models.statements import Given, Prebuilt
+from approvals.models.statements import ModelQuery, Query, Soon
 from approvals.policy.authority import Panel
 from approvals.policy.seats import Seat
 from approvals.policy.thread_order import ahead_of
@@ -33,39 +31,20 @@ _SIBLING_COLUMNS = (
 _RECENT = timedelta(days=90)
 _ALWAYS = datetime(1970, 1, 1, tzinfo=UTC)
 
-
-def _others() -> QuerySet[Action]:
-    return (
-        # An expression has no index, so PostgreSQL has to use the target's, which is far narrower.
-        Action.objects.alias(tool_name=Concat("tool", Value(""), output_field=TextField()))
-        .filter(target=Given("target"), tool_name=Given("tool"))
-        .filter(Q(finished_at=None) | Q(finished_at__gt=Given("since")))
-        .exclude(id=Given("id"))
-        .only(*_SIBLING_COLUMNS)
-        .order_by("created_at")
-    )
-
-
-_ON_THE_TARGET = Prebuilt(_others)
-_SAME_REQUEST = Prebuilt(lambda: _others().filter(fingerprint=Given("fingerprint")))
-_FOR_THE_CUSTOMER = Prebuilt(
-    lambda: (
-        # Filtered by nothing else, so that the customer's index is the only good plan.
-        Action.objects.filter(customer=Given("customer"), created_at__gt=Given("since"))
-        .values_list("tool", "state")
-        .annotate(Count("id"))
-    )
+# An expression has no index, so PostgreSQL has to use the target's, which is far narrower.
+_OTHERS = """
+    WHERE id <> $1 AND target = $2 AND tool || '' = $3 AND (finished_at IS NULL OR finished_at > $4)
+"""
+_ON_THE_TARGET = ModelQuery(Action, f"{_OTHERS} ORDER BY created_at", only=_SIBLING_COLUMNS)
+_SAME_REQUEST = ModelQuery(
+    Action, f"{_OTHERS} AND fingerprint = $5 ORDER BY created_at", only=_SIBLING_COLUMNS
 )
-_APPROVALS = Prebuilt(
-    lambda: (
-        Approval.objects.filter(action=Given("action"), voided_at=None)
-        .select_related("person", "on_behalf_of")
-        .order_by("id")
-    )
-)
-_STOPPED = Prebuilt(
-    lambda: Batch.objects.filter(id=Given("id"), stopped_at__isnull=False).values_list("id")
-)
+# Filtered by nothing else, so that the customer's index is the only good plan.
+_FOR_THE_CUSTOMER = Query("""
+    SELECT tool, state, count(*) FROM approvals_action
+    WHERE customer_id = $1 AND created_at > $2 GROUP BY tool, state
+""")
+_STOPPED = Query("SELECT id FROM approvals_batch WHERE id = $1 AND stopped_at IS NOT NULL")
 
 
 def verdict_now(action: Action, config: Config) -> Verdict:
@@ -78,6 +57,11 @@ def verdict_now(action: Action, config: Config) -> Verdict:
 def context_of(action: Action, in_force: InForce) -> Context:
     config, now, is_draft = in_force.config, in_force.now, action._state.adding
     tool = config.tools.get(action.tool)
+    # These are asked for first and read later, so that they share the siblings' round trip.
+    is_reviewed = action.approvals_needed and not is_draft
+    panel = Panel([], [action], config).ask_ahead() if is_reviewed else None
+    history = _customer_history(action, tool, now) if tool and is_draft else None
+    stopped = _STOPPED(action.batch_id) if action.batch_id else None
     siblings = siblings_of(action, tool, in_force) if tool else []
     return Context(
         config=config,
@@ -85,28 +69,26 @@ def context_of(action: Action, in_force: InForce) -> Context:
         paused=in_force.paused(action),
         siblings=siblings,
         relatives=_relatives(action, siblings, tool, in_force) if tool else [],
-        approvals=_approvals(action, config) if action.approvals_needed and not is_draft else [],
-        customer_history=_customer_history(action, tool, now) if tool and is_draft else 0,
+        approvals=_approvals(action, panel) if panel else [],
+        customer_history=_writes_like(action, history) if history else 0,
         inside_window=inside_window(action, config, now),
         withheld=action.tool in in_force.withheld,
         redefined_at=_redefined_at(action, tool) if tool and not is_draft else None,
         predecessor=predecessor_of(action),
         ahead=ahead_of(action),
-        batch_is_stopped=bool(action.batch_id and _STOPPED(id=action.batch_id)),
+        batch_is_stopped=bool(stopped and stopped.rows),
     )
 
 
 def siblings_of(action: Action, tool: Tool, in_force: InForce) -> list[Action]:
     """The other actions of this tool that bear on it, oldest first."""
-    query = _ON_THE_TARGET if action.money and action.target else _SAME_REQUEST
-    others = query(
-        id=action.id,
-        target=action.target,
-        tool=action.tool,
-        fingerprint=action.fingerprint,
-        # Money that was taken from a target counts against it for good.
-        since=_ALWAYS if tool.hook.reserves else in_force.now - _RECENT,
-    )
+    # Money that was taken from a target counts against it for good.
+    since = _ALWAYS if tool.hook.reserves else in_force.now - _RECENT
+    values = (action.id, action.target, action.tool, since)
+    if action.money and action.target:
+        others = _ON_THE_TARGET(*values).rows
+    else:
+        others = _SAME_REQUEST(*values, action.fingerprint).rows
     return at_one_provider(others, tool, action.connector, action.customer_id, in_force.config)
 
 
@@ -155,18 +137,20 @@ def _redefined_at(action: Action, tool: Tool) -> datetime | None:
     return applied_at(tool.pinned_in) if tool.pinned_in > action.config_id else None
 
 
-def _approvals(action: Action, config: Config) -> list[tuple[Approval, str | None]]:
-    given = _APPROVALS(action=action.id)
-    panel = Panel([approval.person for approval in given], [action], config)
+def _approvals(action: Action, panel: Panel) -> list[tuple[Approval, str | None]]:
+    given = panel.approvals_of(action)
     refusals = [panel.unfit(Seat.of(a), action) or panel.past_limits(a, action) for a in given]
     return [
         (a, refusal.code if refusal else None) for a, refusal in zip(given, refusals, strict=True)
     ]
 
 
-def _customer_history(action: Action, tool: Tool, now: datetime) -> int:
+def _customer_history(action: Action, tool: Tool, now: datetime) -> Soon[Any] | None:
     days = tool.hook.history_days
     if not days or not action.customer_id:
-        return 0
-    rows = _FOR_THE_CUSTOMER(customer=action.customer_id, since=now - timedelta(days=days))
-    return sum(count for name, state, count in rows if name == action.tool and state in HOLDING)
+        return None
+    return _FOR_THE_CUSTOMER(action.customer_id, now - timedelta(days=days))
+
+
+def _writes_like(action: Action, history: Soon[Any]) -> int:
+    return sum(n for tool, state, n in history.rows if tool == action.tool and state in HOLDING)

@@ -136,7 +136,7 @@ def cancel_because(
 
 def remark(action: Action, kind: Remark.Kind, text: str, by: User | None, now: datetime) -> None:
     if text:
-        Remark.objects.create(action=action, kind=kind, text=text, author=by, created_at=now)
+        insert(Remark(action=action, kind=kind, text=text, author=by, created_at=now))
 
 
 def ready_to_run(action: Action, in_force: InForce) -> dict[str, Any]:

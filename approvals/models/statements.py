@@ -5,11 +5,9 @@ from functools import cache, cached_property
 from typing import Any, Generic, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections, models
-from django.db.models.base import ModelState
-from django.db.models.query import ModelIterable
 
 from approvals.models.pipeline import Rows
-from approvals.models.trips import execute, queue, send_queued
+from approvals.models.trips import queue, send_queued
 
 Row = TypeVar("Row")
 Model = TypeVar("Model", bound=models.Model)
@@ -110,91 +108,6 @@ def _reader(
         for name, read_other in others:
             if (other := read_other(row)) is not None:
                 setattr(made, name, other)
-        return made
-
-    return read
-
-
-class Given(models.Expression):
-    """Stands in a prebuilt query for the keyword argument of this name."""
-
-    def __init__(self, name: str) -> None:
-        super().__init__(output_field=models.Field())
-        self.name = name
-
-    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
-        return "%s", [self]
-
-
-def one_of(column: str, name: str) -> models.Func:
-    """The condition that a column is in the list given as `name`."""
-    return models.Func(
-        column,
-        Given(name),
-        template="(%(expressions)s))",
-        arg_joiner=" = ANY(",
-        output_field=models.BooleanField(),
-    )
-
-
-class Prebuilt(Generic[Row]):
-    """A queryset of models, or a `values_list` of tuples. Call it with its `Given` values."""
-
-    def __init__(self, build: Callable[[], models.QuerySet[Any, Row]]) -> None:
-        self._build = build
-
-    def __call__(self, **given: Any) -> list[Row]:
-        sql, names, read = self._compiled
-        return read(execute(sql, *[given[name] for name in names]))
-
-    def first(self, **given: Any) -> Row | None:
-        return next(iter(self(**given)), None)
-
-    @cached_property
-    def _compiled(self) -> tuple[str, list[str], Callable[[list[Any]], list[Any]]]:
-        queryset: Any = self._build()
-        compiler = queryset.query.get_compiler(DEFAULT_DB_ALIAS)
-        sql, parameters = compiler.as_sql()
-        names: list[str] = []
-
-        def spelled(parameter: Any) -> str:
-            # Constants are written out, so that one plan can use the partial indexes.
-            if not isinstance(parameter, Given):
-                return str(compiler.connection.ops.compose_sql("%s", [parameter]))
-            names.append(parameter.name)
-            return f"${len(names)}"
-
-        columns = [column for column, *_ in compiler.select]
-        converters = compiler.get_converters(columns)
-        is_model = queryset._iterable_class is ModelIterable
-        make = _old_reader(compiler.klass_info, columns) if is_model else tuple
-        return (
-            sql % tuple(map(spelled, parameters)),
-            names,
-            lambda rows: [*map(make, compiler.apply_converters(rows, converters))],
-        )
-
-
-def _old_reader(selected: dict[str, Any], columns: list[Any]) -> Reader:
-    """Makes an instance and its `select_related` ones, without the cost of `Model.__init__`."""
-    model, positions = selected["model"], selected["select_fields"]
-    names = [columns[position].target.attname for position in positions]
-    first, key = positions[0], positions[names.index(model._meta.pk.attname)]
-    related = [
-        (other["local_setter"], other["remote_setter"], _old_reader(other, columns))
-        for other in selected.get("related_klass_infos", ())
-    ]
-
-    def read(row: Sequence[Any]) -> Any:
-        if row[key] is None:
-            return None
-        made = model.__new__(model)
-        vars(made).update(zip(names, row[first:], strict=False), _state=ModelState())
-        mark_stored(made)
-        for set_on_ours, set_on_theirs, read_other in related:
-            set_on_ours(made, other := read_other(row))
-            if other is not None:
-                set_on_theirs(other, made)
         return made
 
     return read

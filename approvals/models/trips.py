@@ -8,6 +8,7 @@ only an error comes later than it would. Outside it, each statement is sent at o
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connections, transaction
@@ -46,10 +47,14 @@ class Trips:
         # By way of a cursor, so that whatever watches or counts queries sees each trip.
         self._is_sending = True
         try:
-            with self.database.execute_wrapper(exchange), self.database.cursor() as cursor:
-                cursor.execute(";\n".join(statement.sql for statement in statements))
+            with self.database.execute_wrapper(exchange):
+                self._cursor.execute(";\n".join(statement.sql for statement in statements))
         finally:
             self._is_sending = False
+
+    @cached_property
+    def _cursor(self) -> Any:
+        return self.database.cursor()
 
     def before_other_queries(self, execute: Callable[..., Any], *arguments: Any) -> Any:
         if not self._is_sending:

@@ -4,13 +4,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+from typing import Any, Self
 
 from django.db.models import Q, Sum
 
 from approvals.config.resolved import Config
-from approvals.models import Action, Agent, Approval, User
+from approvals.models import Action, Approval, User
 from approvals.models.people import DECIDING_ROLES
-from approvals.models.statements import Prebuilt, one_of
+from approvals.models.statements import ModelQuery, Query, Soon
 from approvals.policy.quorum import Quorum, teams_counted
 from approvals.policy.seats import Seat, seats_by_person
 from approvals.policy.usage import DAY, Usage, counted
@@ -33,16 +34,16 @@ _OF_THE_ABSENT = {
     "over_daily_limit": "has too little left of their daily limit",
 }
 
-_APPROVALS = Prebuilt(
-    lambda: Approval.objects.filter(one_of("action_id", "actions"), voided_at=None).select_related(
-        "person", "on_behalf_of"
-    )
+_APPROVALS = ModelQuery(
+    Approval,
+    "WHERE own.action_id = ANY($1) AND own.voided_at IS NULL ORDER BY own.id",
+    related=["person", "on_behalf_of"],
 )
-_ISSUERS_AND_OWNERS = Prebuilt(
-    lambda: Agent.objects.filter(one_of("name", "agents")).values_list(
-        "name", "keys__issued_by_id", "owner_id", "opened_by"
-    )
-)
+_ISSUERS_AND_OWNERS = Query("""
+    SELECT agent.name, key.issued_by_id, agent.owner_id, agent.opened_by
+    FROM approvals_agent agent LEFT JOIN approvals_agentkey key ON key.agent_id = agent.name
+    WHERE agent.name = ANY($1)
+""")
 
 
 @dataclass(frozen=True)
@@ -102,6 +103,11 @@ class Panel:
         self.limits = {person.pk: limits_of(person, config) for person in people}
         self._quorums: dict[str, Quorum] = {}
 
+    def ask_ahead(self) -> Self:
+        """Queue what every answer needs, so that it shares the next round trip."""
+        _ = self._given, self._keys
+        return self
+
     @cached_property
     def seats(self) -> dict[int, list[Seat]]:
         return seats_by_person(self.people, self.now)
@@ -118,12 +124,15 @@ class Panel:
         able = [one.teams for one in self.people if not self.why_not_as(Seat(one), action)]
         return self.quorum(action).joined_by(*able).is_met
 
+    def approvals_of(self, action: Action) -> list[Approval]:
+        return self._approvals.get(action.id, [])
+
     def given(self, action: Action) -> int:
-        return len(self._approvals.get(action.id, ()))
+        return len(self.approvals_of(action))
 
     def quorum(self, action: Action) -> Quorum:
         if action.id not in self._quorums:
-            given = self._approvals.get(action.id, ())
+            given = self.approvals_of(action)
             self._quorums[action.id] = Quorum.of(action, map(teams_counted, given))
         return self._quorums[action.id]
 
@@ -188,7 +197,7 @@ class Panel:
         return next(filter(None, (self._was_over(one, approval, action) for one in people)), None)
 
     def _counted_already(self, person: User, action: Action) -> Refusal | None:
-        for approval in self._approvals.get(action.id, ()):
+        for approval in self.approvals_of(action):
             if person.pk in (approval.person_id, approval.on_behalf_of_id):
                 by_deputy = f"{approval.person} has approved this for you."
                 done = "You have approved this already." if approval.person == person else by_deputy
@@ -278,23 +287,27 @@ class Panel:
         return Usage({seat.holder for seats in self.seats.values() for seat in seats}, self.actions)
 
     @cached_property
+    def _given(self) -> Soon[Approval]:
+        return _APPROVALS([action.id for action in self.actions])
+
+    @cached_property
     def _approvals(self) -> dict[str, list[Approval]]:
         approvals: dict[str, list[Approval]] = {}
-        for approval in _APPROVALS(actions=[action.id for action in self.actions]):
+        for approval in self._given.rows:
             approvals.setdefault(approval.action_id, []).append(approval)
         return approvals
 
     @cached_property
-    def _keys(self) -> list[tuple[str, int | None, int | None, list[int]]]:
-        return list(_ISSUERS_AND_OWNERS(agents=list({action.agent_id for action in self.actions})))
+    def _keys(self) -> Soon[Any]:
+        return _ISSUERS_AND_OWNERS(list({action.agent_id for action in self.actions}))
 
     @cached_property
     def _behind_agents(self) -> set[tuple[str, int | None]]:
-        return {(agent, person) for agent, *people, _ in self._keys for person in people}
+        return {(agent, person) for agent, *people, _ in self._keys.rows for person in people}
 
     @cached_property
     def _openers(self) -> set[tuple[str, int]]:
-        return {(agent, person) for agent, _, _, openers in self._keys for person in openers}
+        return {(agent, person) for agent, _, _, openers in self._keys.rows for person in openers}
 
 
 def _said_of(person: User, seat: Seat, refusal: Refusal) -> Refusal:

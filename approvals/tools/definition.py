@@ -1,7 +1,7 @@
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from typing import Any, Literal
 
 from approvals.connectors.protocol import Operation
@@ -109,10 +109,14 @@ class Tool:
         return Validator(self.arguments, fills_defaults=not self.has_upstream_schema)
 
     def steps_to(self, path: str) -> list[Step]:
-        return place_of(self.arguments, path)[0]
+        return list(self._place_of(path)[0])
 
     def schemas_at(self, path: str) -> list[Any]:
-        return place_of(self.arguments, path)[1]
+        return list(self._place_of(path)[1])
+
+    @cached_property
+    def _place_of(self) -> Callable[[str], tuple[list[Step], list[Any]]]:
+        return lru_cache(maxsize=256)(partial(place_of, self.arguments))
 
     def takes(self, path: str) -> bool:
         """Whether a path leads into the arguments. Any other leads into the facts."""

@@ -3,9 +3,8 @@
 from dataclasses import asdict
 from typing import Any
 
-from django.db import transaction
-
 from approvals.audit.record import record
+from approvals.audit.serials import expect_events
 from approvals.lifecycle import locks
 from approvals.lifecycle.deciding.bulk_approval import why_not_in_bulk
 from approvals.lifecycle.deciding.decisions import decider, open_for_decision
@@ -23,6 +22,7 @@ from approvals.lifecycle.transitions import (
 from approvals.models import Action, Approval, Remark, User
 from approvals.models.batches import BatchDecision
 from approvals.models.statements import change, insert
+from approvals.models.trips import few_trips
 from approvals.policy.authority import Limits, Panel
 from approvals.policy.checks import flagged
 from approvals.policy.seats import Seat
@@ -50,9 +50,8 @@ def approve(
     `approve_as` is their own name, or that of someone they cover. Left out, it is the first of
     those that can approve.
     """
-    with refusable("approve", action_id, by), transaction.atomic():
-        in_force = locks.begin_change()
-        action = locks.lock_action(action_id)
+    with refusable("approve", action_id, by), few_trips():
+        in_force, action = locks.begin_change_of(action_id, events=0)
         by = decider(by)
         screen = seen_of(action, seen)
         approvals = open_for_decision(action, in_force, digest)
@@ -111,7 +110,8 @@ def _take_seat(panel: Panel, by: User, action: Action, holder: str) -> Seat:
     """A deputy and whoever they cover use up the same limits, so both take that person's lock."""
     holders = [seat.holder for seat in panel.seats[by.pk]]
     locks.take(f"approver:{it.pk}" for it in holders if panel.limits_for(it) != Limits(None, None))
-    found = panel.seat_for(by, action, holder)
+    expect_events(2)
+    found = panel.ask_ahead().seat_for(by, action, holder)
     if isinstance(found, Refusal):
         raise found
     return found

@@ -16,7 +16,7 @@ from approvals.lifecycle.transitions import (
     transition,
 )
 from approvals.models import Action, Approval, Remark, User
-from approvals.models.statements import Given, Prebuilt, change
+from approvals.models.statements import ModelQuery, change
 from approvals.policy.visibility import require_access
 from approvals.values.errors import Conflict, Forbidden, Invalid
 from approvals.values.states import WAITING, State
@@ -30,7 +30,7 @@ REJECT_REASONS = {
     "suspected_fraud": "Suspected fraud",
     "other": "Another reason",
 }
-_PERSON = Prebuilt(lambda: User.objects.filter(id=Given("id")))
+_PERSON = ModelQuery(User, "WHERE id = $1")
 
 
 def reject(
@@ -113,7 +113,7 @@ def stop(action_id: str, *, by: User, reason: str) -> Action:
 
 def decider(person: User) -> User:
     """The person as they stand now, which may not be as they stood when the request came in."""
-    (person,) = _PERSON(id=person.pk)
+    (person,) = _PERSON(person.pk).rows
     if not person.decides:
         raise Forbidden("cannot_decide", "Only an analyst or a senior can decide.")
     return person
