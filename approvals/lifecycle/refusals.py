@@ -8,7 +8,7 @@ from approvals.config.active import active
 from approvals.lifecycle.enforcement import recheck
 from approvals.models import Action, User
 from approvals.policy.visibility import require_access
-from approvals.values.errors import Invalid, Refusal
+from approvals.values.errors import Invalid, NotFound, Refusal
 from approvals.values.redaction import is_storable, mask
 
 MAX_TEXT_LENGTH = 5000
@@ -36,8 +36,12 @@ def refusable(decision: str, action_id: str, by: User) -> Iterator[None]:
 def _require_access(action_id: str, by: User) -> None:
     config = active()
     if config.confined and is_storable(action_id):
-        for action in Action.objects.filter(id=action_id).only("queue"):
-            require_access(User.objects.get(pk=by.pk), action, config)
+        for action in Action.objects.filter(id=action_id):
+            try:
+                require_access(User.objects.get(pk=by.pk), action, config)
+            except NotFound:
+                record("queue.access_refused", actor=by.actor, action=action)
+                raise
 
 
 def typed_text(text: str, name: str, *, missing: str | None = None) -> str:

@@ -9,11 +9,13 @@ from django.views.decorators.http import require_safe
 
 from approvals.config.active import active
 from approvals.config.named_agents import agent_warnings
-from approvals.config.resolved import Rule
+from approvals.config.resolved import Config, Rule
+from approvals.config.team_tables import queue_key
 from approvals.policy.rules import DEFAULT_EXPIRY
+from approvals.policy.visibility import hidden_queues
 from approvals.values.durations import in_words
 from approvals.values.money import Money
-from console.access import EVERY_ROLE, roles
+from console.access import EVERY_ROLE, person, roles
 
 _ROLES = {"analyst": "An analyst or a senior must approve.", "senior": "Only a senior can approve."}
 _CONFIRMATIONS = {
@@ -27,15 +29,27 @@ _CONFIRMATIONS = {
 def rules(request: HttpRequest) -> HttpResponse:
     config = active()
     writes = [tool for tool in config.tools.values() if tool.is_write]
+    hidden = hidden_queues(person(request), config)
     context = {
         "advice": agent_warnings(config, ["rules"]),
         "version": config.number,
-        "rules": [(rule, matches(rule), list(effects(rule))) for rule in config.rules],
+        "rules": [
+            (rule, matches(rule), _effects_for(rule, config, hidden)) for rule in config.rules
+        ],
         "irreversible": [tool.name for tool in writes if tool.effect == "irreversible"],
         "reversible": [tool.name for tool in writes if tool.effect == "reversible"],
         "expiry": in_words(DEFAULT_EXPIRY),
     }
     return render(request, "controls/rules.html", context)
+
+
+def _effects_for(rule: Rule, config: Config, hidden: set[str]) -> list[str]:
+    if not (teams := get_text_list(list(config.teams_of(rule.queue or "")), "and")):
+        return list(effects(rule))
+    if queue_key(rule.queue or "") in hidden:
+        rest = effects(rule.model_copy(update={"queue": None}))
+        return [*rest, f"It goes to a queue that is confined to {teams}."]
+    return [*effects(rule), f"That queue is confined to {teams}."]
 
 
 def matches(rule: Rule) -> str:

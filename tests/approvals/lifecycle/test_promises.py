@@ -34,6 +34,7 @@ from approvals.runtime.wake import redis_client
 from approvals.values.actors import WORKER
 from approvals.values.errors import NotFound, Refusal
 from approvals.values.states import HOLDING, OPEN, UNSENT, WAITING
+from tests.approvals.lifecycle.promises_of_teams import TeamsAndCover
 from tests.factories import World
 from tests.fakes.office import OfficeFake
 from tests.fakes.stripe import StripeFake
@@ -74,7 +75,7 @@ picks = st.integers(0, 99)
 amounts = st.sampled_from([1000, 2550, 4000, 7000, 12000])
 
 
-class Promises(RuleBasedStateMachine):
+class Promises(TeamsAndCover, RuleBasedStateMachine):
     # What all the runs reached, so that a machine that does nothing cannot pass.
     reached = Counter()
 
@@ -86,6 +87,7 @@ class Promises(RuleBasedStateMachine):
         office = self.stack.enter_context(OfficeFake(idempotent=False))
         self.world = world = World(office, self.stack.enter_context(StripeFake()))
         world.owner = world.person("owner", "senior")
+        self.form_teams()
         world.configure(BASE, window=None)
         _, _, host = world.add_agent("shop", per_customer=True, owner=world.owner)
         tokens = [authenticate(mint(host, customer=name)[0]) for name in ("cus_0", "cus_1")]
@@ -340,6 +342,7 @@ class Promises(RuleBasedStateMachine):
         self.the_promises_hold()
         stuck = Action.objects.filter(state__in=["approved", "executing"])
         assert all(a.error["code"] == "behind_another" for a in stuck)
+        self.the_log_agrees_about_teams_and_cover()
         seal()
         assert verify_log().intact
 
@@ -359,3 +362,4 @@ def test_the_six_promises_hold_over_random_sequences(transactional_db):
 
     wanted = {"succeeded", "unknown", "rejected", "superseded", "cancelled", "expired", "asked"}
     assert {f"action.{name}" for name in wanted} | {"pause.ended"} <= set(Promises.reached)
+    assert {f"sent with {name}" for name in ("teams", "cover", "confined")} <= set(Promises.reached)

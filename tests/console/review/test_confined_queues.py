@@ -122,6 +122,7 @@ def test_no_page_tells_an_outsider_of_a_confined_queue(desk):
     where = ("/", "/controls/", "/controls/budgets/", "/deliveries/", "/reconciliation/")
     for page in (*where, "/insights/", "/batches/", url(desk.open), url(desk.open, "thread/")):
         assert leaks(desk, auditor.get(page)), page
+    assert "Fraud desk" not in text_of(outsider.get("/controls/rules/"))
     assert "Fraud desk" not in text_of(outsider.get("/")) + text_of(
         outsider.get("/controls/teams/")
     )

@@ -4,6 +4,7 @@ import httpx
 import pytest
 import time_machine
 from django.core.exceptions import ImproperlyConfigured
+from django.core.management import CommandError, call_command
 from django.test import Client
 from django.utils import timezone
 
@@ -61,6 +62,20 @@ def test_groups_decide_the_roles_at_each_sign_in(client, provider):
     assert list(User.objects.values_list("username", "roles")) == [("sam", ["analyst"])]
     assert Event.objects.get(type="person.updated").actor == "single sign-on"
     assert recorded("signin.succeeded")[0] == {"person": "sam", "methods": ["sso"]}
+
+
+def test_groups_decide_the_teams_that_they_stand_for(client, provider, configure):
+    configure(OIDC_TEAM_GROUPS="Finance=fin-emea,finance=fin-us,risk")
+    provider.knows("s9", preferred_username="fay", groups=["ops", "fin-us", "risk", "legal"])
+    come_through(client, "s9")
+    assert User.objects.get().teams == ["finance", "risk"]
+
+    people.update_person("fay", teams=["finance", "risk", "projects"], by=None)
+    provider.knows("s9", preferred_username="fay", groups=["ops", "fin-emea"])
+    come_through(Client(), "s9")
+    assert User.objects.get().teams == ["finance", "projects"]
+    with pytest.raises(CommandError, match="follows their groups"):
+        call_command("user", "teams", "fay", "--none")
 
 
 @pytest.mark.parametrize("claims", [{}, {"groups": ["sales", "ops-2"]}, {"groups": {"ops": 1}}])
