@@ -291,6 +291,7 @@ SENTENCES: dict[str, str | Callable[[Detail], str]] = {
     "access.withdrawn": "{who} withdrew the change for {target}.",
     "access.overtaken": "A change for {target} lapsed, since another was made first.",
     "access.refused": "{who} was refused a page that their roles do not allow ({route}).",
+    "queue.access_refused": "{who} tried to open it from outside its queue, and was refused.",
     "access.change_refused": "{who} tried to change somebody's access and was refused.",
     "signin.succeeded": "{who} signed in.",
     "signin.failed": "A sign-in failed.",

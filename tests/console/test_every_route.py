@@ -22,6 +22,7 @@ from approvals.models.reconciliation import Finding
 from approvals.policy.menu import in_console
 from tests.approvals.batches.sending import refund_item, sent
 from tests.approvals.drafting.steps import propose
+from tests.approvals.teams.staffing import away
 from tests.console.oauth.application import Application
 from tests.console.review.reading import signed_in
 from tests.console.signin.steps import give_app, load_settings, running_provider
@@ -50,6 +51,7 @@ WHO_MAY_OPEN = {
         / actions/<action_id>/ actions/<action_id>/live/ actions/<action_id>/outcome/
         actions/<action_id>/thread/ actions/<action_id>/thread/live/
         actions/<action_id>/next/ controls/ controls/budgets/ controls/limits/ controls/rules/
+        controls/teams/
         controls/pauses/<pause_id>/in-flight/ deliveries/ insights/
         insights/check/ insights/uncaught/
         batches/ batches/<batch_id>/ batches/<batch_id>/live/ batches/<batch_id>/outcome/
@@ -58,7 +60,7 @@ WHO_MAY_OPEN = {
         next/ bulk/ actions/<action_id>/amend/ actions/<action_id>/claim/
         actions/<action_id>/release/ actions/<action_id>/note/ actions/<action_id>/refresh/
         actions/<action_id>/stop/ actions/<action_id>/undo/ actions/<action_id>/look-up/
-        actions/<action_id>/acknowledge/ actions/<action_id>/edit/
+        controls/cover/ actions/<action_id>/acknowledge/ actions/<action_id>/edit/
     """,
     ("analyst", "senior", "compliance"): "actions/<action_id>/document/",
     # No role opens these. Only the analyst has a permit, and has asked for something.
@@ -66,7 +68,7 @@ WHO_MAY_OPEN = {
         ask/tools/<tool_name>/ ask/tools/<tool_name>/upload/ ask/tools/<tool_name>/template/
         ask/requests/<own_action_id>/
     """,
-    ("analyst", "senior", "admin"): "controls/pause/",
+    ("analyst", "senior", "admin"): "controls/pause/ controls/cover/<cover_id>/end/",
     ("senior",): "actions/<action_id>/assign/ actions/<action_id>/settle/",
     ("senior", "admin"): "controls/pauses/<pause_id>/resume/ deliveries/retry/",
     ("senior", "compliance", "admin"): """
@@ -186,6 +188,7 @@ def values(world, tmp_path, monkeypatch):
         "position": 0,
         "role": "analyst",
         "connector": "office",
+        "cover_id": away(world.senior, world.analyst).id,
         "provider_id": "sso",
         "consent": Application().consent_address(),
         "link": second_admin.invite("invited", roles=["compliance"], by=asker).key,

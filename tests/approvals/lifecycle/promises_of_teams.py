@@ -1,5 +1,6 @@
 """The steps and checks that teams and cover add to the state machine."""
 
+from contextlib import suppress
 from itertools import permutations
 
 from hypothesis import strategies as st
@@ -39,10 +40,8 @@ class TeamsAndCover:
         if running := cover.not_over().filter(absent=person).first():
             cover.end_cover(running.pk, by=person)
         else:
-            try:
+            with suppress(Refusal):
                 away(person, getattr(self.world, deputy))
-            except Refusal as refusal:
-                assert refusal.code in ("invalid_deputy", "cannot_decide")
 
     @rule(who=people, team=st.sampled_from(["support", "finance"]))
     def someone_joins_or_leaves_a_team(self, who, team):

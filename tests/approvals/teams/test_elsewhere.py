@@ -13,10 +13,10 @@ from approvals.policy.approvable import approvable_by
 from approvals.policy.authority import Panel
 from tests.approvals.batches.sending import approved, checked, refund_item, states_of
 from tests.approvals.teams.staffing import BOTH_TEAMS, FRAUD_QUEUE, away, member, refusal
-from tests.benchmarks import past
+from tests.console.oversight import past
 
 EVERYONE = '[notifications.everyone]\nurl_env = "OFFICE_SECRET"\n'
-RISK = '[notifications.risk]\nurl_env = "OFFICE_SECRET"\nqueues = ["fraud desk"]\n'
+RISK = '[notifications.risk]\nurl_env = "OFFICE_SECRET"\nqueues = ["Fraud desk"]\n'
 
 
 def told(**about):

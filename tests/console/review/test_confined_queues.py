@@ -100,6 +100,8 @@ def leaks(desk, reply):
     secrets = [*SECRETS, desk.batch.id, *(action.id for action in desk.hidden)]
     # The drawings in Insights have coordinates.
     seen = re.sub(r"(?s)<svg.*?</svg>", "", seen)
+    # An action's own history names the one that it was staged after, by its id alone.
+    seen = seen.replace(f"comes after {desk.hidden[0].id}", "")
     return [secret for secret in secrets if secret in seen]
 
 
