@@ -35,8 +35,9 @@ def relatives_of(
 
 def _earlier_versions(action: Action) -> list[Action]:
     versions = []
-    while action.amends:
-        versions.append(action := action.amends)
+    while earlier := action.amends:
+        versions.append(earlier)
+        action = earlier
     return versions
 
 
