@@ -7,6 +7,7 @@ from django.db.models import Q
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_safe
+from django_htmx.http import HttpResponseClientRefresh
 
 from approvals.agents.agent_view import view_of
 from approvals.batches import uploads
@@ -89,9 +90,11 @@ def detail(request: HttpRequest, own_action_id: str) -> HttpResponse:
         action = requests.find(caller, own_action_id)
     except NotFound:
         raise Http404 from None
+    if is_htmx(request) and request.method == "GET":
+        is_as_shown = request.GET.get("seen") == _version_of(action)
+        return HttpResponse(status=204) if is_as_shown else HttpResponseClientRefresh()
     if request.method != "POST":
-        template = "asking/request_live.html" if is_htmx(request) else "asking/request.html"
-        return render(request, template, _about(action, person(request)))
+        return render(request, "asking/request.html", _about(action, person(request)))
     try:
         if request.POST.get("step") == "withdraw":
             action = requests.cancel(caller, action.id)
@@ -105,12 +108,17 @@ def detail(request: HttpRequest, own_action_id: str) -> HttpResponse:
     return redirect("asking:request", action.id)
 
 
+def _version_of(action: Action) -> str:
+    return f"{action.state} {action.updated_at.timestamp()}"
+
+
 def _about(action: Action, asker: User) -> dict[str, Any]:
     view = view_of(action)
     reader = arguments_reader(version(action.config_id), action.tool, action.money)
     return {
         "action": action,
         "view": view,
+        "seen": _version_of(action),
         "standing": _STANDING[State(action.state)],
         "error": view.error and for_people(view.error.message),
         # What a reviewer typed into a sensitive field is not the asker's to see.
