@@ -8,8 +8,9 @@ from django.db import connection
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from pydantic import AwareDatetime, BaseModel
 
-from approvals.audit.subjects import Subject
+from approvals.audit.subjects import Subject, among
 from approvals.models import Action, Event, User
+from approvals.models.batches import BatchRow
 
 # Hops from one type to the next in the index, so its cost does not grow with the log.
 _TYPES = """
@@ -38,6 +39,7 @@ class Filters(BaseModel, frozen=True, str_strip_whitespace=True):
     tool: str = ""
     # One type, such as "action.sent", or a family, such as "action".
     type: str = ""
+    # An action's id, or a batch's for all of its rows.
     action: str = ""
     payment: str = ""
     customer: str = ""
@@ -49,7 +51,7 @@ class Filters(BaseModel, frozen=True, str_strip_whitespace=True):
         return Event.objects.filter(self.event_condition())
 
     def event_condition(self) -> Q:
-        shared = self._shared(time="at", action="action_id", agent="agent")
+        shared = self._shared(time="at", agent="agent") & self._events_of_action()
         return reduce(
             and_, (each.events() for each in self._subjects()), shared & self._who_and_what()
         )
@@ -57,7 +59,8 @@ class Filters(BaseModel, frozen=True, str_strip_whitespace=True):
     def actions(self) -> QuerySet[Action]:
         """Those staged in the period. An actor or a type selects the actions with such an event."""
         actions = Action.objects.filter(
-            self._shared(time="created_at", action="id", agent="agent_id"),
+            self._shared(time="created_at", agent="agent_id"),
+            Q(**{"batch" if self._is_of_a_batch else "id": self.action}) if self.action else Q(),
             *(each.actions() for each in self._subjects()),
         )
         if condition := self._who_and_what():
@@ -70,12 +73,23 @@ class Filters(BaseModel, frozen=True, str_strip_whitespace=True):
         if self.customer:
             yield Subject.of_customer(self.customer)
 
-    def _shared(self, *, time: str, action: str, agent: str) -> Q:
-        wanted = {
-            f"{time}__gte": self.since,
-            f"{time}__lt": self.before,
-            action: self.action,
-        }
+    @property
+    def _is_of_a_batch(self) -> bool:
+        return self.action.startswith("bat_")
+
+    def _events_of_action(self) -> Q:
+        if not self._is_of_a_batch:
+            return Q(action_id=self.action) if self.action else Q()
+        actions = Action.objects.filter(batch=self.action).values_list("id", flat=True)
+        refused = BatchRow.objects.filter(batch=self.action, refusal_event__isnull=False)
+        return (
+            Q(target=self.action, type__startswith="batch.")
+            | among("action_id", list(actions))
+            | Q(id__in=list(refused.values_list("refusal_event", flat=True)))
+        )
+
+    def _shared(self, *, time: str, agent: str) -> Q:
+        wanted = {f"{time}__gte": self.since, f"{time}__lt": self.before}
         condition = Q(**{column: value for column, value in wanted.items() if value})
         for column, name in ((agent, self.agent), ("tool", self.tool)):
             if name:

@@ -64,7 +64,8 @@ def cancel_some(batch: Batch) -> bool:
 def _apply(decision: BatchDecision, action_id: str, digest: str) -> None:
     by, reason = decision.person, decision.reason
     if decision.kind == BatchDecision.Kind.APPROVE:
-        approving.approve(action_id, by=by, digest=digest, reason=reason, covered_by=decision)
+        holder = (decision.on_behalf_of or by).username
+        approving.approve(action_id, by=by, digest=digest, reason=reason, covered_by=decision, approve_as=holder)
     else:
         code = decision.reason_code
         decisions.reject(action_id, by=by, digest=digest, reason=reason, code=code)

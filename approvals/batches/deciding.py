@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 
 from approvals.agents.batch_view import no_such_batch, totals_of
 from approvals.batches.clean_rows import Shown, as_shown, clean_actions, rows_numbered
-from approvals.batches.terms import Terms, terms_of, why_not_approve, why_not_decide
+from approvals.batches.terms import Terms, seats_to_approve, terms_of, why_not_decide
 from approvals.batches.trail import record_about
 from approvals.batches.visibility import require_access
 from approvals.config.active import active
@@ -18,6 +18,7 @@ from approvals.lifecycle.refusals import typed_text
 from approvals.models import Action, User
 from approvals.models.batches import Batch, BatchDecision
 from approvals.models.statements import change
+from approvals.policy.seats import Seat
 from approvals.runtime.clock import database_now
 from approvals.runtime.wake import wake
 from approvals.values.actors import Actor
@@ -37,20 +38,22 @@ def approve(
     reason: str = "",
     typed_totals: Mapping[str, str] | None = None,
     second_factor: bool = False,
+    approve_as: str = "",
 ) -> BatchDecision:
     """Add one person's approval to each row that they were shown and that is still clean."""
     with _refusable("approve", batch_id, by.actor), transaction.atomic():
         batch, by = _locked(batch_id), decider(by)
         shown, actions = _still_open(batch, by, rows, digest)
-        if refusal := why_not_approve(actions, by, active()):
-            raise refusal
+        seats = seats_to_approve(batch, actions, by, active(), approve_as)
+        if isinstance(seats, Refusal):
+            raise seats
         # The totals to confirm are those on their screen, whatever has dropped out since.
         on_screen = Action.objects.filter(
             id__in=rows_numbered(batch, shown.numbers).values("action")
         )
         confirmed = _confirmations(terms_of(on_screen), typed_totals or {}, second_factor)
         reason = typed_text(reason, "reason")
-        return _store(batch, by, Kind.APPROVE, shown, reason=reason, confirmed=confirmed)
+        return _store(batch, seats[0], Kind.APPROVE, shown, reason=reason, confirmed=confirmed)
 
 
 def reject(
@@ -61,7 +64,7 @@ def reject(
         batch, by = _locked(batch_id), decider(by)
         shown, _ = _still_open(batch, by, rows, digest)
         code, reason = rejection_reason(code, reason)
-        return _store(batch, by, Kind.REJECT, shown, reason=reason, reason_code=code)
+        return _store(batch, Seat(by), Kind.REJECT, shown, reason=reason, reason_code=code)
 
 
 def stop(batch_id: str, *, by: User | Actor) -> Batch:
@@ -120,9 +123,11 @@ def _confirmations(terms: Terms, typed_totals: Mapping[str, str], second_factor:
     return terms.confirm
 
 
-def _store(batch: Batch, by: User, kind: Kind, shown: Shown, **more: object) -> BatchDecision:
+def _store(batch: Batch, seat: Seat, kind: Kind, shown: Shown, **more: object) -> BatchDecision:
+    by = seat.person
     decision = batch.decisions.create(
         person=by,
+        on_behalf_of=seat.absent,
         kind=kind,
         numbers=shown.numbers,
         digest=shown.digest,
@@ -136,6 +141,7 @@ def _store(batch: Batch, by: User, kind: Kind, shown: Shown, **more: object) -> 
         "digest": shown.digest,
         "totals": totals_of(covered),
         "roles": by.roles,
+        **seat.detail,
         "confirmed": decision.confirmed,
         "reason_code": decision.reason_code,
     }

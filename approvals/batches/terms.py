@@ -6,13 +6,15 @@ through the verdict.
 
 from dataclasses import dataclass
 
-from django.db.models import Count, Exists, F, Max, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, F, Func, Max, OuterRef, Q, QuerySet, Subquery
 
 from approvals.agents.batch_view import totals_of
 from approvals.config.resolved import Config
 from approvals.models import Action, Approval, User
 from approvals.models.batches import Batch, BatchDecision
 from approvals.policy.authority import Panel
+from approvals.policy.seats import Seat
+from approvals.policy.usage import involving
 from approvals.values.errors import Conflict, Forbidden, Refusal
 from approvals.values.money import Money
 
@@ -28,10 +30,6 @@ class Terms:
     rules: list[str]
     # One action for each set of rules and currency. It stands for the others like it.
     samples: list[Action]
-
-    def who_can(self, people: list[User], config: Config) -> list[User]:
-        panel = Panel(people, self.samples, config)
-        return [one for one in people if not any(panel.why_not(one, a) for a in self.samples)]
 
 
 def terms_of(actions: QuerySet[Action]) -> Terms:
@@ -69,35 +67,87 @@ def why_not_decide(batch: Batch, actions: QuerySet[Action], person: User) -> Ref
     return None
 
 
-def why_not_approve(actions: QuerySet[Action], person: User, config: Config) -> Refusal | None:
-    theirs = Approval.objects.filter(action=OuterRef("pk"), person=person, voided_at=None)
+def seats_to_approve(
+    batch: Batch, actions: QuerySet[Action], person: User, config: Config, holder: str = ""
+) -> list[Seat] | Refusal:
+    """Each seat from which they can approve all of these rows, their own first.
+
+    With a `holder`, only the seat of that name: their own, or that of someone they cover.
+    """
+    theirs = Approval.objects.filter(involving(person), action=OuterRef("pk"), voided_at=None)
     actions = actions.filter(~Exists(theirs))
     if not (samples := _samples(actions)):
         return Forbidden(
             "already_approved", "You have approved these rows already. They need someone else."
         )
-    panel = Panel([person], samples, config)
+    underway = batch.decisions.filter(finished_at=None, kind=BatchDecision.Kind.APPROVE)
+    ahead = [Seat(each.person, each.on_behalf_of) for each in underway.defer("numbers")]
+    panel = Panel([person, *(seat.person for seat in ahead)], samples, config)
     for action in samples:
-        if refusal := panel.why_not(person, action):
+        if isinstance(refusal := panel.seat_for(person, action, holder), Refusal):
             return refusal
-    per_day = panel.limits[person.pk].per_day
-    for total in in_money(totals_of(actions.filter(incoming=False))) if per_day is not None else ():
-        most = Money.of((per_day or {}).get(total.currency, 0), total.currency)
-        left = max(0, most.amount - panel.used_in_a_day(person, total.currency))
-        if total.amount > left:
+    paid_out = in_money(totals_of(actions.filter(incoming=False)))
+    refusals = {
+        seat: _why_not_as(seat, panel, ahead) or _over_daily_limit(seat, panel, paid_out)
+        for seat in panel.seats[person.pk]
+        if holder in ("", seat.holder.username)
+    }
+    fitting = [seat for seat, refusal in refusals.items() if not refusal]
+    # The last seat is the one that they took on for this, so its refusal tells the most.
+    return fitting or [*filter(None, refusals.values())][-1]
+
+
+def who_can(people: list[User], terms: Terms, config: Config) -> list[User]:
+    panel = Panel(people, terms.samples, config)
+    is_paid_out = not any(action.incoming for action in terms.samples)
+    totals = terms.totals if is_paid_out else []
+    return [
+        person
+        for person in people
+        if not all(
+            _why_not_as(seat, panel, []) or _over_daily_limit(seat, panel, totals)
+            for seat in panel.seats[person.pk]
+        )
+    ]
+
+
+def _why_not_as(seat: Seat, panel: Panel, ahead: list[Seat]) -> Refusal | None:
+    """`ahead` are the decisions that have not reached every row yet, but will before this one."""
+    for other in ahead:
+        if not {*other.people}.isdisjoint(seat.people):
+            return Forbidden("already_approved", f"{other} has approved these rows already.")
+    for action in panel.actions:
+        if refusal := panel.why_not_as(seat, action):
+            return refusal
+        coming = [other.holder.teams for other in ahead if not panel.why_not_as(other, action)]
+        quorum = panel.quorum(action).joined_by(*coming)
+        if not quorum.has_room_for(seat.holder.teams):
+            return Forbidden("team_required", f"It still needs {quorum.still_needed}.")
+    return None
+
+
+def _over_daily_limit(seat: Seat, panel: Panel, totals: list[Money]) -> Refusal | None:
+    for total in totals:
+        left = panel.left_today(seat, total.currency)
+        if left is not None and total.amount > left:
+            whose = f"the lower of your limit and {seat.absent}’s" if seat.absent else "your limit"
             return Forbidden(
                 "over_daily_limit",
-                f"These rows come to {total}. You can approve {most} in 24 hours, and "
-                f"{Money.of(left, total.currency)} of that is left.",
+                f"These rows come to {total}, and {Money.of(left, total.currency)} is left of "
+                f"{whose} for 24 hours.",
             )
     return None
 
 
 def _samples(actions: QuerySet[Action]) -> list[Action]:
+    """Of rows that are alike, the largest of those that have got least far."""
     asked = ("approvals_needed", "required_roles", "required_teams", "confirm")
     alike = ("rules", *asked, "queue", "currency")
-    ids = actions.order_by(*alike, "-amount").distinct(*alike).values_list("id", flat=True)
-    return list(Action.objects.filter(id__in=list(ids)).order_by("created_at"))
+    given = Approval.objects.filter(action=OuterRef("pk"), voided_at=None)
+    count = given.order_by().annotate(count=Func("pk", function="count")).values("count")
+    first = actions.order_by(*alike, Subquery(count), "-amount").distinct(*alike)
+    ids = list(first.values_list("id", flat=True))
+    return list(Action.objects.filter(id__in=ids).order_by("created_at"))
 
 
 def _settle_it(underway: list[BatchDecision], actions: QuerySet[Action]) -> bool:

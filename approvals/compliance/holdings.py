@@ -12,7 +12,6 @@ from django.db.models import QuerySet
 from django.utils.text import get_text_list
 
 from approvals.audit.record import STAGED
-from approvals.audit.snapshot import batches
 from approvals.audit.subjects import (
     ABOUT_ERASURE,
     ABOUT_STAFF,
@@ -22,9 +21,11 @@ from approvals.audit.subjects import (
     payment_of,
 )
 from approvals.audit.transcript_versions import STORED
+from approvals.compliance.held_batches import patterns_for, rows_naming
 from approvals.compliance.held_transcripts import transcript_named, transcripts_of
 from approvals.config.active import active, version
 from approvals.models import Action, ActionPersonal, CustomerToken, Event, Remark
+from approvals.models.batches import BatchRow
 from approvals.models.links import Link
 from approvals.providers.ownership import ask_whose
 from approvals.values.errors import Busy, Invalid, NotFound
@@ -51,7 +52,8 @@ def find_customer(typed: str) -> str:
             return id
         payment = Holdings(payment_of(id))
         about_it = payment.events().exclude(type=STORED)
-        is_held = about_it.exists() and not Action.objects.filter(id=id).exists()
+        is_named = about_it.exists() or payment.batch_rows().exists()
+        is_held = is_named and not Action.objects.filter(id=id).exists()
         if is_held and not customers_of(id) and not _provider_has_said(payment):
             # A search or a refused call names a payment without showing whose it is.
             with suppress(Busy):
@@ -102,6 +104,10 @@ class Holdings:
     def events(self) -> QuerySet[Event]:
         return Event.objects.filter(self.subject.events())
 
+    def batch_rows(self) -> QuerySet[BatchRow]:
+        """Those with no action, which hold what was asked themselves."""
+        return rows_naming(self.customer, self.subject.ids)
+
     @cached_property
     def transcripts(self) -> list[str]:
         return sorted(transcripts_of(self.subject))
@@ -137,6 +143,7 @@ class Holdings:
                 Remark.objects.filter(action__in=actions).count()
             ),
             "Reads, previews and refused calls": calls,
+            "Rows of batches that were not staged": self.batch_rows().count(),
             "Transcripts, with all their versions": len(self.transcripts),
             "Notes on reconciliation findings": notes,
             "Personal parts of other events": len(types) - calls - notes - families["transcript"],
@@ -168,10 +175,8 @@ class Holdings:
         # A search across customers is about none of them, but a row of it may be theirs.
         nobodys = Event.objects.filter(customer="", action_id="").exclude(ABOUT_STAFF)
         nobodys = nobodys.exclude(type=STORED)
-        for some in batches(sorted({*self.subject.ids, *actions}), 300):
-            spelt = "|".join(re.escape(json.dumps(id, ensure_ascii=False)[1:-1]) for id in some)
-            # Arguments that were too long to keep are stored as text, with their quotes escaped.
-            yield nobodys.filter(personal__canonical__regex=rf'"(?:{spelt})\\?"')
+        for pattern in patterns_for({*self.subject.ids, *actions}):
+            yield nobodys.filter(personal__canonical__regex=pattern)
 
 
 def _free_text(staged: Event) -> Iterator[tuple[str, str]]:

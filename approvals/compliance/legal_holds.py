@@ -30,6 +30,7 @@ class Held:
     actions: set[str] = field(default_factory=set)
     events: set[int] = field(default_factory=set)
     transcripts: set[str] = field(default_factory=set)
+    batch_rows: set[int] = field(default_factory=set)
 
 
 def in_force() -> QuerySet[LegalHold]:
@@ -83,6 +84,7 @@ def kept_by(holds: Iterable[LegalHold]) -> Held:
             holdings = Holdings(hold.customer)
             transcripts = holdings.transcripts
             held.events.update(holdings.event_parts(actions))
+            held.batch_rows.update(holdings.batch_rows().values_list("id", flat=True))
         held.transcripts.update(transcripts)
     return held
 
@@ -94,9 +96,11 @@ def holds_against(holdings: Holdings) -> list[LegalHold]:
     ids = {holdings.customer, *holdings.subject.ids, *actions}
     if direct := [hold for hold in holds if hold.subject in ids]:
         return direct
-    # A search or a transcript can be two customers' at once.
+    # A search, a transcript or a refused row can be two customers' at once.
     parts = holdings.event_parts(actions) if holds else {}
-    return [hold for hold in holds if not kept_by([hold]).events.isdisjoint(parts)]
+    rows = set(holdings.batch_rows().values_list("id", flat=True)) if holds else set()
+    kept = ((hold, kept_by([hold])) for hold in holds)
+    return [hold for hold, held in kept if held.events & parts.keys() or held.batch_rows & rows]
 
 
 def holds_on(action: Action) -> list[LegalHold]:

@@ -11,6 +11,7 @@ from approvals.audit.entries import PARTS_ERASED
 from approvals.audit.record import STAGED, record
 from approvals.audit.sealing import ensure_sealed
 from approvals.audit.snapshot import batches
+from approvals.compliance.held_batches import forget_rows
 from approvals.config.active import version
 from approvals.lifecycle import locks
 from approvals.models import (
@@ -45,6 +46,7 @@ def remove(
     after: Event,
     by: Actor,
     known_ids: Collection[str] = (),
+    batch_rows: Collection[int] = (),
 ) -> None:
     """Actions and transcripts are locked, `parts` are digests by event, and `after` says why."""
     last, ids = after, [action.id for action in actions]
@@ -58,6 +60,7 @@ def remove(
     Remark.objects.filter(action__in=ids).delete()
     with pgtrigger.ignore("approvals.Attempt:finished_is_final"):
         Attempt.objects.filter(action__in=ids).exclude(message="").update(message="")
+    forget_rows(batch_rows, list(parts), ids, ERASED)
     Transcript.objects.filter(id__in=transcripts).delete()
     staged = {it.action_id: it for it in Event.objects.filter(type=STAGED, action_id__in=ids)}
     with pgtrigger.ignore("approvals.Action:payload_is_fixed"):

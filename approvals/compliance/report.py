@@ -13,6 +13,7 @@ from approvals.audit.snapshot import snapshot
 from approvals.compliance.effects import LEFT, Effect, effects_of, people_of
 from approvals.compliance.mismatches import others_open, paid_without_approval
 from approvals.compliance.past_authority import AccessHistory
+from approvals.compliance.past_batches import BatchHistory
 from approvals.compliance.past_editors import editors_before
 from approvals.compliance.past_teams import past_covers, team_faults
 from approvals.compliance.rule_changes import RuleChange, rule_changes
@@ -32,6 +33,7 @@ CONTROLS = {
     "role": "Each approver held the role it needed",
     "teams": "Each team that it needed gave an approver, and none was outside its queue",
     "cover": "Each deputy acted within a period of cover, and nobody counted twice",
+    "batch": "Each approval that came with a batch rests on that person’s recorded decision",
     "independent": "No approver owned the agent, issued its key or asked for the action",
     "action_limit": "Each approver was within their limit for one action",
     "daily_limit": "Each approver was within their limit for 24 hours",
@@ -131,6 +133,7 @@ def controls_report(since: datetime, before: datetime) -> Report:
     report = Report(since, before)
     with snapshot():
         history, covers = AccessHistory(), past_covers()
+        batches = BatchHistory(history)
         spent: list[_Spent] = []
         ids = departures(since, before).values_list("action_id", flat=True).distinct()
         for effect in effects_of(ids.iterator()):
@@ -141,6 +144,7 @@ def controls_report(since: datetime, before: datetime) -> Report:
                     for control, message in (
                         *_faults(effect, history),
                         *team_faults(effect, history, covers),
+                        *batches.faults(effect),
                     )
                 )
                 spending = list(_spending(effect))

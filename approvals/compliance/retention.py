@@ -13,9 +13,11 @@ from approvals.audit.record import record
 from approvals.audit.subjects import among
 from approvals.audit.transcript_versions import STORED
 from approvals.compliance import legal_holds
+from approvals.compliance.held_batches import due_rows, emptied_batches
 from approvals.compliance.removal import lock_removals, remove
 from approvals.config.active import active
 from approvals.models import Action, Event
+from approvals.models.batches import Batch, BatchRow
 from approvals.models.threads import Transcript
 from approvals.policy.duplicates import request_of
 from approvals.runtime.clock import database_now
@@ -30,7 +32,7 @@ _LOOSE = Q(action_id="") & (Q(type__startswith="call.") | Q(type__startswith="re
 
 
 def erase_due(*, by: Actor) -> Counter[str]:
-    """How many `actions`, `transcripts` and `events` lost their personal parts."""
+    """How many `actions`, `transcripts`, `events` and `batch_rows` lost their personal parts."""
     config = active()
     if config.retention.personal is None:
         raise Conflict("no_retention", "The configuration has no [retention], so nothing is due.")
@@ -38,6 +40,8 @@ def erase_due(*, by: Actor) -> Counter[str]:
     run.in_batches(due_actions(run.cutoff), run.erase_actions)
     run.in_batches(due_transcripts(run.cutoff), run.erase_transcripts)
     run.in_batches(due_events(run.cutoff), run.erase_events)
+    run.in_batches(due_rows(run.cutoff), run.erase_batch_rows)
+    run.in_batches(emptied_batches().filter(finished_at__lt=run.cutoff), run.erase_batches)
     detail = {"before": run.cutoff.isoformat(), **dict.fromkeys(("actions", "events"), 0)}
     record("retention.ran", actor=by, detail=detail | run.erased)
     return run.erased
@@ -109,6 +113,16 @@ class _Run:
         ids = set(due.values_list("id", flat=True)) - self._held.events
         self._remove(Event.objects.filter(id__in=ids), [], [])
 
+    def erase_batch_rows(self, due: QuerySet[BatchRow]) -> None:
+        if ids := set(due.values_list("id", flat=True)) - self._held.batch_rows:
+            event = self._record({"batch_rows": len(ids)}, [])
+            remove([], {}, [], after=event, by=self.by, batch_rows=ids)
+
+    def erase_batches(self, due: QuerySet[Batch]) -> None:
+        """Those that had no row of their own to go with, since every key had been used."""
+        if count := due.update(personal={}):
+            self._record({"batches": count}, [])
+
     def _learn_of_holds(self) -> None:
         holds = list(legal_holds.in_force().select_related("action"))
         if (ids := [hold.pk for hold in holds]) != self._hold_ids:
@@ -122,14 +136,17 @@ class _Run:
         if not (parts or actions or transcripts):
             return
         counts = {"actions": len(actions), "transcripts": len(transcripts), "events": len(parts)}
+        remove(actions, parts, transcripts, after=self._record(counts, actions), by=self.by)
+
+    def _record(self, counts: dict[str, int], actions: list[Action]) -> Event:
         detail = {
+            **dict.fromkeys(("actions", "transcripts", "events"), 0),
             **counts,
             "action_ids": [action.id for action in actions],
             "config_version": self.config_version,
         }
-        event = record("retention.erased", actor=self.by, detail=detail)
-        remove(actions, parts, transcripts, after=event, by=self.by)
         self.erased.update(counts)
+        return record("retention.erased", actor=self.by, detail=detail)
 
 
 def _requests_going_on(cutoff: datetime) -> Iterator[str]:

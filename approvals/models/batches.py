@@ -119,6 +119,10 @@ class BatchDecision(models.Model):
 
     batch = models.ForeignKey(Batch, models.PROTECT, related_name="decisions")
     person = models.ForeignKey(User, models.PROTECT, related_name="+", db_index=False)
+    # Who was away, if it is an approval by their deputy.
+    on_behalf_of = models.ForeignKey(
+        User, models.PROTECT, null=True, related_name="+", db_index=False
+    )
     kind = models.TextField(choices=Kind.choices)
     # The rows that it covers, and one digest over their actions' ids and digests.
     numbers = ArrayField(models.IntegerField())

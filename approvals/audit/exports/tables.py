@@ -39,6 +39,7 @@ REGISTER_COLUMNS = {
     **{"direction": 10, "checks": 40},
     **{"edited": 24, "edited_by": 16},
     **{"queue": 20, "teams_needed": 24, "approver_teams": 32, "approved_under_cover": 32},
+    "batch": 32,
 }
 
 _NOTES = ("reason", "question", "answer", "note", "message")
@@ -89,7 +90,8 @@ def register_rows(filters: Filters, zone: tzinfo) -> Iterator[Row]:
             later = *who, asker, *ties, action.metadata or None, direction, checks
             editors = ", ".join(sorted(names[editor] for editor in action.editors))
             edits = ", ".join(action.edited), editors
-            yield *_register_row(action, zone), *later, *edits, *_teams_and_cover(action)
+            latest = *_teams_and_cover(action), action.batch_id or ""
+            yield *_register_row(action, zone), *later, *edits, *latest
 
 
 def _teams_and_cover(action: Action) -> Row:

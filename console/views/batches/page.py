@@ -144,6 +144,7 @@ def _decide(request: HttpRequest, batch: Batch) -> None:
                     for currency in batch.totals or ()
                 },
                 second_factor=second_factor.confirmed_recently(request),
+                approve_as=form.get("approve_as", ""),
             )
         case ["reject"]:
             decision = deciding.reject(

@@ -11,12 +11,13 @@ from django.db.models import Count, Min
 from approvals.batches.clean_rows import Shown, clean_actions, shown_now
 from approvals.batches.groups import Kind, groups_of
 from approvals.batches.sending import is_held_back
-from approvals.batches.terms import Terms, terms_of, why_not_approve, why_not_decide
+from approvals.batches.terms import Terms, seats_to_approve, terms_of, who_can, why_not_decide
 from approvals.batches.visibility import rows_for
 from approvals.config.resolved import Config
 from approvals.models import Approval, User
 from approvals.models.batches import Batch
 from approvals.policy.authority import deciders
+from approvals.policy.seats import Seat
 from approvals.policy.visibility import visible_to
 from approvals.values.errors import Refusal
 from approvals.values.states import State
@@ -40,6 +41,7 @@ class Offer:
 
     shown: Shown
     terms: Terms
+    seats: list[Seat]
     why_not: Refusal | None
     who_can: list[User]
     # Each person whose approval stands on some of these rows, and on how many.
@@ -54,7 +56,7 @@ class Standing:
         self.rows = rows_for(batch, viewer, config)
         self.groups = groups_of(self.rows)
         self.counts = {kind: group.count for kind, group in self.groups.items()}
-        self.decisions = list(batch.decisions.select_related("person"))
+        self.decisions = list(batch.decisions.select_related("person", "on_behalf_of"))
         self.phase = phase_of(batch, self.counts, self.decisions)
 
     @property
@@ -71,17 +73,23 @@ class Standing:
         if is_hidden or why_not_decide(self.batch, actions, viewer):
             return None
         terms = terms_of(actions)
-        why_not = why_not_approve(actions, viewer, config)
+        seats = seats_to_approve(self.batch, actions, viewer, config)
+        why_not = seats if isinstance(seats, Refusal) else None
         given = Approval.objects.filter(action__in=actions, voided_at=None)
         by_person = given.values_list("person__username").annotate(Count("id"))
         return Offer(
             shown=shown_now(self.batch),
             terms=terms,
+            seats=[] if isinstance(seats, Refusal) else seats,
             why_not=why_not,
-            who_can=terms.who_can(deciders(), config)[:MAX_PEOPLE_NAMED] if why_not else [],
+            who_can=self._who_can(terms) if why_not else [],
             approved_by=sorted(by_person),
             expires_at=actions.filter(paused_at=None).aggregate(first=Min("expires_at"))["first"],
         )
+
+    def _who_can(self, terms: Terms) -> list[User]:
+        others = [person for person in deciders() if person != self.viewer]
+        return who_can(others, terms, self.config)[:MAX_PEOPLE_NAMED]
 
     @property
     def progress(self) -> list[Progress]:
