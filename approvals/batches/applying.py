@@ -65,7 +65,9 @@ def _apply(decision: BatchDecision, action_id: str, digest: str) -> None:
     by, reason = decision.person, decision.reason
     if decision.kind == BatchDecision.Kind.APPROVE:
         holder = (decision.on_behalf_of or by).username
-        approving.approve(action_id, by=by, digest=digest, reason=reason, covered_by=decision, approve_as=holder)
+        approving.approve(
+            action_id, by=by, digest=digest, reason=reason, covered_by=decision, approve_as=holder
+        )
     else:
         code = decision.reason_code
         decisions.reject(action_id, by=by, digest=digest, reason=reason, code=code)

@@ -1,6 +1,6 @@
 """What became of each row of a batch, for its page and for a spreadsheet."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -18,7 +18,7 @@ from approvals.batches.visibility import rows_for
 from approvals.config.resolved import Config
 from approvals.models import Action, Approval, Remark, User
 from approvals.models.batches import Batch, BatchRow
-from approvals.policy.visibility import may_see
+from approvals.policy.visibility import hidden_among_warnings, may_see
 from approvals.tools.amounts import money_of
 from approvals.tools.definition import Tool
 from approvals.values.money import Money
@@ -33,6 +33,7 @@ COLUMNS = {
     **{"provider_reference": 30, "finished_at": 32, "action_id": 32, "arguments": 60},
 }
 _ROWS_AT_A_TIME = 200
+_ABOUT_A_HIDDEN_ACTION = "A warning is about an action in another team’s queue."
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,8 @@ class Outcome:
     rejected_because: str
     # False if they know it only as its sender. Warnings are for reviewers.
     may_review: bool
+    # Other actions that its warnings tell of, and that are in a queue which is hidden from them.
+    hidden: Collection[str] = ()
 
     @property
     def arguments(self) -> Any:
@@ -83,7 +86,11 @@ class Outcome:
         if action.error:
             return action.error["code"], action.error["message"]
         if action.state in WAITING and action.warnings and self.may_review:
-            return action.warnings[0]["code"], " ".join(each["message"] for each in action.warnings)
+            said = (
+                _ABOUT_A_HIDDEN_ACTION if each.get("action_id") in self.hidden else each["message"]
+                for each in action.warnings
+            )
+            return action.warnings[0]["code"], " ".join(said)
         return action.reason_code, self.rejected_because
 
 
@@ -100,9 +107,10 @@ def outcomes_of(
     rejected = [action.id for action in actions if action and action.reason_code]
     remarks = Remark.objects.filter(action__in=rejected, kind=Remark.Kind.REJECTION)
     reasons = dict(remarks.values_list("action", "text"))
+    hidden = hidden_among_warnings(filter(None, actions), viewer, config)
     may_review = cache(lambda queue: bool(viewer.roles) and may_see(viewer, queue, config))
     return [
-        Outcome(row, action, tool, reasons.get(action.id, ""), may_review(action.queue))
+        Outcome(row, action, tool, reasons.get(action.id, ""), may_review(action.queue), hidden)
         if action
         else Outcome(row, None, tool, "", may_review=False)
         for row, action in zip(rows, actions, strict=True)

@@ -21,6 +21,7 @@ from approvals.models import (
     CustomerToken,
 )
 from approvals.models.audit import Erasure
+from approvals.models.batches import BatchRow
 from approvals.models.threads import Transcript
 from approvals.values.actors import SCHEDULER, Actor
 from approvals.values.errors import Conflict, Invalid
@@ -87,6 +88,10 @@ def _erase(erasure: Erasure, by: Actor) -> None:
     held = Holdings(customer)
     if holds_against(held):
         return
+    rows = dict(held.batch_rows().values_list("id", "status"))
+    # A row that is still to be checked is an open action in the making.
+    if BatchRow.Status.WAITING in rows.values():
+        return
     actions = list(held.actions().select_for_update(nowait=True))
     theirs = [action.id for action in actions]
     if any(action.is_open for action in actions):
@@ -114,5 +119,13 @@ def _erase(erasure: Erasure, by: Actor) -> None:
     now = timezone.now()
     Customer.objects.filter(id=customer).update(erased_at=now)
     Erasure.objects.filter(id=erasure.id).update(done_at=now)
-    remove(actions, parts, held.transcripts, after=event, by=by, known_ids=held.subject.ids)
+    remove(
+        actions,
+        parts,
+        held.transcripts,
+        after=event,
+        by=by,
+        known_ids=held.subject.ids,
+        batch_rows=rows,
+    )
     erasure.done_at = now

@@ -4,6 +4,8 @@ Every page that lists, counts or names actions goes through `visible_to` or `may
 queue is confined, neither adds anything to a query.
 """
 
+from collections.abc import Iterable
+
 from django.db.models import Q, QuerySet
 
 from approvals.config.active import active
@@ -44,6 +46,14 @@ def outside_of(queues: set[str], through: str = "") -> Q:
 
 def actions_for(person: User, config: Config | None = None) -> QuerySet[Action]:
     return Action.objects.filter(visible_to(person, config))
+
+
+def hidden_among_warnings(actions: Iterable[Action], viewer: User, config: Config) -> set[str]:
+    """The ids of actions that these ones' warnings tell of, and that the viewer may not see."""
+    ids = {warning.get("action_id") for action in actions for warning in action.warnings} - {None}
+    if not ids or not (visible := visible_to(viewer, config)):
+        return set()
+    return set(Action.objects.filter(~visible, id__in=ids).values_list("id", flat=True))
 
 
 def may_see(person: User, queue: str, config: Config | None = None) -> bool:

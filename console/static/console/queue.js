@@ -88,9 +88,19 @@ document.getElementById("queue-poll").addEventListener("htmx:afterRequest", ({ d
     }
   }
   latest = reply.getElementById("rows");
-  if (inUse()) keepingPlace(mergeLatest);
-  else showLatest();
+  if (inUse()) {
+    keepingPlace(mergeLatest);
+  } else {
+    showLatest();
+    showBatches(reply.getElementById("batches"));
+  }
 });
+
+// They stand above the rows, so one that comes or goes would move them.
+function showBatches(fresh) {
+  const old = document.getElementById("batches");
+  if (old.outerHTML !== fresh.outerHTML && !old.matches(":focus-within")) old.replaceWith(fresh);
+}
 
 catchUp.addEventListener("click", showLatest);
 

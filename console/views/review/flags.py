@@ -8,7 +8,7 @@ from approvals.lifecycle.deciding.decisions import REJECT_REASONS
 from approvals.models import Action, Attention, User
 from approvals.policy.authority import Panel, deciders, unapprovable
 from approvals.policy.seats import Seat
-from approvals.policy.visibility import visible_to
+from approvals.policy.visibility import hidden_among_warnings
 from approvals.policy.warnings import needs_reason
 from approvals.values.errors import Refusal
 from approvals.values.states import WAITING, State
@@ -76,7 +76,7 @@ def who_cannot(action: Action, config: Config) -> dict[User, str]:
 def flags_for(actions: Sequence[Action], viewer: User, config: Config) -> dict[str, list[Flag]]:
     waiting = [action for action in actions if action.state in WAITING]
     panel, stuck = Panel([viewer], waiting, config), unapprovable(waiting, config)
-    hidden = _hidden_among_warnings(waiting, viewer, config)
+    hidden = hidden_among_warnings(waiting, viewer, config)
     return {
         action.id: [
             *_alerts(action),
@@ -97,13 +97,8 @@ def _alerts(action: Action) -> Iterator[Flag]:
         yield Flag("Expires soon", "warning")
     if action.paused_at and action.is_open:
         yield Flag("Paused")
-
-
-def _hidden_among_warnings(actions: Sequence[Action], viewer: User, config: Config) -> set[str]:
-    ids = {warning.get("action_id") for action in actions for warning in action.warnings} - {None}
-    if not ids or not (visible := visible_to(viewer, config)):
-        return set()
-    return set(Action.objects.filter(~visible, id__in=ids).values_list("id", flat=True))
+    if action.batch_id:
+        yield Flag("With its batch" if action.with_batch else "From a batch")
 
 
 def _while_waiting(

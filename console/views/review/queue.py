@@ -20,6 +20,7 @@ from approvals.values.money import Money
 from approvals.values.states import WAITING, Effect
 from console.access import EVERY_ROLE, is_htmx, person, roles
 from console.paging import page_of
+from console.views.batches.listing import left_to_batches
 from console.views.review.flags import Flag, flags_for
 from console.views.review.selection import LIVE, Selection, close_to_expiry
 from console.views.review.threads import Position, positions_of
@@ -61,6 +62,7 @@ def queue(request: HttpRequest) -> HttpResponse:
         "rows": rows,
         "has_ticks": viewer.decides and selection.tab.name not in ("to_do", "running", "done"),
         "is_new_install": not rows and not Action.objects.exists(),
+        "batches": left_to_batches(selection.left_to_batches, viewer, config),
         "tabs": _tabs(selection, viewer),
         "named_queues": _named_queues(selection),
         **_totals(selection, page.rows),

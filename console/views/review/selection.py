@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import cached_property
 from typing import Any, TypeVar
@@ -32,7 +32,16 @@ EXPIRY_NEAR = timedelta(hours=24)
 # Everything that may still need someone. Its size does not grow with history.
 LIVE = Q(state__in=OPEN) | ~Q(attention="")
 _RUNNING = (State.APPROVED, State.EXECUTING, State.SUBMITTED)
-_EXACT = ("agent", "tool", "state", "customer", "target", "thread")
+_EXACT = ("agent", "tool", "state", "customer", "target", "thread", "batch")
+# Whoever looks for a particular action finds it, even if it is left to its batch.
+_LOOKING_FOR_ONE = {"q", "customer", "target", "thread"}
+_WAITS_WITH_BATCH = Q(with_batch=True, state=State.PENDING)
+# By tab, the rows that one line about their batch stands for. Thousands would bury the rest.
+_LEFT_TO_BATCHES = {
+    "waiting": _WAITS_WITH_BATCH,
+    "attention": _WAITS_WITH_BATCH,
+    "running": Q(in_line=True, state=State.APPROVED),
+}
 
 
 @dataclass(frozen=True)
@@ -42,6 +51,7 @@ class Tab:
     matches: Q
     when_empty: str
     order: tuple[str, str] = OLDEST_FIRST
+    left_to_batches: Q | None = None
 
     @property
     def is_live(self) -> bool:
@@ -50,6 +60,11 @@ class Tab:
     @property
     def is_for_deciding(self) -> bool:
         return self.name in ("waiting", "mine")
+
+    def without_batches(self) -> "Tab":
+        if not (rows := _LEFT_TO_BATCHES.get(self.name)):
+            return self
+        return replace(self, matches=self.matches & ~rows, left_to_batches=self.matches & rows)
 
 
 def close_to_expiry() -> Q:
@@ -95,6 +110,7 @@ class Selection(forms.Form):
     customer = _text("Customer")
     target = _text("Payment or record")
     thread = _text("Thread")
+    batch = _text("Batch")
     state = forms.ChoiceField(
         required=False, choices=[("", "Any"), *((state.value, words(state)) for state in State)]
     )
@@ -107,6 +123,8 @@ class Selection(forms.Form):
         self.person, self.config = person, config
         self.tabs = tabs_for(person, config)
         self.typed = {name: query[name] for name in self.fields if query.get(name, "").strip()}
+        if _LOOKING_FOR_ONE.isdisjoint(self.typed):
+            self.tabs = [tab.without_batches() for tab in self.tabs]
         self.cursor = {name: query[name] for name in CURSORS if query.get(name)}
         # A search with no tab chosen looks everywhere.
         name = self.typed.get("view", "all" if "q" in self.typed else "waiting")
@@ -179,12 +197,19 @@ class Selection(forms.Form):
     def actions(self) -> QuerySet[Action]:
         return self.filtered.filter(self.tab.matches, self.in_named_queue)
 
+    @property
+    def left_to_batches(self) -> QuerySet[Action]:
+        rows = self.tab.left_to_batches
+        return self.filtered.filter(rows, self.in_named_queue) if rows else Action.objects.none()
+
     def _search(self, text: str) -> Q:
         """Past actions are found through indexes alone; live ones also by part of their text."""
         as_typed = text
-        if link := re.search(r"/actions/([^/?\s]+)", text):
+        if link := re.search(r"/(?:actions|batches)/([^/?\s]+)", text):
             text = link[1]
         text = text.strip("\"'“”#\u200b\ufeff ") or text
+        if re.fullmatch(r"bat_\w+", text, re.IGNORECASE):
+            return Q(batch=text.lower())
         if (tool := text.lower().replace(" ", "_")) in self.config.tools:
             return Q(tool=tool)
         if agent := Agent.objects.filter(name__iexact=text).first():

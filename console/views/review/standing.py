@@ -11,11 +11,13 @@ from django.db.models import Max, Q, QuerySet
 from django.utils import timezone
 
 from approvals.audit.wording import describe
+from approvals.batches.visibility import batches_for
 from approvals.config.resolved import Config
 from approvals.lifecycle.deciding import teamwork, undoing
 from approvals.lifecycle.deciding.amending import can_amend
 from approvals.lifecycle.deciding.editing import why_not_editable
 from approvals.models import Action, Approval, Attempt, Event, Remark, Role, User
+from approvals.models.batches import Batch, BatchRow
 from approvals.models.decisions import on_request
 from approvals.policy import authority
 from approvals.policy.duplicates import request_of
@@ -68,6 +70,17 @@ class Standing:
     def guidance(self) -> dict[str, Any] | None:
         """As it reads today, since it is for whoever decides today."""
         return summary.guidance(self.tool.guidance) if self.tool and self.tool.guidance else None
+
+    @cached_property
+    def batch(self) -> Batch | None:
+        id = self.action.batch_id
+        return batches_for(self.viewer, self.config).filter(id=id).first() if id else None
+
+    @cached_property
+    def row_number(self) -> int | None:
+        staged = BatchRow.objects.filter(status=BatchRow.Status.STAGED)
+        rows = staged.filter(action=request_of(self.action.pk))
+        return rows.values_list("number", flat=True).first()
 
     @property
     def is_waiting(self) -> bool:
@@ -196,7 +209,7 @@ class Standing:
     def can_stop(self) -> bool:
         action = self.action
         is_held = action.paused_at or action.waits_for_id or action.error or action.attention
-        has_time = self.in_cancel_window or is_held
+        has_time = self.in_cancel_window or is_held or action.in_line
         return bool(action.state == State.APPROVED and has_time and self.viewer.decides)
 
     @cached_property

@@ -78,7 +78,9 @@ def test_a_kill_while_checking_deciding_or_sending_loses_and_doubles_nothing(wor
     paid = sorted((refund["payment"], refund["amount"]) for refund in world.office.refunds)
     assert paid == [(item.arguments["transaction_id"], item.arguments["amount"]) for item in items]
     events = Counter(Event.objects.values_list("type", flat=True))
-    assert {events[f"action.{name}"] for name in ("staged", "approval_given", "succeeded")} == {ROWS}
+    assert {events[f"action.{name}"] for name in ("staged", "approval_given", "succeeded")} == {
+        ROWS
+    }
     assert {events[f"batch.{name}"] for name in ("checked", "decision_applied", "finished")} == {1}
     assert batch.decisions.get().skipped == 0
     assert not integrity_problem()
