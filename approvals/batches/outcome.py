@@ -33,7 +33,7 @@ COLUMNS = {
     **{"provider_reference": 30, "finished_at": 32, "action_id": 32, "arguments": 60},
 }
 _ROWS_AT_A_TIME = 200
-_ABOUT_A_HIDDEN_ACTION = "A warning is about an action in another team’s queue."
+_ABOUT_A_HIDDEN_ACTION = "A warning is about an action in another team's queue."
 
 
 @dataclass(frozen=True)

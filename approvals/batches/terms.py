@@ -130,7 +130,7 @@ def _over_daily_limit(seat: Seat, panel: Panel, totals: list[Money]) -> Refusal 
     for total in totals:
         left = panel.left_today(seat, total.currency)
         if left is not None and total.amount > left:
-            whose = f"the lower of your limit and {seat.absent}’s" if seat.absent else "your limit"
+            whose = f"the lower of your limit and {seat.absent}'s" if seat.absent else "your limit"
             return Forbidden(
                 "over_daily_limit",
                 f"These rows come to {total}, and {Money.of(left, total.currency)} is left of "

@@ -29,7 +29,7 @@ def unstaged_rows() -> QuerySet[BatchRow]:
 
 
 def rows_naming(customer: str, ids: Collection[str]) -> QuerySet[BatchRow]:
-    """A row that was stopped before its turn was never traced to anyone, so its text is searched."""
+    """One that was stopped before its turn was never traced to anyone, so its text is searched."""
     theirs = Q(batch__scope=customer)
     for pattern in patterns_for({customer, *ids}):
         theirs |= Q(text__regex=pattern)

@@ -43,4 +43,4 @@ class BatchHistory:
                 continue
             if amount > (limit := person.per_action.get(money.currency, 0)):
                 total, most = (Money(n, money.currency, money.exponent) for n in (amount, limit))
-                yield "action_limit", f"Its batch came to {total}, and {name}’s limit was {most}."
+                yield "action_limit", f"Its batch came to {total}, and {name}'s limit was {most}."

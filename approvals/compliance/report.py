@@ -33,7 +33,7 @@ CONTROLS = {
     "role": "Each approver held the role it needed",
     "teams": "Each team that it needed gave an approver, and none was outside its queue",
     "cover": "Each deputy acted within a period of cover, and nobody counted twice",
-    "batch": "Each approval that came with a batch rests on that person’s recorded decision",
+    "batch": "Each approval that came with a batch rests on that person's recorded decision",
     "independent": "No approver owned the agent, issued its key or asked for the action",
     "action_limit": "Each approver was within their limit for one action",
     "daily_limit": "Each approver was within their limit for 24 hours",

@@ -77,7 +77,7 @@ class FilterForm(PeriodForm):
     actor = _text("Actor", "A person or an agent")
     agent = _text("Agent")
     tool = _text("Tool")
-    action = _text("Action ID", "Or a batch’s")
+    action = _text("Action ID", "Or that of a batch")
     payment = _text("Payment ID")
     customer = _text("Customer ID")
 
