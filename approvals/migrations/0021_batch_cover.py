@@ -9,7 +9,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("approvals", "0019_edits"),
+        ("approvals", "0020_uploads"),
     ]
 
     operations = [
