@@ -21,7 +21,7 @@ from approvals.models import Action, ConfigVersion, Drift, Role, User
 from approvals.models.proposals import ConfigChange, ConfigProposal
 from approvals.outbox.announce import announce_proposal
 from approvals.values.errors import Conflict, Forbidden, Invalid, NotFound, Refusal
-from approvals.values.redaction import is_storable, mask
+from approvals.values.redaction import mask
 
 MAX_REASON_CHARACTERS = 1000
 
@@ -126,8 +126,6 @@ def _reason(typed: str, if_empty: str) -> str:
     reason = mask(drafts.tidy(typed).strip())
     if not reason:
         raise Invalid("reason_required", if_empty)
-    if not is_storable(reason):
-        raise Invalid("invalid_reason", "That holds a character that cannot be stored. Retype it.")
     if len(reason) > MAX_REASON_CHARACTERS:
         raise Invalid("too_long", f"Say it in {MAX_REASON_CHARACTERS:,} characters at most.")
     return reason

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 
 from django.db.models import QuerySet
@@ -11,7 +12,7 @@ from django.db.models import QuerySet
 from approvals.models import Action
 from approvals.tools.definition import Tool
 from approvals.tools.facts import known_in
-from approvals.values.durations import parse_duration
+from approvals.values.durations import in_words, parse_duration
 from console.text import words
 
 MAX_DETAILS = 200
@@ -45,6 +46,13 @@ _WARNINGS = {
     "claim_contradicted": "The facts contradict the agent",
 }
 _KINDS = {"boolean": "yes or no", "string": "text", "integer": "number", "number": "number"}
+_DETAIL = r"(arguments|facts)((?:\.\w+)+)"
+_VALUES = {
+    "yes or no": "",
+    "text": r"'([\w @.,:/+-]*)'",
+    "time": r"'([0-9]{1,6})h'",
+    "list": r"([0-9]{1,9})",
+}
 _PLAIN_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)")
 
@@ -90,6 +98,33 @@ def both(first: str, second: str) -> str:
     if "//" in first:
         return f"({first}\n) && {second}"
     return f"({first}) && {second}" if re.search(r"\|\||\?", first) else f"{first} && {second}"
+
+
+def in_plain_words(source: str) -> str:
+    """Empty unless `condition` could have written every part. A number's unit is not known."""
+    parts = [_part_in_words(part) for part in source.split(" && ")]
+    return " and ".join(parts) if all(parts) else ""
+
+
+def _part_in_words(part: str) -> str:
+    for code, label in _WARNINGS.items():
+        for comparison, form in COMPARISONS["warning"].items():
+            if part == form.format(f"'{code}' in warnings"):
+                return f"the warning “{label}” {comparison}"
+    for kind, value in _VALUES.items():
+        for comparison, form in COMPARISONS[kind].items():
+            pattern = re.escape(form).replace(r"\{0\}", _DETAIL).replace(r"\{1\}", value)
+            if found := re.fullmatch(pattern, part):
+                name = f"“{words(found[2].replace('.', ' '))}”"
+                name = f"the requested {name}" if found[1] == "arguments" else name
+                return f"{name} {comparison} {_value_in_words(kind, found)}".strip()
+    return ""
+
+
+def _value_in_words(kind: str, found: re.Match[str]) -> str:
+    if kind == "time":
+        return in_words(timedelta(hours=int(found[3])))
+    return "" if kind in NEED_NO_VALUE else f"“{found[3]}”" if kind == "text" else found[3]
 
 
 def _literal(detail: Detail, typed: str) -> str:

@@ -130,7 +130,7 @@ def _mark(form: EntryForm, error: ConfigError) -> None:
     for problem in problems_of(error):
         found = _PROBLEM.fullmatch(problem)
         if found and found[1] in form.fields:
-            form.add_error(found[1], f"{found[2][:1].upper()}{found[2][1:].rstrip('.')}.")
+            form.add_error(found[1], f"{found[2].rstrip('.')}.")
         else:
             form.add_error(None, problem)
 

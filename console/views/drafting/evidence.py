@@ -23,7 +23,6 @@ from approvals.policy.tally import Tally
 from approvals.policy.visibility import actions_for, visible_to
 from approvals.values.durations import in_words
 from approvals.values.money import Money
-from approvals.values.redaction import storable_text
 from console.access import person
 from console.views.drafting import wording
 from console.views.manage.configuration import Line, changes
@@ -86,7 +85,7 @@ def _trial(wanted: str, viewer: User, base: Config, config: Config) -> dict[str,
     recent = latest(past)
     if not wanted:
         action = recent[0] if recent else None
-    elif not (action := past.filter(id=storable_text(wanted).lower()).first()):
+    elif not (action := past.filter(id=wanted.lower()).first()):
         return {"recent": recent, "no_trial": "There is no action with that id."}
     if action and not action.personal_part:
         return {"recent": recent, "no_trial": "The details of that action were erased."}

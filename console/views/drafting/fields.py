@@ -67,7 +67,7 @@ class Choice(forms.TypedChoiceField):
         super().__init__(
             label=label,
             choices=[(str(value), words) for value, words in choices.items()],
-            coerce=by_text.__getitem__,
+            coerce=lambda value: by_text[str(value)],
             empty_value=None,
             required="" not in choices,
             **options,

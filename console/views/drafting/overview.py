@@ -62,7 +62,7 @@ def index(request: HttpRequest) -> HttpResponse:
         "draft": draft,
         "is_empty": drafts.is_empty(draft),
         "differences": differences,
-        "sections": items,
+        "entries": items,
         "upstreams": [(name, name in withheld) for name in checking.pinned_in(config)],
         "newer": newer_version(draft),
         "seen": seen(request, draft),

@@ -22,6 +22,7 @@ from approvals.tools.definition import Tool
 from approvals.values.durations import in_words
 from approvals.values.states import Effect
 from console.views.controls.rules import effects, matches
+from console.views.drafting.conditions import in_plain_words
 
 EFFECTS = {
     Effect.READ: "A read: agents call it with no approval.",
@@ -50,7 +51,10 @@ class Difference:
 
 
 def of_rule(rule: Rule) -> list[Sentence]:
-    subject = Sentence(matches(rule), rule.when) if rule.when else Sentence(f"{matches(rule)}.")
+    if rule.when and not in_plain_words(rule.when):
+        subject = Sentence(matches(rule), rule.when)
+    else:
+        subject = Sentence(f"{matches(rule)} {in_plain_words(rule.when or '')}".strip() + ".")
     return [subject, *map(Sentence, effects(rule))]
 
 
@@ -142,6 +146,8 @@ def _of_tool(tool: Tool | None) -> list[Sentence]:
         return []
     routes = [f"{to} for {prefix}…" if prefix else to for prefix, to in tool.routes.items()]
     sentences = [Sentence(EFFECTS[tool.effect]), Sentence(f"Runs at {', '.join(routes)}.")]
+    if tool.operation and tool.description:
+        sentences.append(Sentence(f"Agents are told: “{tool.description}”"))
     if tool.is_write and not tool.money:
         sentences.append(Sentence("It has no amount, so no threshold or money limit holds it."))
     if tool.operation and not tool.operation.read_only and not tool.is_write:
