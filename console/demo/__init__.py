@@ -1,1 +1,1 @@
-"""What `secondkey demo` runs: a small back office, a configuration and sample cases."""
+"""What `secondkey demo` runs: a back office, a warehouse, a configuration and sample cases."""

@@ -1,12 +1,15 @@
 """Plays the agents and the reviewers of the sample cases, through the real service layer."""
 
 import time
-from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import timedelta
+from random import Random
 from typing import Any
 
 from approvals.access import tokens
 from approvals.agents.reads import ask_connector, read
+from approvals.agents.transcripts import put_transcript
 from approvals.config.active import active
 from approvals.lifecycle.asking import staging
 from approvals.lifecycle.deciding import approving, decisions
@@ -16,7 +19,9 @@ from approvals.policy.menu import Caller
 from approvals.values.money import Money
 from approvals.values.states import State
 from approvals.values.ties import Ties
+from console.demo.clock import Clock
 from console.demo.office.ledger import Ledger, stamp
+from console.demo.warehouse.records import Records
 
 METHODS = ("Visa 4242", "Mastercard 4444", "Amex 0005", "Visa 1881")
 SECONDS_FOR_A_WORKER = 60
@@ -25,7 +30,15 @@ SECONDS_FOR_A_WORKER = 60
 @dataclass
 class Desk:
     ledger: Ledger
+    warehouse: Records
     callers: dict[str, Caller]
+    clock: Clock
+    # Seeded, so that every demo tells the same stories.
+    dice: Random = field(default_factory=lambda: Random(13))
+
+    def pause(self, least: float, most: float) -> None:
+        """Let some minutes pass."""
+        self.clock.skip(timedelta(minutes=self.dice.uniform(least, most)))
 
     def payment(
         self, order: int, goods: str, paid: str, *, customer: int | None = None, **more: Any
@@ -44,7 +57,7 @@ class Desk:
                 method=METHODS[order % len(METHODS)],
                 fee=money.amount * 2 // 100,
                 payout_id="po_sample_1" if age.days > 10 else None,
-                created_at=stamp(datetime.now(UTC) - age),
+                created_at=stamp(self.clock.now() - age),
                 **more,
             )
         return id
@@ -59,7 +72,7 @@ class Desk:
                 amount=paid["amount"],
                 currency=paid["currency"],
                 reason=reason,
-                respond_by=stamp(datetime.now(UTC) + timedelta(days=6)),
+                respond_by=stamp(self.clock.now() + timedelta(days=6)),
             )
         return id
 
@@ -85,6 +98,17 @@ class Desk:
         )
         return tokens.authenticate(token)
 
+    def read(self, agent: str | Caller, tool: str, **arguments: Any) -> None:
+        read(active(), self._caller(agent), tool, arguments, source=ask_connector)
+
+    def converse(self, agent: str, ticket: int, *turns: str) -> None:
+        """The customer speaks first, and then each in turn."""
+        messages = [
+            {"role": "assistant" if number % 2 else "user", "text": text}
+            for number, text in enumerate(turns)
+        ]
+        put_transcript(self.callers[agent], thread_of(ticket), messages)
+
     def stage(
         self,
         agent: str | Caller,
@@ -96,15 +120,14 @@ class Desk:
         claims: dict[str, Any] | None = None,
         key: str = "",
     ) -> Action:
-        caller = self.callers[agent] if isinstance(agent, str) else agent
         link = {"label": f"Ticket {ticket}", "url": f"https://help.example.com/tickets/{ticket}"}
         action, _ = staging.stage(
-            caller,
+            self._caller(agent),
             idempotency_key=f"sample-{tool}-{next(iter(arguments.values()))}{key}",
             tool=tool,
             arguments=arguments,
             case={"summary": summary, "evidence": [link] if ticket else [], "claims": claims or {}},
-            ties=Ties(thread=f"sample-ticket-{ticket}" if ticket else None),
+            ties=Ties(thread=thread_of(ticket) if ticket else None),
         )
         return self.run(action)
 
@@ -118,14 +141,7 @@ class Desk:
         reason: str = "requested_by_customer",
         **case: Any,
     ) -> Action:
-        caller = self.callers[agent] if isinstance(agent, str) else agent
-        read(
-            active(),
-            caller,
-            "lookup_transaction",
-            {"transaction_id": payment},
-            source=ask_connector,
-        )
+        self.read(agent, "lookup_transaction", transaction_id=payment)
         money = price(amount)
         arguments = {
             "transaction_id": payment,
@@ -134,11 +150,12 @@ class Desk:
             "reason": reason,
         }
         case.setdefault("ticket", int(payment.rpartition("_")[2]) + 7000)
-        return self.stage(caller, "refund_payment", arguments, summary, **case)
+        return self.stage(agent, "refund_payment", arguments, summary, **case)
 
     def approve(self, action: Action, *names: str, reason: str = "") -> Action:
         money = action.money
         for name in names:
+            self.pause(0.4, 2)
             action = approving.approve(
                 action.id,
                 by=person(name),
@@ -149,6 +166,7 @@ class Desk:
         return self.run(action)
 
     def reject(self, action: Action, name: str, code: str, reason: str) -> Action:
+        self.pause(1, 3)
         return decisions.reject(
             action.id, by=person(name), digest=action.digest, code=code, reason=reason
         )
@@ -163,7 +181,23 @@ class Desk:
         while action.state == State.EXECUTING and time.monotonic() < give_up:
             time.sleep(0.05)
             action.refresh_from_db()
+        self.date_refunds()
         return action
+
+    def date_refunds(self) -> None:
+        """The office goes by the real clock, so it dates a refund of last week as today's."""
+        now = stamp(self.clock.now())
+        self.ledger.rows("UPDATE refunds SET created_at = ? WHERE created_at > ?", now, now)
+
+    def _caller(self, agent: str | Caller) -> Caller:
+        return self.callers[agent] if isinstance(agent, str) else agent
+
+
+Story = Callable[[Desk], None]
+
+
+def thread_of(ticket: int) -> str:
+    return f"sample-ticket-{ticket}"
 
 
 def person(name: str) -> User:

@@ -1,4 +1,4 @@
-"""The demo's own folder: its configuration, documents, secrets and two small servers."""
+"""The demo's own folder: its configuration, documents, secrets and three small servers."""
 
 import base64
 import json
@@ -27,6 +27,7 @@ class Demo:
     folder: Path
     office_port: int
     mail_port: int
+    warehouse_port: int
 
     @property
     def config_file(self) -> Path:
@@ -37,9 +38,22 @@ class Demo:
         return self.folder / "office.sqlite3"
 
     @property
+    def warehouse_file(self) -> Path:
+        return self.folder / "warehouse.sqlite3"
+
+    @property
+    def upload_file(self) -> Path:
+        return self.folder / "sample-refunds.csv"
+
+    @property
+    def ports(self) -> tuple[int, ...]:
+        return self.office_port, self.mail_port, self.warehouse_port
+
+    @property
     def environment(self) -> dict[str, str]:
         return {
             "OFFICE_SECRET": self.kept("office-secret", _signing_secret),
+            "DEMO_WAREHOUSE_URL": f"http://127.0.0.1:{self.warehouse_port}/mcp",
             "DEMO_SMTP_URL": f"smtp+plain://127.0.0.1:{self.mail_port}",
             "DEMO_TEAM_MAIL_URL": (
                 f"mailto://127.0.0.1:{self.mail_port}?from=secondkey@example.com&to=ops@example.com"
@@ -52,6 +66,10 @@ class Demo:
             "office": [
                 *(sys.executable, "-m", "console.demo.office"),
                 *("--port", str(self.office_port), "--data", str(self.ledger_file)),
+            ],
+            "warehouse": [
+                *(sys.executable, "-m", "console.demo.warehouse"),
+                *("--port", str(self.warehouse_port), "--data", str(self.warehouse_file)),
             ],
             # Mail goes no further than this folder.
             "mail": [
@@ -70,13 +88,16 @@ class Demo:
             unfinished.rename(file)
         return file.read_text()
 
+    def has(self, name: str) -> bool:
+        return (self.folder / "secrets" / name).exists()
+
     def forget(self, name: str) -> None:
         (self.folder / "secrets" / name).unlink(missing_ok=True)
 
 
-def prepare(folder: Path, office_port: int, mail_port: int) -> Demo:
+def prepare(folder: Path, office_port: int, mail_port: int, warehouse_port: int) -> Demo:
     """Write what is missing. A configuration that somebody edited keeps its edits."""
-    demo = Demo(folder.resolve(), office_port, mail_port)
+    demo = Demo(folder.resolve(), office_port, mail_port, warehouse_port)
     (demo.folder / "secrets").mkdir(mode=0o700, parents=True, exist_ok=True)
     documents = demo.folder / "documents"
     for path, text in DOCUMENTS.items():

@@ -1,23 +1,27 @@
-"""Fill the demo with people, agents and sample cases, and say how to get in."""
+"""Fill the demo with people, agents and sample cases."""
 
-import json
 import secrets
-import shlex
+from collections.abc import Iterable
 from contextlib import closing
-from dataclasses import dataclass
 from datetime import timedelta
-from typing import NamedTuple
+
+import tomlkit
+from django.utils import timezone
 
 from approvals.access import agents, people, permits, tokens
+from approvals.compliance.retention import erase_due
+from approvals.config.active import active
 from approvals.controls import configuration
 from approvals.models import Agent, User
 from approvals.reconciliation.runs import reconcile
-from approvals.values.actors import SHELL
+from approvals.values.actors import SCHEDULER, SHELL
 from approvals.values.errors import Unauthenticated
-from console.demo import history, waiting
+from console.demo import clock, timeline
 from console.demo.desk import Desk
 from console.demo.layout import Demo
 from console.demo.office.ledger import Ledger
+from console.demo.warehouse.records import Records
+from console.demo.welcome import PRACTICE_ORDER, SignIn, Welcome
 
 PEOPLE = {
     "analyst": "analyst",
@@ -32,7 +36,7 @@ _LEDGER = ["get_settlement_status", "search_ledger_entries", "summarize_chargeba
 _CHARGEBACKS = ["accept_chargeback", "submit_chargeback_evidence"]
 GRANTS = {
     "support-bot": [*_PAYMENTS, *_LEDGER, "tag_transaction", "find_documents"],
-    "billing-bot": [*_PAYMENTS, *_LEDGER, *_CHARGEBACKS, "tag_transaction"],
+    "billing-bot": [*_PAYMENTS, *_LEDGER, *_CHARGEBACKS, "tag_transaction", "send_bank_transfer"],
     "sales-bot": [
         "get_opportunity",
         "add_opportunity_note",
@@ -40,80 +44,80 @@ GRANTS = {
         "post_sales_message",
     ],
     "shop-assistant": [*_PAYMENTS, "get_my_orders", "find_documents", "send_document"],
+    "warehouse-bot": [
+        *_PAYMENTS,
+        "*_shipment*",
+        "*_leaflet",
+        "get_stock",
+        "get_last_scan",
+        "book_collection",
+    ],
 }
 PER_CUSTOMER = "shop-assistant"
 OWNERS = {"sales-bot": "senior"}
 # Who can try connecting their own MCP client.
 PERMITS = {"support-bot": "analyst2"}
-# So large that the printed line can be pasted thousands of times.
-PRACTICE_ORDER = (1099, "wholesale stationery", "USD 25000.00")
-
-
-class SignIn(NamedTuple):
-    username: str
-    role: str
-    password: str
-
-
-@dataclass(frozen=True)
-class Welcome:
-    url: str
-    sign_ins: list[SignIn]
-    agent_key: str
-    per_customer_key: str
-
-    @property
-    def curl(self) -> str:
-        body = {
-            "tool": "refund_payment",
-            "arguments": {
-                "transaction_id": f"txn_sample_{PRACTICE_ORDER[0]}",
-                "amount": 250,
-                "currency": "USD",
-                "reason": "requested_by_customer",
-            },
-            "case": {
-                "summary": "One notebook arrived torn.",
-                "evidence": [{"label": "Ticket 881", "url": "https://help.example.com/881"}],
-            },
-        }
-        return (
-            f"curl {self.url}/api/v1/actions -H 'Authorization: Bearer {self.agent_key}'"
-            ' -H "Idempotency-Key: demo-$(date +%s)-$RANDOM"'
-            f" -H 'Content-Type: application/json' -d {shlex.quote(json.dumps(body))}"
-        )
-
-    def __str__(self) -> str:
-        return "\n".join(
-            [
-                f"Sign in at {self.url}",
-                "",
-                f"  {'User':<12}{'Role':<12}Password",
-                *(f"  {name:<12}{role:<12}{password}" for name, role, password in self.sign_ins),
-                "",
-                f"Agent key (support-bot):           {self.agent_key}",
-                f"Key that mints customer tokens:    {self.per_customer_key}",
-                "",
-                "Stage a refund, and watch it arrive in the queue:",
-                "",
-                f"  {self.curl}",
-            ]
-        )
 
 
 def seed(demo: Demo, public_url: str) -> Welcome:
-    """The office must be listening. A second run adds nothing and prints the same."""
-    text = configuration.read_file(demo.config_file)
-    if not configuration.was_replaced(text):
-        configuration.apply(text, by=SHELL, file_name=demo.config_file.name)
+    """The sample systems must be listening. A second run adds nothing and prints the same."""
     password = demo.kept("password", lambda: f"demo-{secrets.token_hex(4)}")
-    for name, role in PEOPLE.items():
-        if not User.objects.filter(username=name).exists():
-            people.add_person(name, roles=[role], password=password, by=None)
-    keys = {name: _key_of(demo, name) for name in GRANTS}
-    demo.kept("seeded", lambda: _play(demo, keys))
-    sign_ins = [SignIn(name, role, password) for name, role in PEOPLE.items()]
-    return Welcome(public_url.rstrip("/"), sign_ins, keys["support-bot"], keys[PER_CUSTOMER])
+    demo.kept("seeded", lambda: _fill(demo, password))
+    _apply(demo, configuration.read_file(demo.config_file))
+    # A demo that an earlier release filled has fewer people.
+    known = set(User.objects.values_list("username", flat=True))
+    sign_ins = [SignIn(name, role, password) for name, role in PEOPLE.items() if name in known]
+    keys = _key_of(demo, "support-bot"), _key_of(demo, PER_CUSTOMER)
+    return Welcome(public_url.rstrip("/"), sign_ins, *keys)
+
+
+def _fill(demo: Demo, password: str) -> str:
+    now, text = timezone.now(), configuration.read_file(demo.config_file)
+    with (
+        closing(Ledger(str(demo.ledger_file))) as ledger,
+        closing(Records(str(demo.warehouse_file))) as warehouse,
+        clock.set_back_to(timeline.opening(now)) as sample_clock,
+    ):
+        _apply(demo, _without_notifications(text))
+        for name, role in PEOPLE.items():
+            if not User.objects.filter(username=name).exists():
+                people.add_person(name, roles=[role], password=password, by=None)
+        callers = {name: tokens.authenticate(_key_of(demo, name)) for name in GRANTS}
+        desk = Desk(ledger, warehouse, callers, sample_clock)
+        _play(demo, desk, timeline.past_month(now))
+        sample_clock.skip_to(now - timeline.RECENT)
+        _apply(demo, text)
+        desk.payment(*PRACTICE_ORDER)
+        _play(demo, desk, timeline.last_hours(now))
+    reconcile(by=SHELL)
+    if active().retention.personal:
+        erase_due(by=SCHEDULER)
+    return "yes"
+
+
+def _play(demo: Demo, desk: Desk, entries: Iterable[timeline.Entry]) -> None:
+    for name, start, story in entries:
+        # A story that Ctrl-C cut short is left as it is: its decisions cannot be made twice.
+        started = demo.folder / "stories" / name
+        if not started.exists():
+            started.parent.mkdir(exist_ok=True)
+            started.touch()
+            desk.clock.skip_to(start)
+            story(desk)
+
+
+def _apply(demo: Demo, text: str) -> None:
+    """Only a text that is new, so what was changed or left withheld in the console stays so."""
+    if not configuration.is_in_force(text) and not configuration.was_replaced(text):
+        # The warehouse rewords a tool on purpose, and that must not keep an edit from applying.
+        configuration.apply(text, by=SHELL, file_name=str(demo.config_file), accept_changes=True)
+
+
+def _without_notifications(text: str) -> str:
+    """The month's first configuration. Mail about its cases would be weeks overdue by now."""
+    document = tomlkit.parse(text)
+    document.pop("notifications", None)
+    return document.as_string()
 
 
 def _key_of(demo: Demo, name: str) -> str:
@@ -141,18 +145,3 @@ def _key_of(demo: Demo, name: str) -> str:
     except Unauthenticated:
         demo.forget(name)
     return demo.kept(name, issue)
-
-
-def _play(demo: Demo, keys: dict[str, str]) -> str:
-    with closing(Ledger(str(demo.ledger_file))) as ledger:
-        desk = Desk(ledger, {name: tokens.authenticate(key) for name, key in keys.items()})
-        desk.payment(*PRACTICE_ORDER)
-        for story in (*history.STORIES, *waiting.STORIES):
-            # A story that Ctrl-C cut short is left as it is: its decisions cannot be made twice.
-            started = demo.folder / "stories" / story.__name__
-            if not started.exists():
-                started.parent.mkdir(exist_ok=True)
-                started.touch()
-                story(desk)
-    reconcile(by=SHELL)
-    return "yes"

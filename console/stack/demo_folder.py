@@ -8,7 +8,7 @@ from console.stack import ports
 from console.stack.errors import StackError
 from console.stack.folder import DataFolder
 
-PORT_FILES = ("office-port", "mail-port")
+PORT_FILES = ("office-port", "mail-port", "warehouse-port")
 OF_A_REAL_INSTALL = ("DATABASE_URL", "REDIS_URL", "SECONDKEY_")
 HARMLESS = ("SECONDKEY_CACHE_DIR", "SECONDKEY_LOG_", "SECONDKEY_METRICS_", "SECONDKEY_WORKER_")
 
@@ -47,5 +47,6 @@ def choose_ports(*, web_port: int) -> list[int]:
 
 
 def _demo_in(folder: DataFolder) -> Demo | None:
-    office, mail = map(folder.read, PORT_FILES)
-    return Demo(folder.path, int(office), int(mail)) if office and mail else None
+    # The first release's demo had no warehouse.
+    office, mail, warehouse = (int(folder.read(name) or 0) for name in PORT_FILES)
+    return Demo(folder.path, office, mail, warehouse) if office and mail else None

@@ -61,11 +61,16 @@ def start_workers(supervisor: Supervisor, *options: str) -> None:
         supervisor.start(f"{queue} worker", secondkey("worker", "--queue", queue, *options))
 
 
+def start_web(supervisor: Supervisor, host: str, port: int) -> None:
+    if "web server" not in supervisor.children:
+        supervisor.start("web server", secondkey("web", "--host", host, "--port", str(port)))
+
+
 def start_all(supervisor: Supervisor, host: str, port: int) -> None:
     """Return when the web server answers."""
     progress("Starting the web server, the workers and the scheduler...")
     connection.close()
-    supervisor.start("web server", secondkey("web", "--host", host, "--port", str(port)))
+    start_web(supervisor, host, port)
     start_workers(supervisor)
     supervisor.start("scheduler", secondkey("scheduler"))
     supervisor.wait_until(lambda: _answers(ports.local_address(host, port)))

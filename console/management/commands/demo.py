@@ -13,18 +13,19 @@ from console.stack.options import Port
 
 
 class Command(CommandWithoutPages):
-    help = "Try Secondkey with a sample back office and sample cases, in a data folder of its own."
+    help = "Try Secondkey with sample systems and a month of cases, in a data folder of its own."
 
     def handle(self, port: Port = DEFAULT_PORT) -> None:
         host = "127.0.0.1"  # the sign-ins are printed, so the demo stays on this machine
         with one_machine.running(host, port) as (supervisor, port):
-            office_port, mail_port = demo_folder.choose_ports(web_port=port)
-            demo = layout.prepare(settings.DATA_DIR, office_port, mail_port)
+            demo = layout.prepare(settings.DATA_DIR, *demo_folder.choose_ports(web_port=port))
             os.environ.update(demo.environment)
-            one_machine.progress("Starting the sample back office...")
+            one_machine.progress("Starting the sample back office and warehouse...")
             for name, command in demo.programs.items():
                 supervisor.start(f"sample {name}", command)
-            supervisor.wait_until(lambda: _is_listening(office_port))
+            supervisor.wait_until(lambda: all(map(_is_listening, demo.ports)))
+            # It loads meanwhile. Workers must wait: to them, the month's cases would be overdue.
+            one_machine.start_web(supervisor, host, port)
             one_machine.progress("Filling the queue...")
             welcome = seed(demo, settings.PUBLIC_URL)
             one_machine.start_all(supervisor, host, port)

@@ -1,4 +1,4 @@
-"""Sample cases that people have already decided."""
+"""Sample cases that people have decided in the last hours."""
 
 from contextlib import suppress
 
@@ -117,6 +117,7 @@ def refunded_behind_our_back(desk: Desk) -> None:
     payment = desk.payment(1017, "leather bag", "USD 320.00")
     refund = {"payment": payment, "amount": 32000, "currency": "USD", "status": "succeeded"}
     desk.ledger.add("refunds", "rf_sample_by_hand", **refund)
+    desk.date_refunds()
 
 
 STORIES = [

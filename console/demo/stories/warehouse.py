@@ -1,0 +1,109 @@
+"""Writes to the warehouse that wait for a person. Each shows one thing that a review page does."""
+
+from approvals.lifecycle import pins
+from console.demo.desk import Desk
+from console.demo.stories import shipments
+from console.demo.stories.shipments import AGENT, HOT_HANDLE, PAN_LEAFLET, shipment, ticket_of
+
+DINNER_SET = {"PLATE-MAIN": 6, "PLATE-SIDE": 6, "BOWL-DEEP": 4, "MUG-BLUE": 4, "TOWEL-TEA": 2}
+
+
+def a_table_and_a_failed_check(desk: Desk) -> None:
+    id = shipment(desk, 2001, DINNER_SET | {"JUG-MILK": 1})
+    desk.converse(
+        AGENT,
+        ticket_of(id),
+        f"Hello, can I still change {id}? I ordered it last night.",
+        "Yes, it has not been packed yet. What would you like to change?",
+        "Six bowls instead of four, please. And I would rather have the red teapot than the jug.",
+        "So that is six of BOWL-DEEP, and one TEAPOT-RED in place of JUG-MILK. Is that right?",
+        "Yes. It is a present, so it has to be here by the weekend.",
+        "I have asked a colleague to confirm the change.",
+    )
+    desk.read(AGENT, "get_shipment", shipment_id=id)
+    summary = "The customer wants two more bowls, and the red teapot in place of the milk jug."
+    shipments.change_items(desk, id, DINNER_SET | {"BOWL-DEEP": 6, "TEAPOT-RED": 1}, summary)
+
+
+def a_long_text(desk: Desk) -> None:
+    """The agent drops a warning, and its summary does not say so."""
+    text = (
+        PAN_LEAFLET.replace("gas and electric hobs.", "gas, electric and induction hobs.")
+        .replace(f"{HOT_HANDLE}\n", "")
+        .replace("leave it to soak.", "leave it to soak.\nIt must not go in a dishwasher.")
+    )
+    summary = (
+        "Eleven customers asked this month about induction hobs or dishwashers. "
+        "The leaflet now answers both."
+    )
+    desk.read(AGENT, "get_leaflet", sku="PAN-IRON")
+    desk.stage(AGENT, "update_leaflet", {"sku": "PAN-IRON", "text": text}, summary)
+
+
+def an_id_from_nowhere(desk: Desk) -> None:
+    """Two digits are swapped, which no check can know."""
+    id = shipment(desk, 2002, {"PAN-IRON": 1}, "dispatched", scanned="depot")
+    desk.converse(
+        AGENT,
+        ticket_of(id),
+        f"I am away when {id} is due. Can it go to a locker near my office?",
+        "Of course. Which pickup point is it? Its number is on the door, and on our map.",
+        "The map says PP-4417, at the station.",
+        "Thank you. I have asked for it to go there, on the same day.",
+    )
+    desk.read(AGENT, "get_shipment", shipment_id=id)
+    summary = "The customer is away, and wants it at the locker by the station."
+    shipments.redirect(desk, id, "PP-4471", summary)
+
+
+def a_check_that_cannot_be_made(desk: Desk) -> None:
+    id = shipment(desk, 2003, {"MUG-GREEN": 6}, "dispatched", scanned=None)
+    desk.converse(
+        AGENT,
+        ticket_of(id),
+        f"Please send {id} to PP-2280, two days later than planned.",
+        "I have asked for that. A colleague will confirm it shortly.",
+    )
+    summary = "The customer wants another pickup point, two days later."
+    shipments.redirect(desk, id, "PP-2280", summary, in_days=5)
+
+
+def several_writes_in_a_thread(desk: Desk) -> None:
+    kept = shipment(desk, 2004, {"MUG-BLUE": 4, "TOWEL-TEA": 2})
+    extra = shipment(desk, 2005, {"MUG-BLUE": 4}, customer=2004)
+    payment = desk.payment(2005, "four blue mugs", "GBP 38.00", customer=2004)
+    ticket = ticket_of(kept)
+    desk.converse(
+        AGENT,
+        ticket,
+        f"I think I ordered the mugs twice. I have emails for {kept} and {extra}.",
+        f"You did: {extra} has the same four mugs. Shall I cancel it and refund its £38.00?",
+        f"Yes please. And could the mugs in {kept} be green instead of blue?",
+        "They can: MUG-GREEN is in stock at the same price. I have asked for all three changes.",
+    )
+    for id in (kept, extra):
+        desk.read(AGENT, "get_shipment", shipment_id=id)
+    shipments.cancel(desk, extra, "ordered_twice", "The same mugs were ordered twice.", ticket)
+    summary = "The payment for the second order, which is being cancelled."
+    desk.refund(payment, "GBP 38.00", summary, agent=AGENT, reason="duplicate", ticket=ticket)
+    summary = "Green mugs in place of blue, at the same price."
+    shipments.change_items(desk, kept, {"MUG-GREEN": 4, "TOWEL-TEA": 2}, summary, ticket)
+
+
+def a_definition_changes(desk: Desk) -> None:
+    description = (
+        "Have the carrier collect a return from the customer. "
+        "The customer's card is charged £6.00 for it."
+    )
+    desk.warehouse.put("rewording", "book_collection", {"description": description})
+    pins.watch("warehouse")
+
+
+STORIES = [
+    a_table_and_a_failed_check,
+    an_id_from_nowhere,
+    a_long_text,
+    several_writes_in_a_thread,
+    a_check_that_cannot_be_made,
+    a_definition_changes,
+]
