@@ -17,46 +17,13 @@ from approvals.reconciliation.runs import reconcile
 from approvals.values.actors import SCHEDULER, SHELL
 from approvals.values.errors import Unauthenticated
 from console.demo import clock, timeline
+from console.demo.cast import GRANTS, OWNERS, PEOPLE, PER_CUSTOMER, PERMITS
 from console.demo.desk import Desk
 from console.demo.layout import Demo
 from console.demo.office.ledger import Ledger
+from console.demo.stories import batches
 from console.demo.warehouse.records import Records
 from console.demo.welcome import PRACTICE_ORDER, SignIn, Welcome
-
-PEOPLE = {
-    "analyst": "analyst",
-    "analyst2": "analyst",
-    "senior": "senior",
-    "compliance": "compliance",
-    "admin": "admin",
-    "admin2": "admin",
-}
-_PAYMENTS = ["lookup_transaction", "check_refund_eligibility", "refund_payment"]
-_LEDGER = ["get_settlement_status", "search_ledger_entries", "summarize_chargeback"]
-_CHARGEBACKS = ["accept_chargeback", "submit_chargeback_evidence"]
-GRANTS = {
-    "support-bot": [*_PAYMENTS, *_LEDGER, "tag_transaction", "find_documents"],
-    "billing-bot": [*_PAYMENTS, *_LEDGER, *_CHARGEBACKS, "tag_transaction", "send_bank_transfer"],
-    "sales-bot": [
-        "get_opportunity",
-        "add_opportunity_note",
-        "update_opportunity_stage",
-        "post_sales_message",
-    ],
-    "shop-assistant": [*_PAYMENTS, "get_my_orders", "find_documents", "send_document"],
-    "warehouse-bot": [
-        *_PAYMENTS,
-        "*_shipment*",
-        "*_leaflet",
-        "get_stock",
-        "get_last_scan",
-        "book_collection",
-    ],
-}
-PER_CUSTOMER = "shop-assistant"
-OWNERS = {"sales-bot": "senior"}
-# Who can try connecting their own MCP client.
-PERMITS = {"support-bot": "analyst2"}
 
 
 def seed(demo: Demo, public_url: str) -> Welcome:
@@ -66,9 +33,12 @@ def seed(demo: Demo, public_url: str) -> Welcome:
     _apply(demo, configuration.read_file(demo.config_file))
     # A demo that an earlier release filled has fewer people.
     known = set(User.objects.values_list("username", flat=True))
-    sign_ins = [SignIn(name, role, password) for name, role in PEOPLE.items() if name in known]
+    sign_ins = [
+        SignIn(name, one.role or "none", password) for name, one in PEOPLE.items() if name in known
+    ]
     keys = _key_of(demo, "support-bot"), _key_of(demo, PER_CUSTOMER)
-    return Welcome(public_url.rstrip("/"), sign_ins, *keys)
+    upload = demo.upload_file if demo.upload_file.exists() else None
+    return Welcome(public_url.rstrip("/"), sign_ins, *keys, upload)
 
 
 def _fill(demo: Demo, password: str) -> str:
@@ -79,20 +49,28 @@ def _fill(demo: Demo, password: str) -> str:
         clock.set_back_to(timeline.opening(now)) as sample_clock,
     ):
         _apply(demo, _without_notifications(text))
-        for name, role in PEOPLE.items():
-            if not User.objects.filter(username=name).exists():
-                people.add_person(name, roles=[role], password=password, by=None)
+        _add_people(password)
         callers = {name: tokens.authenticate(_key_of(demo, name)) for name in GRANTS}
         desk = Desk(ledger, warehouse, callers, sample_clock)
         _play(demo, desk, timeline.past_month(now))
         sample_clock.skip_to(now - timeline.RECENT)
         _apply(demo, text)
         desk.payment(*PRACTICE_ORDER)
+        batches.write_sample_file(desk, demo.upload_file)
         _play(demo, desk, timeline.last_hours(now))
     reconcile(by=SHELL)
     if active().retention.personal:
         erase_due(by=SCHEDULER)
     return "yes"
+
+
+def _add_people(password: str) -> None:
+    for name, (role, teams, may_ask) in PEOPLE.items():
+        if not User.objects.filter(username=name).exists():
+            roles = [role] if role else []
+            people.add_person(name, roles=roles, teams=teams, password=password, by=None)
+        if may_ask:
+            permits.change_asking(name, add=may_ask, by=None)
 
 
 def _play(demo: Demo, desk: Desk, entries: Iterable[timeline.Entry]) -> None:

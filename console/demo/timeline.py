@@ -4,7 +4,16 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from console.demo.desk import Story
-from console.demo.stories import batches, decided, month, shipments, transfers, waiting, warehouse
+from console.demo.stories import (
+    batches,
+    decided,
+    month,
+    oversight,
+    shipments,
+    transfers,
+    waiting,
+    warehouse,
+)
 
 # Less than the time after which the sample rules escalate.
 RECENT = timedelta(hours=3)
@@ -23,7 +32,7 @@ def past_month(now: datetime) -> Iterator[Entry]:
 
 
 def last_hours(now: datetime) -> Iterator[Entry]:
-    modules = (decided, transfers, batches, warehouse, waiting)
+    modules = (decided, transfers, batches, warehouse, waiting, oversight)
     stories = [(module, story) for module in modules for story in module.STORIES]
     for number, (module, story) in enumerate(stories):
         name = f"{module.__name__.rpartition('.')[2]}.{story.__name__}"

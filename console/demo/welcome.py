@@ -3,6 +3,7 @@
 import json
 import shlex
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 # So large that the printed line can be pasted thousands of times.
@@ -21,6 +22,7 @@ class Welcome:
     sign_ins: list[SignIn]
     agent_key: str
     per_customer_key: str
+    upload_file: Path | None
 
     @property
     def curl(self) -> str:
@@ -53,6 +55,11 @@ class Welcome:
                 "",
                 f"Agent key (support-bot):           {self.agent_key}",
                 f"Key that mints customer tokens:    {self.per_customer_key}",
+                *(
+                    [f"A file for requester to upload:    {self.upload_file}"]
+                    if self.upload_file
+                    else []
+                ),
                 "",
                 "Stage a refund, and watch it arrive in the queue:",
                 "",

@@ -1,11 +1,14 @@
 """Many refunds of one kind, decided at once."""
 
+import csv
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 from approvals.batches import deciding, receiving, sending, tending
 from approvals.batches.clean_rows import shown_now
 from approvals.models.batches import Batch
+from approvals.values.money import Money
 from console.demo.desk import Desk, person
 
 
@@ -29,6 +32,15 @@ def waiting(desk: Desk) -> None:
     desk.chargeback(rows[8]["transaction_id"], "product_not_received")
     summary = "Free delivery was advertised at the weekend, but checkout still charged for it."
     _received(desk, "Delivery charged by mistake", summary, rows)
+
+
+def write_sample_file(desk: Desk, path: Path) -> None:
+    """A spreadsheet of refunds that nobody has asked for yet."""
+    rows = _refunds(desk, range(4201, 4209))
+    with path.open("w", newline="", encoding="utf-8") as file:
+        sheet = csv.DictWriter(file, rows[0])
+        sheet.writeheader()
+        sheet.writerows(row | {"amount": Money(row["amount"], "GBP", 2).major} for row in rows)
 
 
 def _refunds(desk: Desk, orders: Iterable[int]) -> list[dict[str, Any]]:

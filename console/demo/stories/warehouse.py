@@ -1,7 +1,8 @@
 """Writes to the warehouse that wait for a person. Each shows one thing that a review page does."""
 
 from approvals.lifecycle import pins
-from console.demo.desk import Desk
+from approvals.lifecycle.deciding import editing
+from console.demo.desk import Desk, person
 from console.demo.stories import shipments
 from console.demo.stories.shipments import AGENT, HOT_HANDLE, PAN_LEAFLET, shipment, ticket_of
 
@@ -90,6 +91,26 @@ def several_writes_in_a_thread(desk: Desk) -> None:
     shipments.change_items(desk, kept, {"MUG-GREEN": 4, "TOWEL-TEA": 2}, summary, ticket)
 
 
+def edited_by_a_reviewer(desk: Desk) -> None:
+    id = shipment(desk, 2006, {"PLATE-MAIN": 4, "PLATE-SIDE": 4})
+    desk.converse(
+        AGENT,
+        ticket_of(id),
+        f"Could you make it eight of each plate in {id}?",
+        "I have asked for eight of PLATE-MAIN and eight of PLATE-SIDE.",
+    )
+    summary = "The customer wants eight of each plate."
+    action = shipments.change_items(desk, id, {"PLATE-MAIN": 8, "PLATE-SIDE": 4}, summary)
+    desk.pause(1, 3)
+    editing.edit(
+        action.id,
+        by=person("analyst2"),
+        digest=action.digest,
+        arguments={"shipment_id": id, "items": shipments.lines({"PLATE-MAIN": 8, "PLATE-SIDE": 8})},
+        reason="They asked for eight of each, and the side plates were left at four.",
+    )
+
+
 def a_definition_changes(desk: Desk) -> None:
     description = (
         "Have the carrier collect a return from the customer. "
@@ -105,5 +126,6 @@ STORIES = [
     a_long_text,
     several_writes_in_a_thread,
     a_check_that_cannot_be_made,
+    edited_by_a_reviewer,
     a_definition_changes,
 ]
