@@ -51,13 +51,13 @@ class Demo:
 
     @property
     def environment(self) -> dict[str, str]:
+        mail_to = f"mailto://127.0.0.1:{self.mail_port}?from=secondkey@example.com&to="
         return {
             "OFFICE_SECRET": self.kept("office-secret", _signing_secret),
             "DEMO_WAREHOUSE_URL": f"http://127.0.0.1:{self.warehouse_port}/mcp",
             "DEMO_SMTP_URL": f"smtp+plain://127.0.0.1:{self.mail_port}",
-            "DEMO_TEAM_MAIL_URL": (
-                f"mailto://127.0.0.1:{self.mail_port}?from=secondkey@example.com&to=ops@example.com"
-            ),
+            "DEMO_TEAM_MAIL_URL": f"{mail_to}ops@example.com",
+            "DEMO_FINANCE_MAIL_URL": f"{mail_to}finance@example.com",
         }
 
     @property

@@ -9,12 +9,10 @@ import tomlkit
 from django.utils import timezone
 
 from approvals.access import agents, people, permits, tokens
-from approvals.compliance.retention import erase_due
-from approvals.config.active import active
 from approvals.controls import configuration
 from approvals.models import Agent, User
 from approvals.reconciliation.runs import reconcile
-from approvals.values.actors import SCHEDULER, SHELL
+from approvals.values.actors import SHELL
 from approvals.values.errors import Unauthenticated
 from console.demo import clock, timeline
 from console.demo.cast import GRANTS, OWNERS, PEOPLE, PER_CUSTOMER, PERMITS
@@ -59,8 +57,6 @@ def _fill(demo: Demo, password: str) -> str:
         batches.write_sample_file(desk, demo.upload_file)
         _play(demo, desk, timeline.last_hours(now))
     reconcile(by=SHELL)
-    if active().retention.personal:
-        erase_due(by=SCHEDULER)
     return "yes"
 
 

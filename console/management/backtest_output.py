@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from django.template.defaultfilters import pluralize
+
 from approvals.controls.backtest import Backtest
 from approvals.controls.check_backtest import Results
 from approvals.policy.tally import Tally
@@ -20,8 +22,8 @@ def backtest_lines(result: Backtest) -> Iterator[str]:
     for check in sorted(result.checks, key=lambda check: not check.is_new):
         yield f"\nCheck “{check.name}”" + (" (new or changed)" if check.is_new else "")
         for line in (
-            *_results("rejections", check.rejected),
-            *_results("approvals", check.approved),
+            *_results("rejection", check.rejected),
+            *_results("approval", check.approved),
         ):
             yield f"  {line}"
     if result.checks:
@@ -29,10 +31,14 @@ def backtest_lines(result: Backtest) -> Iterator[str]:
         yield from _tally("Rejections that no check would have flagged", result.uncaught)
 
 
-def _results(decisions: str, results: Results) -> Iterator[str]:
-    yield from _tally(f"Would have flagged, of {results.count} {decisions}", results.flagged)
+def _results(decision: str, results: Results) -> Iterator[str]:
+    if not results.count:
+        yield f"No past {decision} to try it on"
+        return
+    decisions = f"{results.count} {decision}{pluralize(results.count)}"
+    yield from _tally(f"Would have flagged, of {decisions}", results.flagged)
     if results.not_judged.count:
-        yield from _tally(f"Could not judge, of {results.count} {decisions}", results.not_judged)
+        yield from _tally(f"Could not judge, of {decisions}", results.not_judged)
 
 
 def _tally(title: str, tally: Tally) -> Iterator[str]:

@@ -75,6 +75,3 @@ def _tend(batch: Batch) -> None:
     """Take a worker's turns until it has nothing left to do."""
     while tending.due_batches().filter(id=batch.id).exists():
         tending.tend(batch.id)
-
-
-STORIES = [waiting]

@@ -1,4 +1,4 @@
-"""Sample cases that people have decided in the last hours."""
+"""Sample cases that people have already decided."""
 
 from contextlib import suppress
 
@@ -118,20 +118,3 @@ def refunded_behind_our_back(desk: Desk) -> None:
     refund = {"payment": payment, "amount": 32000, "currency": "USD", "status": "succeeded"}
     desk.ledger.add("refunds", "rf_sample_by_hand", **refund)
     desk.date_refunds()
-
-
-STORIES = [
-    paid,
-    paid_with_two_approvals,
-    rejected,
-    denied_by_a_rule,
-    amended,
-    withdrawn,
-    paused_and_resumed,
-    reversible_writes,
-    document_sent,
-    still_at_the_bank,
-    outcome_unknown,
-    failed_late,
-    refunded_behind_our_back,
-]

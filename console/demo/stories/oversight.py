@@ -1,5 +1,8 @@
 """What people arrange among themselves: a change to the rules, and cover for an absence."""
 
+from datetime import timedelta
+
+from approvals.access import cover
 from approvals.drafting import drafts, proposals
 from console.demo.desk import Desk, person
 
@@ -22,4 +25,7 @@ def a_check_is_proposed(desk: Desk) -> None:
     proposals.propose(by=admin, digest=draft.digest, reason=reason)
 
 
-STORIES = [a_check_is_proposed]
+def cover_is_arranged(desk: Desk) -> None:
+    """The deputy is not in finance, and sees its queue only for this week."""
+    until = desk.clock.now() + timedelta(days=7)
+    cover.name_deputy("analyst3", by=person("analyst2"), until=until)

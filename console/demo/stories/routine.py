@@ -107,10 +107,10 @@ def redirected_from_the_van(desk: Desk, order: int) -> Case:
 
 # How many of each kind the month has.
 KINDS: dict[Callable[[Desk, int], Case], int] = {
-    refund: 40,
+    refund: 36,
     refused_refund: 4,
-    other_colour: 4,
-    repacked: 10,
+    other_colour: 3,
+    repacked: 12,
     out_of_stock: 3,
     far_too_many: 3,
     cancelled: 3,

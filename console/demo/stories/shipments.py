@@ -44,6 +44,7 @@ Scrub the spot with steel wool, then oil and heat the pan as when it was new.
 
 Sample Shop repairs or replaces faulty goods for two years."""
 SILENT_CARRIER = "Sample Couriers"
+DAYS_TO_DELIVER = 5
 
 Items = dict[str, int]
 
@@ -72,7 +73,7 @@ def shipment(
         "status": status,
         "carrier": "Sample Parcels" if scanned else SILENT_CARRIER,
         "pickup_point": "PP-1000",
-        "deliver_on": day(desk, 3),
+        "deliver_on": day(desk, DAYS_TO_DELIVER),
         "order_page": f"https://shop.example.com/orders/{order}",
         "items": [line | {"name": PRODUCTS[line["sku"]][0]} for line in lines(items)],
     }
@@ -88,7 +89,13 @@ def change_items(desk: Desk, id: str, items: Items, summary: str, ticket: int = 
 
 
 def redirect(
-    desk: Desk, id: str, point: str, summary: str, *, in_days: int = 3, ticket: int = 0
+    desk: Desk,
+    id: str,
+    point: str,
+    summary: str,
+    *,
+    in_days: int = DAYS_TO_DELIVER,
+    ticket: int = 0,
 ) -> Action:
     arguments = {"pickup_point": point, "deliver_on": day(desk, in_days)}
     return _stage(desk, "redirect_shipment", id, arguments, summary, ticket)

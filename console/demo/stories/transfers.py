@@ -33,6 +33,3 @@ def _transfer(desk: Desk, order: int, goods: str, amount: str) -> Action:
 
 def _approved(desk: Desk, action: Action) -> Action:
     return desk.approve(action, "analyst2")
-
-
-STORIES = [transfer_to_make, transfer_to_approve]

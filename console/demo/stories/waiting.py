@@ -178,20 +178,3 @@ def sales(desk: Desk) -> None:
     desk.stage("sales-bot", "update_opportunity_stage", stage, "The signed order came in today.")
     message = {"channel": "sales", "text": "Sample Cafe has signed: £2,300 of tableware."}
     desk.stage("sales-bot", "post_sales_message", message, "Wins are announced to the team.")
-
-
-STORIES = [
-    routine,
-    possible_duplicate,
-    contradicted_claim,
-    large,
-    open_dispute,
-    asked_again,
-    awkward_summaries,
-    from_a_customer_chat,
-    questions,
-    chargebacks,
-    sales,
-    in_its_cancel_window,
-    beyond_the_analysts,
-]

@@ -1,4 +1,4 @@
-"""Writes to the warehouse that wait for a person. Each shows one thing that a review page does."""
+"""Writes to the warehouse that nobody has decided. Each shows one thing that a review page does."""
 
 from approvals.lifecycle import pins
 from approvals.lifecycle.deciding import editing
@@ -66,7 +66,7 @@ def a_check_that_cannot_be_made(desk: Desk) -> None:
         "I have asked for that. A colleague will confirm it shortly.",
     )
     summary = "The customer wants another pickup point, two days later."
-    shipments.redirect(desk, id, "PP-2280", summary, in_days=5)
+    shipments.redirect(desk, id, "PP-2280", summary, in_days=7)
 
 
 def several_writes_in_a_thread(desk: Desk) -> None:
@@ -111,6 +111,11 @@ def edited_by_a_reviewer(desk: Desk) -> None:
     )
 
 
+def left_to_expire(desk: Desk) -> None:
+    id = shipment(desk, 2903, {"JUG-MILK": 1})
+    shipments.cancel(desk, id, "changed_mind", "The customer may want to cancel, but is not sure.")
+
+
 def a_definition_changes(desk: Desk) -> None:
     description = (
         "Have the carrier collect a return from the customer. "
@@ -118,14 +123,3 @@ def a_definition_changes(desk: Desk) -> None:
     )
     desk.warehouse.put("rewording", "book_collection", {"description": description})
     pins.watch("warehouse")
-
-
-STORIES = [
-    a_table_and_a_failed_check,
-    an_id_from_nowhere,
-    a_long_text,
-    several_writes_in_a_thread,
-    a_check_that_cannot_be_made,
-    edited_by_a_reviewer,
-    a_definition_changes,
-]
