@@ -35,6 +35,8 @@ class Desk:
     clock: Clock
     # Seeded, so that every demo tells the same stories.
     dice: Random = field(default_factory=lambda: Random(13))
+    # By ticket. Only a ticket with a conversation is a thread.
+    threads: dict[int | None, str] = field(default_factory=dict)
 
     def pause(self, least: float, most: float) -> None:
         """Let some minutes pass."""
@@ -107,7 +109,8 @@ class Desk:
             {"role": "assistant" if number % 2 else "user", "text": text}
             for number, text in enumerate(turns)
         ]
-        put_transcript(self.callers[agent], thread_of(ticket), messages)
+        self.threads[ticket] = f"sample-ticket-{ticket}"
+        put_transcript(self.callers[agent], self.threads[ticket], messages)
 
     def stage(
         self,
@@ -127,7 +130,7 @@ class Desk:
             tool=tool,
             arguments=arguments,
             case={"summary": summary, "evidence": [link] if ticket else [], "claims": claims or {}},
-            ties=Ties(thread=thread_of(ticket) if ticket else None),
+            ties=Ties(thread=self.threads.get(ticket)),
         )
         return self.run(action)
 
@@ -194,10 +197,6 @@ class Desk:
 
 
 Story = Callable[[Desk], None]
-
-
-def thread_of(ticket: int) -> str:
-    return f"sample-ticket-{ticket}"
 
 
 def person(name: str) -> User:

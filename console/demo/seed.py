@@ -6,10 +6,12 @@ from contextlib import closing
 from datetime import timedelta
 
 import tomlkit
+from django.contrib.auth.hashers import make_password
+from django.db import transaction
 from django.utils import timezone
 
 from approvals.access import agents, people, permits, tokens
-from approvals.controls import configuration
+from approvals.controls import configuration, console_changes
 from approvals.models import Agent, User
 from approvals.reconciliation.runs import reconcile
 from approvals.values.actors import SHELL
@@ -28,7 +30,7 @@ def seed(demo: Demo, public_url: str) -> Welcome:
     """The sample systems must be listening. A second run adds nothing and prints the same."""
     password = demo.kept("password", lambda: f"demo-{secrets.token_hex(4)}")
     demo.kept("seeded", lambda: _fill(demo, password))
-    _apply(demo, configuration.read_file(demo.config_file))
+    _apply_edits(demo)
     # A demo that an earlier release filled has fewer people.
     known = set(User.objects.values_list("username", flat=True))
     sign_ins = [
@@ -61,10 +63,14 @@ def _fill(demo: Demo, password: str) -> str:
 
 
 def _add_people(password: str) -> None:
+    # Hashing takes a good part of a second on purpose, and they all have one password.
+    hashed = make_password(password)
     for name, (role, teams, may_ask) in PEOPLE.items():
         if not User.objects.filter(username=name).exists():
             roles = [role] if role else []
-            people.add_person(name, roles=roles, teams=teams, password=password, by=None)
+            with transaction.atomic():
+                added = people.add_person(name, roles=roles, teams=teams, password=None, by=None)
+                User.objects.filter(pk=added.pk).update(password=hashed)
         if may_ask:
             permits.change_asking(name, add=may_ask, by=None)
 
@@ -78,6 +84,17 @@ def _play(demo: Demo, desk: Desk, entries: Iterable[timeline.Entry]) -> None:
             started.touch()
             desk.clock.skip_to(start)
             story(desk)
+
+
+def _apply_edits(demo: Demo) -> None:
+    """An edit of the file, or a new port in it, must not undo what admins agreed in the console."""
+    text = configuration.read_file(demo.config_file)
+    try:
+        _apply(demo, text)
+    except console_changes.WouldUndo:
+        merged = console_changes.pulled(text)
+        _apply(demo, merged)
+        demo.config_file.write_text(merged, encoding="utf-8")
 
 
 def _apply(demo: Demo, text: str) -> None:

@@ -107,15 +107,15 @@ def redirected_from_the_van(desk: Desk, order: int) -> Case:
 
 # How many of each kind the month has.
 KINDS: dict[Callable[[Desk, int], Case], int] = {
-    refund: 36,
+    refund: 26,
     refused_refund: 4,
-    other_colour: 3,
+    other_colour: 2,
     repacked: 12,
     out_of_stock: 3,
     far_too_many: 3,
-    cancelled: 3,
+    cancelled: 2,
     cancelled_too_late: 2,
-    redirected: 3,
+    redirected: 2,
     redirected_unseen: 2,
     redirected_from_the_van: 1,
 }

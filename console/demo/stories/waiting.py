@@ -63,6 +63,13 @@ would review the refund."""
 
 
 def routine(desk: Desk) -> None:
+    desk.converse(
+        "support-bot",
+        8020,
+        "Six of my jam jars arrived broken. I have attached photos of the box.",
+        "I am sorry about that. Would you like six new jars, or a refund of £25.50?",
+        "A refund, please. I have enough for this year's jam.",
+    )
     for order, goods, paid, amount, summary in ROUTINE:
         claims = {"amount_paid": price(paid).amount, "disputed": False}
         desk.refund(desk.payment(order, goods, paid), amount, summary, claims=claims)

@@ -23,9 +23,9 @@ class Command(CommandWithoutPages):
             one_machine.progress("Starting the sample back office and warehouse...")
             for name, command in demo.programs.items():
                 supervisor.start(f"sample {name}", command)
-            supervisor.wait_until(lambda: all(map(_is_listening, demo.ports)))
             # It loads meanwhile. Workers must wait: to them, the month's cases would be overdue.
             one_machine.start_web(supervisor, host, port)
+            supervisor.wait_until(lambda: all(map(_is_listening, demo.ports)))
             one_machine.progress("Filling the queue...")
             welcome = seed(demo, settings.PUBLIC_URL)
             one_machine.start_all(supervisor, host, port)

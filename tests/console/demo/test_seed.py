@@ -149,7 +149,7 @@ def assert_the_month_stands_up_to_an_audit():
     assert erase_due(by=SHELL)["actions"]
     assert Action.objects.get(target="txn_sample_2901").personal_part  # under a legal hold
     check = check_log()
-    assert check.ok, check.message
+    assert check.passed, check.message
     report = controls_report(times[0], now)
     assert (report.exceptions, report.over_failed_check, report.over_uncheckable) == ([], 1, 1)
 
