@@ -46,7 +46,7 @@ AFTERNOONS: dict[int, list[Story]] = {
         waiting.contradicted_claim,
         waiting.asked_again,
     ],
-    1: [waiting.routine, batches.waiting],
+    1: [waiting.routine, waiting.asked_by_a_person, batches.waiting],
 }
 LAST_HOURS: list[Story] = [
     decided.still_at_the_bank,

@@ -4,6 +4,7 @@ import json
 
 from approvals.lifecycle.asking import requests
 from approvals.lifecycle.deciding import decisions
+from approvals.policy.menu import in_console
 from console.demo.desk import Desk, person, price
 
 ROUTINE = [
@@ -177,6 +178,17 @@ def from_a_customer_chat(desk: Desk) -> None:
     desk.refund(payment, "USD 8.00", summary, agent=chat, ticket=None)
     invoice = {"path": "customers/cus_sample_12/invoice-1012.txt"}
     desk.stage(chat, "send_document", invoice, "The customer needs the invoice for expenses.")
+
+
+def asked_by_a_person(desk: Desk) -> None:
+    arguments = {
+        "transaction_id": desk.payment(1042, "picnic basket", "GBP 58.00"),
+        "amount": 5800,
+        "currency": "GBP",
+        "reason": "requested_by_customer",
+    }
+    summary = "The customer brought it back to the shop, unused and with its receipt."
+    desk.stage(in_console(person("requester")), "refund_payment", arguments, summary)
 
 
 def sales(desk: Desk) -> None:

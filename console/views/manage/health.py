@@ -38,12 +38,15 @@ class ConnectorHealth:
     # Staging asks the provider for facts, so a new action shows that it answered.
     staged_at: datetime | None
     withheld: list[str]
+    is_by_hand: bool
     attempts: int = 0
     unanswered: int = 0
     attempt_answered_at: datetime | None = None
 
     @property
     def answered_at(self) -> datetime | None:
+        if self.is_by_hand:
+            return None
         recovered_at = self.last_failure.answered_at if self.last_failure else None
         moments = (self.attempt_answered_at, self.staged_at, recovered_at)
         return max(filter(None, moments), default=None)
@@ -107,6 +110,7 @@ def _connectors() -> list[ConnectorHealth]:
             failure_counts.get(name, 0),
             staged_at.get(name),
             [tool for tool, connector in withheld if connector == name],
+            name in active().by_hand,
             **attempt_totals.get(name, {}),
         )
         for name, settings in active().connectors.items()

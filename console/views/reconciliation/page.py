@@ -36,6 +36,7 @@ def index(request: HttpRequest) -> HttpResponse:
     shown = Finding.objects.filter(visible, ~UNEXPLAINED if closed else UNEXPLAINED)
     context = {
         "lines": lines,
+        "by_hand": active().by_hand,
         "running": running,
         "closed": closed,
         "some_are_hidden": bool(visible),
