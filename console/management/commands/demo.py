@@ -3,7 +3,9 @@ import shlex
 import socket
 
 from django.conf import settings
+from django.db import connection
 
+from approvals.runtime import health
 from console.demo import layout
 from console.demo.seed import seed
 from console.management.base import CommandWithoutPages
@@ -29,6 +31,9 @@ class Command(CommandWithoutPages):
             one_machine.progress("Filling the queue...")
             welcome = seed(demo, settings.PUBLIC_URL)
             one_machine.start_all(supervisor, host, port)
+            # Or the first page would warn that the workers are down.
+            supervisor.wait_until(lambda: not health.status().anything_down)
+            connection.close()
             folder = shlex.quote(str(settings.DATA_DIR))
             print(f"\n{welcome}\n\nOther commands reach the demo with SECONDKEY_DATA_DIR={folder}")
             print("Press Ctrl-C to stop. The data is kept for the next run.", flush=True)
