@@ -1,14 +1,14 @@
-"""Rolling sums and counts, taken from the actions themselves so that they cannot drift."""
+"""Limits on rolling sums and counts. `rollups.budget_totals` says how much of each is used."""
 
 import heapq
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from django.db.models import Count, Q, QuerySet, Sum
-
 from approvals.config.resolved import Budget, Config
 from approvals.models import Action
+from approvals.rollups.budget_totals import ACTIONS, used_by, used_by_each, used_by_the_biggest
 from approvals.runtime.clock import database_now
 from approvals.values.durations import in_words
 from approvals.values.errors import Forbidden
@@ -46,11 +46,6 @@ def _is_summed(action: Action, budget: Budget) -> bool:
     return bool(action.money) and not (action.incoming and budget.tools is None)
 
 
-def _sum(budget: Budget, **only: str) -> Sum:
-    summed = Q(**only) & (Q(incoming=False) if budget.tools is None else Q())
-    return Sum("amount", filter=summed or None, default=0)
-
-
 def subject_of(budget: Budget, action: Action) -> str | None:
     """Actions with no known customer share one budget."""
     return getattr(action, _COLUMN[budget.per]) if budget.per in _COLUMN else ""
@@ -59,15 +54,17 @@ def subject_of(budget: Budget, action: Action) -> str | None:
 def check_budget(
     budget: Budget, action: Action, now: datetime, states: Sequence[State] = OPEN
 ) -> None:
-    """Refuse `action` unless it fits beside what is paid and what is in `states`."""
-    others = _counted(budget, now, states).exclude(id=action.id)
-    if budget.per in _COLUMN:
-        others = others.filter(**{_COLUMN[budget.per]: subject_of(budget, action)})
-    used = others.aggregate(count=Count("*"), sum=_sum(budget, currency=action.currency))
+    """Refuse an `action` that is not yet counted, unless it fits beside what is.
+
+    That is what is paid and what is in `states`, which are `OPEN` or `IN_FLIGHT`.
+    """
+    used = Counter[str]()
+    for total in used_by(subject_of(budget, action) or "", budget, now):
+        used[total.unit] = total.used - (0 if State.PENDING in states else total.unsent)
     period = in_words(budget.window)
     if budget.max is not None and _is_summed(action, budget) and (money := action.money):
         most = budget.max.get(money.currency, 0)
-        left = max(0, most - int(used["sum"]))
+        left = max(0, most - used[money.currency])
         if money.amount > left:
             rest = Money.of(left, money.currency)
             why = f"has {rest} left for these {period} ({left} in minor units)"
@@ -76,7 +73,7 @@ def check_budget(
             elif money.amount > most:
                 why += f", and never allows more than {Money.of(most, money.currency)}"
             raise _over(budget, why, may_free_up=money.amount <= most, left=left)
-    if budget.max_count is not None and used["count"] >= budget.max_count:
+    if budget.max_count is not None and used[ACTIONS] >= budget.max_count:
         why = f"allows {budget.max_count} in {period}, and they are used"
         raise _over(budget, why if budget.max_count else "allows none", budget.max_count > 0)
 
@@ -92,15 +89,17 @@ def usage(config: Config) -> list[BudgetUse]:
     now = database_now()
     uses: list[BudgetUse] = []
     for budget in config.budgets:
-        column = _COLUMN.get(budget.per, "agent_id")
         by_subject = {"": BudgetUse(budget, "")} if budget.per == "all" else {}
-        counted = _counted(budget, now, OPEN).values(column, "currency").order_by(column)
-        for row in counted.annotate(count=Count("*"), sum=_sum(budget)):
-            subject = "" if budget.per == "all" else row[column] or ""
-            use = by_subject.setdefault(subject, BudgetUse(budget, subject))
-            use.count += row["count"]
-            if row["sum"]:
-                use.sums[row["currency"]] = use.sums.get(row["currency"], 0) + int(row["sum"])
+        if budget.per == "customer":
+            totals = used_by_the_biggest(CUSTOMERS_SHOWN, budget, now)
+        else:
+            totals = used_by_each(budget, now)
+        for total in totals:
+            use = by_subject.setdefault(total.subject, BudgetUse(budget, total.subject))
+            if total.unit == ACTIONS:
+                use.count = total.used
+            else:
+                use.sums[total.unit] = total.used
         if budget.per == "customer":
             uses += heapq.nlargest(CUSTOMERS_SHOWN, by_subject.values(), key=_share_used)
         else:
@@ -112,15 +111,3 @@ def _share_used(use: BudgetUse) -> float:
     budget = use.budget
     shares = [use.sums.get(code, 0) / most for code, most in (budget.max or {}).items() if most]
     return max([*shares, use.count / budget.max_count if budget.max_count else 0])
-
-
-def _counted(budget: Budget, now: datetime, states: Sequence[State]) -> QuerySet[Action]:
-    # An open action counts however old it is, or a slow queue would let two windows' worth out.
-    actions = Action.objects.filter(
-        Q(state__in=states) | Q(state=State.SUCCEEDED, finished_at__gt=now - budget.window)
-    )
-    if budget.tools is not None:
-        actions = actions.filter(tool__in=budget.tools)
-    if budget.agents is not None:
-        actions = actions.filter(agent_id__in=budget.agents)
-    return actions

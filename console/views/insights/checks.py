@@ -3,23 +3,14 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from django.db import connection
-from django.db.models import (
-    BooleanField,
-    Count,
-    ExpressionWrapper,
-    OuterRef,
-    Q,
-    QuerySet,
-    Subquery,
-)
+from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
 
 from approvals.config.resolved import Config
 from approvals.lifecycle.deciding.decisions import REJECT_REASONS
 from approvals.models import Action, Remark
 from approvals.policy.checks import Result
-from approvals.values.states import State
-from console.views.insights.decisions import DECIDED
+from approvals.rollups.reading import Tallies
+from approvals.values.states import WAITING, State
 
 # Fewer decisions than this show no habit.
 ENOUGH = 10
@@ -27,25 +18,8 @@ NEARLY_ALWAYS = 0.9
 
 _REJECTED = Q(state=State.REJECTED)
 _AMENDED = Q(state=State.SUPERSEDED)
-_APPROVED = DECIDED & ~_REJECTED & ~_AMENDED
-
-# Django's ORM cannot group by the items of a JSON list.
-_QUERY = """
-    SELECT
-        item ->> 'name',
-        count(*),
-        count(*) FILTER (WHERE failed),
-        count(*) FILTER (WHERE failed AND approved),
-        count(*) FILTER (WHERE failed AND state = 'superseded'),
-        count(*) FILTER (WHERE failed AND state = 'rejected'),
-        count(*) FILTER (WHERE unchecked),
-        count(*) FILTER (WHERE unchecked AND approved)
-    FROM ({actions}) AS action(checks, state, approved),
-        jsonb_array_elements(checks) AS item,
-        LATERAL (SELECT item ->> 'result' = 'failed', item ->> 'result' = 'not_checkable')
-            AS result(failed, unchecked)
-    GROUP BY 1
-"""
+_DECIDED = Q(decided_by__isnull=False, approvals_needed__gt=0) & ~Q(state__in=WAITING)
+_APPROVED = _DECIDED & ~_REJECTED & ~_AMENDED
 
 
 class Listing(NamedTuple):
@@ -100,17 +74,20 @@ class CheckRecord:
         return [(name, getattr(self, name)) for name in LISTINGS]
 
 
-def check_records(actions: QuerySet[Action], config: Config) -> list[CheckRecord]:
+def check_records(tallies: Tallies, config: Config) -> list[CheckRecord]:
     """Those that ran and those in force, the most failed first."""
-    rows = (
-        actions.exclude(checks=[])
-        .annotate(approved=ExpressionWrapper(_APPROVED, BooleanField()))
-        .values_list("checks", "state", "approved")
-    )
-    sql, values = rows.query.sql_with_params()
-    with connection.cursor() as cursor:
-        cursor.execute(_QUERY.format(actions=sql), values)
-        records = {row[0]: CheckRecord(*row) for row in cursor.fetchall()}
+    records: dict[str, CheckRecord] = {}
+    for (name, result, fate), count, _ in tallies.totals("check"):
+        record = records.setdefault(name, CheckRecord(name))
+        record.ran += count
+        if result == Result.FAILED:
+            record.failed += count
+            record.approved += count * (fate == State.APPROVED)
+            record.amended += count * (fate == State.SUPERSEDED)
+            record.rejected += count * (fate == State.REJECTED)
+        elif result == Result.NOT_CHECKABLE:
+            record.not_checkable += count
+            record.approved_unchecked += count * (fate == State.APPROVED)
     for rule in config.rules:
         if rule.warn:
             records.setdefault(rule.name, CheckRecord(rule.name)).in_force = True

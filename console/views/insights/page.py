@@ -6,14 +6,16 @@ from django.shortcuts import render
 from django.utils import timezone
 from django.views.decorators.http import require_safe
 
-from approvals.values.states import State
+from approvals.audit.snapshot import snapshot
+from approvals.rollups.counting import BREAK, QUICK
+from approvals.rollups.reading import Tallies
 from console.access import EVERY_ROLE, roles
 from console.views.insights import charts, checks, reviewers
 from console.views.insights.decisions import agent_records, waits
 from console.views.insights.listings import NEWEST_FIRST
 from console.views.insights.period import PRESETS
 from console.views.insights.scope import Scope, scope_of
-from console.views.insights.volume import OUTCOMES, volume
+from console.views.insights.volume import OUTCOMES, axis_of, volume
 
 MAX_UNCAUGHT_ROWS = 5
 
@@ -22,8 +24,15 @@ MAX_UNCAUGHT_ROWS = 5
 @require_safe
 def index(request: HttpRequest) -> HttpResponse:
     scope = scope_of(request)
-    period, actions = scope.period, scope.actions
-    staged, waited, agents = volume(actions, period), waits(actions), agent_records(actions)
+    with snapshot():
+        context = _figures(scope)
+    return render(request, "insights/index.html", context, status=400 if scope.problems else 200)
+
+
+def _figures(scope: Scope) -> dict[str, Any]:
+    period, axis = scope.period, axis_of(scope.period)
+    tallies = Tallies(axis.edges, scope.hidden_queues)
+    staged, waited, agents = volume(tallies, axis), waits(tallies), agent_records(tallies)
     reasons = sum((agent.reasons for agent in agents), Counter[str]())
     decided = sum(agent.decided for agent in agents)
     by_agents = sum(agent.staged for agent in agents)
@@ -50,25 +59,25 @@ def index(request: HttpRequest) -> HttpResponse:
         "rejection_rate": reasons.total() / decided if decided else None,
         "rejected": reasons.total(),
         "reason_bars": charts.bars(reasons.most_common()),
-        "reviewers": reviewers.reviewer_records(period),
-        "quick": reviewers.QUICK,
-        "long_gap": reviewers.BREAK,
+        "reviewers": reviewers.reviewer_records(tallies),
+        "quick": QUICK,
+        "long_gap": BREAK,
         "enough": reviewers.ENOUGH,
         "nearly_all": reviewers.NEARLY_ALL,
     }
-    if any(agent.with_checks for agent in agents) or any(it.warn for it in scope.config.rules):
-        context |= _about_checks(scope)
-    return render(request, "insights/index.html", context, status=400 if scope.problems else 200)
+    if records := checks.check_records(tallies, scope.config):
+        context |= {"checks": records, **_about_checks(scope, tallies)}
+    return context
 
 
-def _about_checks(scope: Scope) -> dict[str, Any]:
-    uncaught = checks.uncaught(scope.actions)
+def _about_checks(scope: Scope, tallies: Tallies) -> dict[str, Any]:
+    rejections = {caught == "true": count for (caught,), count, _ in tallies.totals("rejection")}
+    uncaught = checks.with_reasons(checks.uncaught(scope.actions)).order_by(*NEWEST_FIRST)
     return {
-        "checks": checks.check_records(scope.actions, scope.config),
         "listings": checks.LISTINGS,
         "overruled_after": checks.ENOUGH,
         "nearly_always": checks.NEARLY_ALWAYS,
-        "uncaught": list(checks.with_reasons(uncaught).order_by(*NEWEST_FIRST)[:MAX_UNCAUGHT_ROWS]),
-        "uncaught_count": uncaught.count(),
-        "rejection_count": scope.actions.filter(state=State.REJECTED).count(),
+        "uncaught": list(uncaught[: min(MAX_UNCAUGHT_ROWS, rejections.get(False, 0))]),
+        "uncaught_count": rejections.get(False, 0),
+        "rejection_count": sum(rejections.values()),
     }

@@ -1,57 +1,22 @@
 """Each reviewer's pace and approval rate, from the audit log."""
 
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any
 
-from django.db import connection
+from approvals.rollups.reading import Tallies
 
-from console.views.insights.period import Period
-
-# Too short to have read a case.
-QUICK = timedelta(seconds=10)
-# A longer gap is a break, and says nothing about pace.
-BREAK = timedelta(minutes=30)
 # Fewer approvals than this show no habit.
 ENOUGH = 20
 NEARLY_ALL = 0.98
 
-# Django's ORM cannot aggregate over a window function.
-_QUERY = """
-    WITH decisions AS (
-        SELECT id, actor, at, type, canonical::jsonb -> 'detail' AS detail
-        FROM approvals_event
-        WHERE type IN (
-            'action.approval_given', 'action.rejected', 'action.superseded', 'action.asked'
-        ) AND at >= %(start)s AND at < %(end)s AND actor_kind = 'person'
-    ), paced AS (
-        SELECT
-            actor, type, type = 'action.approval_given' AS approval,
-            detail @> '{"bulk": true}' AS bulk,
-            detail -> 'warnings' -> 0 IS NOT NULL AS warned,
-            at - lag(at) OVER earlier AS gap,
-            lag(type) OVER earlier = 'action.superseded' IS TRUE AS after_amending
-        FROM decisions
-        WINDOW earlier AS (PARTITION BY actor ORDER BY at, id)
-    ), timed AS (
-        SELECT *, approval AND NOT bulk AND NOT after_amending AS on_its_own FROM paced
-    )
-    SELECT
-        actor,
-        count(*) FILTER (WHERE approval),
-        count(*) FILTER (WHERE type = 'action.rejected'),
-        count(*) FILTER (WHERE type = 'action.superseded'),
-        count(*) FILTER (WHERE type = 'action.asked'),
-        count(*) FILTER (WHERE approval AND bulk),
-        count(*) FILTER (WHERE approval AND warned),
-        count(*) FILTER (WHERE on_its_own),
-        count(*) FILTER (WHERE on_its_own AND gap < %(quick)s),
-        percentile_cont(0.5) WITHIN GROUP (ORDER BY gap)
-            FILTER (WHERE on_its_own AND gap < %(break)s)
-    FROM timed
-    GROUP BY actor
-    ORDER BY count(*) DESC, actor
-"""
+_COUNTED_AS = {
+    "action.approval_given": "approved",
+    "action.rejected": "rejected",
+    "action.superseded": "amended",
+    "action.asked": "asked",
+}
+_OF_APPROVALS = ("in_bulk", "past_a_warning", "one_by_one", "quick")
 
 
 @dataclass(frozen=True)
@@ -90,13 +55,18 @@ class ReviewerRecord:
         )
 
 
-def reviewer_records(period: Period) -> list[ReviewerRecord]:
-    values: dict[str, Any] = {
-        "start": period.start,
-        "end": period.end,
-        "quick": QUICK,
-        "break": BREAK,
-    }
-    with connection.cursor() as cursor:
-        cursor.execute(_QUERY, values)
-        return [ReviewerRecord(*row) for row in cursor.fetchall()]
+def reviewer_records(tallies: Tallies) -> list[ReviewerRecord]:
+    """The busiest first."""
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    busiest = Counter[str]()
+    for (name, type, *traits), count, _ in tallies.totals("decision"):
+        busiest[name] += count
+        counts[name][_COUNTED_AS[type]] += count
+        for figure, applies in zip(_OF_APPROVALS, traits, strict=True):
+            if applies == "true" and _COUNTED_AS[type] == "approved":
+                counts[name][figure] += count
+    paces, figures = tallies.percentiles("pace", 0.5), [*_COUNTED_AS.values(), *_OF_APPROVALS]
+    return [
+        ReviewerRecord(name, pace=paces.get((name, 0.5)), **{it: counts[name][it] for it in figures})
+        for name in sorted(counts, key=lambda name: (-busiest[name], name))
+    ]

@@ -8,6 +8,8 @@ from django.http import HttpRequest
 from approvals.config.active import active
 from approvals.config.resolved import Config
 from approvals.models import Action
+from approvals.policy.visibility import hidden_queues, spellings_of
+from console.access import person
 from console.views.insights.period import USUAL_DAYS, Period, PeriodForm
 
 
@@ -17,7 +19,9 @@ class Scope:
     period: Period
     # With the period that was asked for, which the usual one then replaces.
     problems: list[str]
-    # Those that were staged in the period.
+    # Those that the viewer may not see, as actions spell them.
+    hidden_queues: list[str]
+    # Those that were staged in the period, in any other queue.
     actions: QuerySet[Action]
 
 
@@ -26,4 +30,5 @@ def scope_of(request: HttpRequest) -> Scope:
     period = form.cleaned_data["period"] if form.is_valid() else Period.ending_today(USUAL_DAYS)
     problems = [str(problem) for problems in form.errors.values() for problem in problems]
     staged = Action.objects.filter(created_at__gte=period.start, created_at__lt=period.end)
-    return Scope(config, period, problems, staged)
+    hidden = spellings_of(hidden_queues(person(request), config))
+    return Scope(config, period, problems, hidden, staged.exclude(queue__in=hidden))

@@ -2,17 +2,17 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from django.db.models import Case, Count, F, OuterRef, QuerySet, Subquery, Sum, When
-from django.db.models.functions import ExtractHour, TruncDate
+from django.utils import timezone
 from django.utils.dateformat import format as format_date
 
-from approvals.models import Action
+from approvals.models.rollups import QUARTER_SECONDS
+from approvals.rollups.reading import Tallies
 from approvals.values.money import Money
 from approvals.values.states import IN_FLIGHT, WAITING, Effect, State
-from console.views.insights.period import Period
+from console.views.insights.period import Period, midnight
 
 MAX_DAILY_COLUMNS = 92
 
@@ -66,38 +66,30 @@ class Volume:
         return Slot("All", [sum(it) for it in zip(*(s.counts for s in self.slots), strict=True)])
 
 
-def _after_amending(column: str) -> Case:
-    """An amended action counts once, when its agent staged it, and as its last amendment stands."""
-    revisions = Action.objects.filter(
-        target=OuterRef("target"), agent=OuterRef("agent"), id__startswith=OuterRef("id")
-    )
-    last = revisions.exclude(state=State.SUPERSEDED).values(column)[:1]
-    return Case(When(state=State.SUPERSEDED, then=Subquery(last)), default=F(column))
+class Axis(NamedTuple):
+    """The chart's columns. Each stretch from one edge to the next is in the column of its label."""
+
+    unit: str
+    columns: list[str]
+    edges: list[datetime]
+    labels: list[str]
 
 
-def volume(actions: QuerySet[Action], period: Period) -> Volume:
-    by_hour = period.days == 1
-    rows = (
-        actions.filter(amends=None)
-        .annotate(last_state=_after_amending("state"), last_amount=_after_amending("amount"))
-        .filter(last_state__in=list(_OUTCOME_OF))
-        .annotate(slot=ExtractHour("created_at") if by_hour else TruncDate("created_at"))
-        .values_list("slot", "last_state", "currency", "exponent", "effect", "incoming")
-        .annotate(Count("id"), Sum("last_amount"))
-    )
-    unit, labels = _labels(period)
-    counts: dict[str, Counter[Ending]] = {label: Counter() for label in labels.values()}
+def volume(tallies: Tallies, axis: Axis) -> Volume:
+    counts: dict[str, Counter[Ending]] = {label: Counter() for label in axis.columns}
+    for slot, label in enumerate(axis.labels):
+        for state, count in tallies.states_in(slot).items():
+            counts[label][_OUTCOME_OF[state]] += count
     sums: dict[tuple[bool, bool, str, int], Counter[Ending]] = defaultdict(Counter)
     busiest: Counter[tuple[bool, bool, str, int]] = Counter()
-    for slot, state, currency, exponent, effect, incoming, count, amount in rows:
-        counts[labels[slot]][_OUTCOME_OF[state]] += count
-        if amount and exponent is not None:
-            key = incoming, not incoming and effect == Effect.REVERSIBLE, currency, exponent
-            sums[key][_OUTCOME_OF[state]] += int(amount)
-            busiest[key] += count
+    for (state, currency, exponent, effect, comes_in), count, amount in tallies.totals("money"):
+        incoming = comes_in == "true"
+        key = incoming, not incoming and effect == Effect.REVERSIBLE, currency, int(exponent)
+        sums[key][_OUTCOME_OF[state]] += amount
+        busiest[key] += count
     in_order = sorted(sums.items(), key=lambda it: (it[0][:2], -busiest[it[0]], it[0]))
     return Volume(
-        unit,
+        axis.unit,
         [Slot(label, [found[it] for it in OUTCOMES]) for label, found in counts.items()],
         [
             CurrencyRow(
@@ -112,14 +104,18 @@ def volume(actions: QuerySet[Action], period: Period) -> Volume:
     )
 
 
-def _labels(period: Period) -> tuple[str, dict[int | date, str]]:
-    """The unit of the chart, and the label of the column that each hour or day falls in."""
+def axis_of(period: Period) -> Axis:
     if period.days == 1:
-        return "hour", {hour: f"{hour:02}:00" for hour in range(24)}
+        # By the quarter-hour, since a day on which clocks change has an hour twice, or half of one.
+        start, end = period.start.astimezone(UTC), period.end.astimezone(UTC)
+        quarter = timedelta(seconds=QUARTER_SECONDS)
+        starts = [start + number * quarter for number in range((end - start) // quarter)]
+        labels = [f"{timezone.localtime(it):%H}:00" for it in starts]
+        return Axis("hour", [f"{hour:02}:00" for hour in range(24)], [*starts, end], labels)
     days = [period.first + timedelta(days=number) for number in range(period.days)]
-    if period.days <= MAX_DAILY_COLUMNS:
-        return "day", {day: format_date(day, "j M") for day in days}
-    return "week", {
-        day: format_date(max(day - timedelta(days=day.weekday()), period.first), "j M Y")
-        for day in days
-    }
+    unit, written = "day", "j M"
+    if period.days > MAX_DAILY_COLUMNS:
+        unit, written = "week", "j M Y"
+        days = [day for day in days if day == period.first or day.weekday() == 0]
+    labels = [format_date(day, written) for day in days]
+    return Axis(unit, labels, [*map(midnight, days), period.end], labels)
