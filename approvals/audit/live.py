@@ -10,6 +10,7 @@ from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
 from approvals.audit import copies, keys
+from approvals.audit.compared_rollups import compare_rollups, mend_rollups
 from approvals.audit.findings import Broken, Contents, Place, Verdict, check_reach, check_root, hint
 from approvals.audit.keys import CannotSeal
 from approvals.audit.merkle import Tree, leaf_hash, split
@@ -49,6 +50,7 @@ def check_log(*, by: Actor = SCHEDULER) -> LogCheck:
         )
         result = LogCheck(LogCheck.Kind.VERIFY, timezone.now(), verdict.intact, message)
         result.save()
+    mend_rollups(verdict.problem)
     return result
 
 
@@ -89,6 +91,7 @@ def _verify(copied: TreeHead | None) -> Verdict:
             f"Actions compared with their events: {actions:,}. What was asked, the amounts, "
             "approvals, states and outcomes in the working tables agree with the log."
         )
+    compare_rollups()
     return verdict
 
 

@@ -215,6 +215,12 @@ class Action(models.Model):
                     with_batch=True, batch_total=None, state__in=[state.value for state in UNSENT]
                 ),
             ),
+            models.Index(
+                fields=["created_at", "id"],
+                name="action_uncaught",
+                condition=Q(state=State.REJECTED.value)
+                & ~Q(checks__contains=[{"result": "failed"}]),
+            ),
             models.Index(fields=["amount", "created_at"], name="action_by_amount"),
             models.Index(fields=["target", "fingerprint"], name="action_by_target"),
             models.Index(fields=["alias"], name="action_by_alias", condition=~Q(alias="")),

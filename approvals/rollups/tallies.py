@@ -38,7 +38,9 @@ _CORRECT = f"""
     SELECT ctid::text FROM corrected WHERE count = 0
 """
 _STALE = "start IN (SELECT quarter FROM approvals_stalequarter)"
-_AS_THEY_SHOULD_BE = f"SELECT * FROM ({EVER}) AS now WHERE NOT {_STALE} UNION ALL {_KEPT} AND {_STALE}"
+_AS_THEY_SHOULD_BE = (
+    f"SELECT * FROM ({EVER}) AS now WHERE NOT {_STALE} UNION ALL {_KEPT} AND {_STALE}"
+)
 _ANY_DIFFERENCE = f"""
     SELECT FROM ({in_every_span(_AS_THEY_SHOULD_BE)}) AS due
     FULL JOIN approvals_tally kept USING (span, start, series, queue, key)

@@ -67,6 +67,8 @@ def reviewer_records(tallies: Tallies) -> list[ReviewerRecord]:
                 counts[name][figure] += count
     paces, figures = tallies.percentiles("pace", 0.5), [*_COUNTED_AS.values(), *_OF_APPROVALS]
     return [
-        ReviewerRecord(name, pace=paces.get((name, 0.5)), **{it: counts[name][it] for it in figures})
+        ReviewerRecord(
+            name, pace=paces.get((name, 0.5)), **{it: counts[name][it] for it in figures}
+        )
         for name in sorted(counts, key=lambda name: (-busiest[name], name))
     ]

@@ -34,7 +34,11 @@ def from_the_rows(rows, budget, now):
     for row in rows:
         paid = row.state == "succeeded" and row.finished_at > now - budget.window
         named = row.tool in (budget.tools or [row.tool])
-        if (paid or row.state in OPEN) and named and row.agent_id in (budget.agents or [row.agent_id]):
+        if (
+            (paid or row.state in OPEN)
+            and named
+            and row.agent_id in (budget.agents or [row.agent_id])
+        ):
             subject = budgets.subject_of(budget, row) or ""
             amount = 0 if row.incoming and not budget.tools else row.amount or 0
             for unit, worth in ((ACTIONS, 1), (row.currency, amount)):
