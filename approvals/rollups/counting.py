@@ -101,7 +101,8 @@ _DECISIONS = f"""
         coalesce((SELECT queue FROM approvals_action WHERE id = action_id), '') AS queue,
         CASE WHEN on_its_own AND gap < {_BREAK} THEN {_seconds("gap")} END AS seconds
     FROM (
-        SELECT at, actor, type, action_id, detail @> '{{"bulk": true}}' AS bulk,
+        SELECT at, actor, type, action_id,
+            detail @> '{{"bulk": true}}' OR detail -> 'batch' IS NOT NULL AS bulk,
             detail -> 'warnings' -> 0 IS NOT NULL AS warned,
             at - lag(at) OVER earlier AS gap, lag(type) OVER earlier AS previous
         FROM (

@@ -23,6 +23,7 @@ from approvals.lifecycle.sending.sweeper import sweep
 from approvals.models.processes import PeriodicJob
 from approvals.outbox.delivery import wake_due
 from approvals.providers.provider_health import forget_old_failures
+from approvals.rollups.budget_totals import update_budget_totals
 from approvals.runtime import health
 from approvals.runtime.clock import database_now
 from approvals.runtime.wake import Queue, is_backed_up, wake
@@ -31,6 +32,7 @@ logger = logging.getLogger(__name__)
 
 BACKGROUND_JOBS = {
     "secondkey.count_refused_calls": timedelta(seconds=20),
+    "secondkey.update_tallies": timedelta(seconds=20),
     "secondkey.tend_exports": timedelta(seconds=30),
     "secondkey.finish_erasures": timedelta(seconds=30),
     "secondkey.watch_upstreams": timedelta(seconds=30),
@@ -52,6 +54,7 @@ def run(stop: threading.Event) -> None:
             seal: 1,
             wake_due: 1,
             wake_batches: 1,
+            update_budget_totals: 1,
             beat: health.PULSE_SECONDS,
             start_background_jobs: 5,
             forget_old_forms: 60,

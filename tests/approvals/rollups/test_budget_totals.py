@@ -7,17 +7,22 @@ from django.db import connection, transaction
 from django.utils import timezone
 
 from approvals.audit.live import check_log
+from approvals.compliance import retention
+from approvals.compliance.erasure import request_erasure
 from approvals.config.active import active
 from approvals.models import Action
 from approvals.models.rollups import BudgetChange, BudgetTotal
 from approvals.policy import budgets
 from approvals.rollups import budget_totals
 from approvals.rollups.budget_totals import ACTIONS, update_budget_totals, used_by, used_by_each
-from approvals.rollups.tallies import update_tallies
+from approvals.rollups.tallies import tallies_agree, update_tallies
+from approvals.values.actors import SHELL
 from approvals.values.errors import Forbidden
 from approvals.values.states import OPEN, UNSENT
 from tests.approvals.audit.logs import as_superuser
 from tests.approvals.rollups.random_past import RandomPast
+from tests.approvals.rollups.reads import rows_read
+from tests.console.oversight.past import action
 
 BUDGET = '[[budgets]]\nname = "{}"\nper = "{}"\nwindow = "{}"\n{}\n'
 DOLLARS = 'max = { USD = "100.00" }'
@@ -98,6 +103,35 @@ def test_a_budget_refuses_by_its_totals_and_frees_up_as_its_window_moves(world):
     world.pass_time(days=31)
     with pytest.raises(Forbidden, match=r"\$60.00 left"):
         world.refund(amount=6001)
+
+
+def test_a_budget_with_totals_reads_no_action_of_its_window(world):
+    world.configure(BUDGETS[0] + BUDGETS[2])
+    moments = [timezone.now() - timedelta(minutes=20 * n + 10) for n in range(1500)]
+    Action.objects.bulk_create(action(at, amount=1, finished_at=at) for at in moments)
+
+    def check():
+        used_by("", active().budgets[0], timezone.now())
+        assert budgets.usage(active())[0].count == 1500
+
+    assert rows_read(check) > 1500
+    update_budget_totals()
+    assert rows_read(check) < 20
+
+
+def test_erasure_and_retention_change_no_figure(world, monkeypatch):
+    world.configure(BUDGETS[2] + '[retention]\npersonal = "400d"')
+    for customer in ("cus_asked", "cus_due"):
+        world.paid_refund(world.payment(customer=customer))
+    update_budget_totals()
+    update_tallies()
+    before = budgets.usage(active())
+    assert request_erasure("cus_asked", by=SHELL).done_at
+    monkeypatch.setattr(retention, "database_now", lambda: timezone.now() + timedelta(401))
+    assert retention.erase_due(by=SHELL)["actions"] == 1
+    assert budgets.usage(active()) == before
+    assert tallies_agree()
+    assert budget_totals.miscounted_budgets() == []
 
 
 def test_an_open_write_neither_holds_up_the_totals_nor_is_lost_by_them(world):

@@ -1,14 +1,16 @@
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from django.db import connection
 from django.utils import timezone
 
+from approvals.access.people import update_person
 from approvals.lifecycle.deciding import amending, decisions
 from approvals.models import Action, Event
+from approvals.rollups.tallies import update_tallies
 from console.templatetags.figures import percent, span
 from console.views.insights import charts
 from console.views.insights.volume import Slot
+from tests.approvals.rollups.reads import rows_read
 from tests.console.oversight import past
 from tests.console.review.reading import text_of
 
@@ -142,6 +144,7 @@ def test_only_approving_everything_unread_is_marked(world, insights):
     sitting("careful", 50, warnings=[])
     sitting("sharp", 3, lambda n: "approval_given" if n % 5 else "rejected")
     sitting("bulk", 0, bulk=True)
+    sitting("batch", 0, batch="bat_1")
     sitting("now-and-then", 3600)
 
     page = insights()
@@ -152,6 +155,7 @@ def test_only_approving_everything_unread_is_marked(world, insights):
         "careful": "50 s",
         "sharp": "3 s",
         "bulk": "",
+        "batch": "",
         "now-and-then": "",
     }
     assert (found["stamper"].past_a_warning, found["careful"].past_a_warning) == (30, 0)
@@ -178,30 +182,42 @@ def test_a_period_that_cannot_be_read_says_why(insights, query, message):
 
 def test_queries_do_not_grow_with_rows(world, insights, queries_for):
     world.reject(world.refund())
+    for _ in range(2):
+        world.approve(world.refund())
     few = queries_for("/insights/")
     past.busy_month(world, 200)
     assert len(queries_for("/insights/")) == len(few)
 
 
-def test_no_query_reads_a_row_from_before_the_period(world, insights, queries_for):
-    old = timezone.now() - timedelta(days=40)
-    Action.objects.bulk_create([past.action(old - timedelta(hours=n)) for n in range(2000)])
-    Event.objects.bulk_create(past.decision(old - timedelta(hours=n), "a") for n in range(2000))
+def test_only_the_rows_that_changed_lately_are_read(world, insights):
+    moments = [timezone.now() - timedelta(hours=n) for n in range(2, 1502)]
+    Action.objects.bulk_create(past.action(at) for at in moments)
+    Event.objects.bulk_create(past.decision(at, "a") for at in moments)
+    update_tallies()
     world.reject(world.refund())
+    assert rows_read(insights) < 50
+    assert insights(days=90).context["volume"].overall.total == 1501
 
-    def rows_read(plan):
-        own = plan["Actual Rows"] + plan.get("Rows Removed by Filter", 0)
-        return max([own, *map(rows_read, plan.get("Plans", []))])
 
-    tables = ("approvals_action", "approvals_event")
-    with connection.cursor() as cursor:
-        cursor.execute(f"ANALYZE {', '.join(tables)}")
-        queries = [sql for sql in queries_for("/insights/") if any(it in sql for it in tables)]
-        assert len(queries) == 4
-        for sql in queries:
-            cursor.execute(f"EXPLAIN (ANALYZE, FORMAT JSON) {sql}")
-            [plan] = cursor.fetchone()[0]
-            assert rows_read(plan["Plan"]) < 50, sql
+def test_a_confined_queue_counts_only_for_those_who_may_see_it(world, client):
+    world.configure(
+        '[[rules]]\nname = "Suspect"\nover = { USD = "70" }\nqueue = "Fraud desk"\n'
+        '[queues."Fraud desk"]\nteams = ["risk"]\n'
+    )
+    insider = update_person("senior", teams=["risk"], by=None)
+    world.reject(world.refund(amount=100))
+    hidden = world.reject(world.refund(amount=9000), by=insider)
+    for catch_up in (lambda: None, update_tallies):
+        catch_up()
+        for viewer, money, names in (
+            (world.analyst, "$1.00", ["analyst"]),
+            (insider, "$91.00", ["analyst", "senior"]),
+        ):
+            client.force_login(viewer)
+            page = client.get("/insights/").context
+            assert [str(row.total) for row, _ in page["currencies"]] == [money]
+            assert [it.name for it in page["reviewers"]] == names
+            assert (hidden.id in client.get("/insights/uncaught/").text) == (viewer == insider)
 
 
 @pytest.mark.parametrize("tallest", [1, 7, 40, 41, 123_456])
