@@ -10,7 +10,7 @@ from approvals.lifecycle.predecessors import keep_ties
 from approvals.lifecycle.verdict import Remedy, judge
 from approvals.models import Action
 from approvals.policy.available import available_by, held_by, require_available
-from approvals.policy.budgets import budgets_for, check_budget, subject_of
+from approvals.policy.budgets import budgets_for, check_budgets, subject_of
 from approvals.policy.reservations import check_room
 from approvals.tools.definition import Tool
 from approvals.values.errors import Forbidden
@@ -48,7 +48,6 @@ def admit(action: Action, tool: Tool, in_force: InForce) -> Admission:
     verdict = judge(action, context)
     if verdict.obstacle and verdict.remedy == Remedy.CANCEL:
         raise Forbidden(verdict.obstacle.code, verdict.obstacle.message)
-    for budget in budgets_for(in_force.config, action):
-        check_budget(budget, action, in_force.now)
+    check_budgets(in_force.config, action, in_force.now)
     vars(action).update(verdict.changes)
     return Admission(left, any(other.state in WAITING for other in context.siblings))

@@ -2,7 +2,6 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -13,7 +12,6 @@ from approvals.runtime.clock import database_now
 from approvals.values.durations import in_words
 from approvals.values.errors import Forbidden
 from approvals.values.money import Money
-from approvals.values.states import OPEN, State
 
 CUSTOMERS_SHOWN = 5
 _COLUMN = {"agent": "agent_id", "customer": "customer_id"}
@@ -51,16 +49,19 @@ def subject_of(budget: Budget, action: Action) -> str | None:
     return getattr(action, _COLUMN[budget.per]) if budget.per in _COLUMN else ""
 
 
-def check_budget(
-    budget: Budget, action: Action, now: datetime, states: Sequence[State] = OPEN
+def check_budgets(
+    config: Config, action: Action, now: datetime, *, count_unsent: bool = True
 ) -> None:
-    """Refuse an `action` that is not yet counted, unless it fits beside what is.
+    """Refuse an action that is not yet counted, unless it fits beside those that are."""
+    budgets = budgets_for(config, action)
+    # All are asked for before any is read, so that they share one round trip.
+    asked = [used_by(subject_of(budget, action) or "", budget, now) for budget in budgets]
+    for budget, totals in zip(budgets, asked, strict=True):
+        used = {it.unit: it.used - (0 if count_unsent else it.unsent) for it in totals.rows}
+        _check(budget, action, Counter(used))
 
-    That is what is paid and what is in `states`, which are `OPEN` or `IN_FLIGHT`.
-    """
-    used = Counter[str]()
-    for total in used_by(subject_of(budget, action) or "", budget, now):
-        used[total.unit] = total.used - (0 if State.PENDING in states else total.unsent)
+
+def _check(budget: Budget, action: Action, used: Counter[str]) -> None:
     period = in_words(budget.window)
     if budget.max is not None and _is_summed(action, budget) and (money := action.money):
         most = budget.max.get(money.currency, 0)

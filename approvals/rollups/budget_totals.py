@@ -17,7 +17,7 @@ from psycopg.errors import LockNotAvailable
 from approvals.config.active import active
 from approvals.config.resolved import Budget
 from approvals.models.rollups import BUDGETED, BudgetTotal, BudgetWindow, listed
-from approvals.models.statements import execute
+from approvals.models.statements import Soon, execute
 from approvals.runtime.clock import database_now
 from approvals.values.states import OPEN, UNSENT
 
@@ -84,16 +84,16 @@ def _values(budget: Budget, now: datetime) -> tuple[Any, ...]:
     return hashlib.sha256(counted.encode()).hexdigest()[:32], now - budget.window, tools, agents
 
 
-def _summed(parts: str, *values: Any) -> list[Used]:
-    rows = execute(
+def _summed(parts: str, *values: Any) -> Soon[Used]:
+    return Soon(
         f"SELECT subject, unit, sum(used), sum(unsent) FROM ({parts}) AS part"
         " GROUP BY 1, 2 HAVING sum(used) <> 0 OR sum(unsent) <> 0 ORDER BY 1, 2",
-        *values,
+        values,
+        lambda row: Used(row[0], row[1], int(row[2]), int(row[3])),
     )
-    return [Used(subject, unit, int(used), int(unsent)) for subject, unit, used, unsent in rows]
 
 
-def used_by(subject: str, budget: Budget, now: datetime) -> list[Used]:
+def used_by(subject: str, budget: Budget, now: datetime) -> Soon[Used]:
     """The subject is empty for an overall budget, and for actions with no known customer."""
     only = {
         "all": "true",
@@ -105,7 +105,7 @@ def used_by(subject: str, budget: Budget, now: datetime) -> list[Used]:
 
 
 def used_by_each(budget: Budget, now: datetime) -> list[Used]:
-    return _summed(f"{_KEPT} UNION ALL {_lacking(budget)}", *_values(budget, now))
+    return _summed(f"{_KEPT} UNION ALL {_lacking(budget)}", *_values(budget, now)).rows
 
 
 def used_by_the_biggest(how_many: int, budget: Budget, now: datetime) -> list[Used]:
@@ -124,7 +124,7 @@ def used_by_the_biggest(how_many: int, budget: Budget, now: datetime) -> list[Us
             LATERAL ({_KEPT} AND subject = candidate.subject OFFSET 0) AS kept
         UNION ALL SELECT * FROM lacking
     """
-    return _summed(parts, *_values(budget, now), [ACTIONS, *(budget.max or ())], how_many)
+    return _summed(parts, *_values(budget, now), [ACTIONS, *(budget.max or ())], how_many).rows
 
 
 def update_budget_totals() -> None:
@@ -180,7 +180,7 @@ def miscounted_budgets() -> list[Budget]:
 def _from_the_actions(budget: Budget, now: datetime) -> list[Used]:
     _, *values = _values(budget, now)
     # No budget has a null key, so no totals are found.
-    return _summed(_lacking(budget), None, *values)
+    return _summed(_lacking(budget), None, *values).rows
 
 
 def forget_budget_totals() -> None:

@@ -16,6 +16,7 @@ BENCHMARKS = (
     "latency",
     "history",
     "busy",
+    "budget_lock",
     "waiting",
     "concurrency",
     "memory",
@@ -27,7 +28,7 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m tests.benchmarks", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(BENCHMARKS)}")
     parser.add_argument("--past", type=int, default=1_000_000, help="actions in the long history")
-    parser.add_argument("--recent", type=int, default=100_000, help="refunds in the busy month")
+    parser.add_argument("--recent", type=int, default=100_000, help="actions in the busy month")
     parser.add_argument("--rows", type=int, default=10_000, help="of the larger batch")
     parser.add_argument(
         "--running-limits", action="store_true", help="batches meet a budget and a daily limit"

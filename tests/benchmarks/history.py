@@ -13,7 +13,7 @@ from approvals.lifecycle.sending import execution
 from console.stack import schema
 from tests.benchmarks.figures import Ratio, in_turns
 from tests.benchmarks.load import posts_per_second
-from tests.benchmarks.past import add_history
+from tests.benchmarks.past import add_history, count_history
 
 SHORT_PAST = 10_000
 PAID_LATELY, WAITING = 300, 200
@@ -58,6 +58,7 @@ def _copy(install, name, action_id, past):
     url = install.new_database(name, template="postgres")
     with psycopg.connect(url, autocommit=True) as database:
         add_history(database, action_id, past)
+        count_history(database)
         database.execute("CHECKPOINT")
     return url
 

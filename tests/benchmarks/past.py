@@ -2,6 +2,8 @@
 
 from psycopg import sql
 
+from approvals.rollups.counting import COUNT_EVERYTHING
+
 # Two years that ended 100 days ago, before every window that pages and limits look at.
 LONG_AGO = (100, 730)
 _AGO = "(interval '1 day' * (%(ended)s + %(lasted)s::float * n / %(count)s))"
@@ -11,7 +13,7 @@ _NEW = {
     "customer": "'cus_past_' || n / 10",
     "unique": "md5(n::text)",
 }
-_COPIES = {
+COPIES = {
     "approvals_action": {
         "id": _NEW["id"],
         "target": _NEW["target"],
@@ -33,14 +35,14 @@ _COPIES = {
 }
 
 
-def add_history(database, action_id, count, days=LONG_AGO):
+def add_history(database, action_id, count, days=LONG_AGO, copies=COPIES):
     """The copied events are not sealed, so this log would not verify. No page here checks it."""
     database.execute("SET session_replication_role = replica; SET maintenance_work_mem = '1GB'")
     database.execute(
         "INSERT INTO approvals_customer (id) SELECT 'cus_past_' || generate_series(0, %s / 10)",
         [count],
     )
-    for table, replaced in _COPIES.items():
+    for table, replaced in copies.items():
         # Building an index afterwards is several times as fast as keeping it up.
         indexes = database.execute(
             "SELECT indexname, indexdef FROM pg_indexes WHERE tablename = %s"
@@ -60,6 +62,13 @@ def add_history(database, action_id, count, days=LONG_AGO):
         for _, definition in indexes:
             database.execute(definition)
     database.execute("VACUUM ANALYZE")
+
+
+def count_history(database):
+    """No trigger saw the copies, so they are tallied as a migration would."""
+    with database.transaction():
+        database.execute(COUNT_EVERYTHING)
+    database.execute("VACUUM approvals_tally")
 
 
 def _values(database, table, replaced):

@@ -19,12 +19,12 @@ from approvals.lifecycle.verdict import Obstacle, Remedy, judge
 from approvals.models import Action, Approval, Attempt, User
 from approvals.models.statements import change, insert
 from approvals.models.trips import few_trips
-from approvals.policy.budgets import budgets_for, check_budget
+from approvals.policy.budgets import check_budgets
 from approvals.policy.takers import why_not_take
 from approvals.tools.facts import MAX_FACTS_TIME
 from approvals.values.actors import WORKER
 from approvals.values.errors import Forbidden
-from approvals.values.states import IN_FLIGHT, State
+from approvals.values.states import State
 
 LEASE_MARGIN = timedelta(seconds=8)
 
@@ -91,8 +91,8 @@ def _not_its_turn(action: Action, in_force: InForce, budgets_changed: bool) -> O
         message = f"It waits for {which}an earlier write to {action.target}."
         return Obstacle(Remedy.HOLD_UP, "behind_another", message)
     try:
-        for budget in budgets_for(in_force.config, action) if budgets_changed else ():
-            check_budget(budget, action, in_force.now, IN_FLIGHT)
+        if budgets_changed:
+            check_budgets(in_force.config, action, in_force.now, count_unsent=False)
     except Forbidden as refusal:
         message = f"It waits for room in the budget “{refusal.extra['budget']}”."
         return Obstacle(Remedy.HOLD_UP, refusal.code, message)

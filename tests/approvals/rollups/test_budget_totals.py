@@ -82,7 +82,8 @@ def test_totals_equal_the_rows_whatever_changed_and_however_late_they_are(world,
             expected = from_the_rows(rows, budget, now := some_time())
             assert used_by_each(budget, now) == expected
             for subject in {"", chance.choice(expected or [("",)])[0]}:
-                assert used_by(subject, budget, now) == [it for it in expected if it[0] == subject]
+                theirs = [it for it in expected if it[0] == subject]
+                assert used_by(subject, budget, now).rows == theirs
             if budget.per == "customer":
                 biggest = budget_totals.used_by_the_biggest(budgets.CUSTOMERS_SHOWN, budget, now)
                 assert set(biggest) <= set(expected)
