@@ -8,7 +8,7 @@ from approvals.rollups.counting import COUNT_EVERYTHING
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("approvals", "0019_edits"),
+        ("approvals", "0021_batch_cover"),
     ]
 
     operations = [
