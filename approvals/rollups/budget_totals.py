@@ -17,7 +17,8 @@ from psycopg.errors import LockNotAvailable
 from approvals.config.active import active
 from approvals.config.resolved import Budget
 from approvals.models.rollups import BUDGETED, BudgetTotal, BudgetWindow, listed
-from approvals.models.statements import Soon, execute
+from approvals.models.statements import Soon
+from approvals.models.trips import execute
 from approvals.runtime.clock import database_now
 from approvals.values.states import OPEN, UNSENT
 

@@ -9,7 +9,7 @@ from math import ceil, floor
 from typing import NamedTuple
 
 from approvals.models.rollups import QUARTER_SECONDS
-from approvals.models.statements import execute
+from approvals.models.trips import execute
 from approvals.rollups.counting import IN_QUARTERS, OUTCOMES, SPANS, TOTALS, seconds_series
 from approvals.rollups.tallies import do_not_compile
 

@@ -2,7 +2,7 @@
 
 from django.db import connection, transaction
 
-from approvals.models.statements import execute
+from approvals.models.trips import execute
 from approvals.rollups.counting import (
     ADD_TALLIES,
     COUNT_EVERYTHING,
