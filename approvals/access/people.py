@@ -184,7 +184,8 @@ def with_teams(standing: dict[str, Any], teams: Iterable[str]) -> dict[str, Any]
 
 
 def set_standing(name: str, wanted: dict[str, Any], *, by: By, **detail: Any) -> User:
-    return update_person(name, by=by, **({"teams": []} | wanted), **detail)
+    whole: dict[str, Any] = {"teams": [], **wanted}
+    return update_person(name, by=by, **whole, **detail)
 
 
 def is_email(text: str) -> bool:

@@ -6,8 +6,8 @@ from django.db.models import Q, QuerySet, Sum
 
 from approvals.config.resolved import Config
 from approvals.models import Action
-from approvals.policy.authority import DAY
 from approvals.policy.rules import Requirements, evaluate, subject_for
+from approvals.policy.usage import DAY
 from approvals.values.states import State
 
 LATEST = 20
