@@ -91,8 +91,8 @@ def made_on(text: str) -> ConfigVersion | None:
     """The version in force, if only the console has changed it since this text was in force."""
     shell = last_from_a_shell()
     since = ConfigVersion.objects.defer("stored").filter(number__gte=shell.number if shell else 0)
-    *earlier, newest = [*since.order_by("number")] or [None]
-    return newest if any(one and one.source == text for one in earlier) else None
+    versions = list(since.order_by("number"))
+    return versions[-1] if any(one.source == text for one in versions[:-1]) else None
 
 
 def last_from_a_shell() -> ConfigVersion | None:

@@ -18,6 +18,7 @@ _NOT_AS_SHOWN = "The upstream has changed since this was shown. Nothing was take
 
 def lacking(draft: ConfigDraft, connector: str) -> list[Proposal]:
     """It reads the connector from the draft, which can only have it as a shell wrote it."""
+    _refuse_if_replaced(draft)
     if tables := checking.shell_changes(draft.base.source, draft.text):
         raise checking.ShellOnly(tables)
     return upstreams.discover(draft.text, upstreams.path_of(draft.base), connector)
@@ -39,6 +40,7 @@ def pick(draft: ConfigDraft, connector: str, seen: Collection[str]) -> list[Prop
 
 def changed(draft: ConfigDraft, connector: str) -> list[Change]:
     """How that one upstream differs now from what the draft would pin."""
+    _refuse_if_replaced(draft)
     settings = versions.version(draft.base_id).connectors[connector]
     folder = configuration.folder_of(upstreams.path_of(draft.base))
     offered, problems = offers.ask({connector: settings}, folder)
@@ -68,3 +70,12 @@ def accept(draft: ConfigDraft, connector: str, seen: Collection[str]) -> None:
     if found != set(seen):
         raise Conflict("tool_changed", _NOT_AS_SHOWN)
     drafts.save(drafts.edited(draft, draft.text, definitions))
+
+
+def _refuse_if_replaced(draft: ConfigDraft) -> None:
+    """An earlier version may name a program or a host that a shell has since taken away."""
+    if draft.base_id != (number := versions.active().number):
+        raise Conflict(
+            "configuration_changed",
+            f"Version {number} came into force after you began. Bring your draft up to date first.",
+        )

@@ -74,7 +74,12 @@ def _edit(request: HttpRequest, kind: type[EntryForm], key: int | str | None) ->
     written = editing.written_at(tomllib.loads(draft.text), place) or {}
     past = actions_for(person(request))
     form = kind(request.POST if is_post else None, config, entry, written, past)
-    context = {"form": form, "role": key, "seen": seen(request, draft), "conflict": conflict}
+    context: dict[str, Any] = {
+        "form": form,
+        "role": key,
+        "seen": seen(request, draft),
+        "conflict": conflict,
+    }
     if request.headers.get("HX-Target") == "builder":
         # Nothing is a mistake yet: the value is still to be typed.
         form.errors.clear()
@@ -156,6 +161,6 @@ def _preview(form: EntryForm, config: Config, entry: Entry | None) -> Mapping[st
         case Budget():
             return {"sentences": wording.of_budget(entry)}
     if isinstance(form, LimitForm):
-        found = lately.over_limit(entry and entry.per_action, form.past)
+        found = lately.over_limit(entry.per_action if entry else None, form.past)
         return {"sentences": wording.of_limits(entry), "lately": found}
     return {}

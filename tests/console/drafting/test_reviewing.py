@@ -118,3 +118,12 @@ def test_operations_are_picked_and_definitions_accepted_exactly_as_shown(world, 
     assert 'operation = "ShipOrder"' in text_in_force()
     pins.watch("shop")
     assert Drift.objects.get().tool == "ship_order"
+
+
+def test_an_old_draft_does_not_reach_a_connector_that_a_shell_took_away(world, shop):  # noqa: F811
+    write(world.admin, "version = 1", "version = 1 # mine")
+    shop.add_tool("ShipOrder", dict)
+    world.configure()
+    page = text_of(signed_in(world.admin).get(f"{DRAFT}tools/shop/"))
+    assert "Bring your draft up to date first" in page
+    assert "ship_order" not in page
