@@ -10,7 +10,7 @@ from approvals.tools.editable import Reach
 from approvals.tools.formats import MoneyFormat
 from approvals.values.money import exponent_of
 from approvals.values.paths import Step, follow
-from console.views.inputs.controls import as_money, control_for
+from console.views.inputs.controls import AMOUNT_BEFORE_ITS_CURRENCY, as_money, control_for
 from console.views.inputs.nodes import LEFT_OUT, MAX_ROWS, Group, Input, Locked, Node, Rows
 from console.views.inputs.shapes import Shape
 from console.views.review.showing.declarations import path_of
@@ -18,6 +18,9 @@ from console.views.review.values import Place, Reader
 
 # Django reads at most 1,000 fields of a form. A list with more values is edited as JSON.
 MAX_VALUES_IN_A_LIST = 400
+
+# Where a currency may stand: a node, and the steps down from it.
+Places = list[tuple[Node, list[Step]]]
 
 
 @dataclass
@@ -120,25 +123,38 @@ class Builder:
         format = MoneyFormat() if declared == "money" else declared
         if not isinstance(format, MoneyFormat) or node.shape.choices:
             return
-        was_in, currency = self._currencies(node, root, format)
+        places = self._currency_places(node, root, format)
+        was_in, currency = self._currencies(places, format)
         given = None if node.given is LEFT_OUT else node.given
         with suppress(ValueError):
             node.control = as_money(node.shape, given, format.unit, was_in, currency or was_in)
             node.must_be_read = given is not None and node.control.unit != was_in
             return
+        if given is None and any(_has_field(holder.shape, steps) for holder, steps in places):
+            node.control = AMOUNT_BEFORE_ITS_CURRENCY
+            return
         # With no currency, nobody can say how many minor units a typed amount is.
         node.label += " (in minor units)" if format.unit == "minor" else ""
 
-    def _currencies(self, node: Node, root: Node, format: MoneyFormat) -> tuple[str, str]:
-        """As given and as typed. The typed one is empty if it is no currency."""
+    def _currency_places(self, node: Node, root: Node, format: MoneyFormat) -> Places:
         money = self.tool.money
-        places = [(one, [format.currency or self.reader.currency_field]) for one in _around(node)]
         if money and node.path == path_of(self.tool, money.amount):
-            places = [(root, self.tool.steps_to(money.currency))]  # type: ignore[list-item]
+            return [(root, self.tool.steps_to(money.currency))]
+        return [(one, [format.currency or self.reader.currency_field]) for one in _around(node)]
+
+    def _currencies(self, places: Places, format: MoneyFormat) -> tuple[str, str]:
+        """As given and as typed. The typed one is empty if it is no currency."""
         given = [follow(holder.given, steps) for holder, steps in places]
         typed = [_typed(holder, steps) for holder, steps in places]
         was_in = format.fixed_currency or _code(given) or self.reader.currency
         return was_in, format.fixed_currency or _code(typed)
+
+
+def _has_field(shape: Shape, steps: list[Step]) -> bool:
+    if not steps:
+        return True
+    inner = shape.item(steps[0]) if isinstance(steps[0], int) else shape.fields.get(steps[0])
+    return inner is not None and _has_field(inner, steps[1:])
 
 
 def _around(node: Node) -> list[Node]:

@@ -32,6 +32,16 @@ class Control:
     # The currency or the time zone, shown beside it.
     unit: str = ""
     options: tuple[tuple[str, str], ...] = ()
+    # It is typed in major units, whichever the tool takes.
+    is_money: bool = False
+
+
+def _ask_for_currency(typed: str) -> Any:
+    raise ValueError("Give its currency too, as a code such as USD")
+
+
+# It must look as it will once the currency is typed, since that is how it will be read.
+AMOUNT_BEFORE_ITS_CURRENCY = Control("text", "", _ask_for_currency, "decimal", is_money=True)
 
 
 def control_for(shape: Shape, given: Any, format: Format | None) -> Control:
@@ -87,7 +97,7 @@ def as_money(shape: Shape, given: Any, unit: Unit, was_in: str, currency: str) -
         minor = amount.major.scaleb(Money.of(0, currency).exponent)
         return fields.write(Money.of(sign * int(minor), currency), like)
 
-    return Control("text", text, read, "decimal", Money.of(0, currency).currency)
+    return Control("text", text, read, "decimal", Money.of(0, currency).currency, is_money=True)
 
 
 def with_line_feeds(text: str) -> str:

@@ -94,6 +94,6 @@ def _by_path(node: Node, path: str) -> Iterator[tuple[str, Node]]:
 def _sentence(node: Node, rest: str, message: str) -> str:
     if rest:
         return f"{rest} {message}."
-    if isinstance(node, Input) and node.control.unit and "minor units" in message:
+    if isinstance(node, Input) and node.control.is_money and "minor units" in message:
         return "Fill this in." if node.is_blank else "That amount is too small."
     return f"{_FOR_PEOPLE.get(message) or message[:1].upper() + message[1:].rstrip('.')}."

@@ -1,5 +1,6 @@
 """A value as a tree of inputs. Each node knows what was given there, and what it holds now."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
@@ -13,6 +14,7 @@ from console.views.inputs.controls import Control, with_line_feeds
 from console.views.inputs.shapes import Shape
 
 MAX_ROWS = 100
+_OF_UNITS = re.compile(r"minor|cents?\b|pence|smallest|unit|denomination|integer", re.IGNORECASE)
 
 
 class Missing(Enum):
@@ -64,6 +66,10 @@ class Node:
             if node.is_row and node.parent.children[0] is not node:
                 return ""
             node = node.parent
+        return self._description
+
+    @property
+    def _description(self) -> str:
         return str(self.shape.keyword("description") or "")
 
     @cached_property
@@ -141,6 +147,14 @@ class Input(Node):
     @property
     def text(self) -> str:
         return self.posted.get(self.name, self.control.text)
+
+    @property
+    def _description(self) -> str:
+        said = super()._description
+        # A schema tells agents to write minor units, which here would pay a hundred times over.
+        if self.control.is_money and (not said or _OF_UNITS.search(said)):
+            return "" if self.control.text else "As on a receipt, like 25.50."
+        return said
 
     @property
     def is_untouched(self) -> bool:

@@ -1,12 +1,16 @@
+import io
+
 import pytest
+from django.core.management import CommandError, call_command
 
 from approvals.audit.wording import describe
 from approvals.lifecycle.deciding import decisions, teamwork
-from approvals.models import Action, Event
+from approvals.models import Action, Event, User
 from approvals.values.errors import Forbidden
 from tests.console.asking.files import FORM, followed, permitted
 from tests.console.review.filling import filled_in
 from tests.console.review.reading import signed_in, submit, text_of
+from tests.factories import PASSWORD
 
 PERMITS = "/manage/people/asking/"
 TWO_PEOPLE = '[[rules]]\nname = "Large"\nover = { USD = "10" }\napprovals = 2\n'
@@ -51,6 +55,8 @@ def test_a_person_sees_what_would_happen_and_then_cannot_approve_it(world, clien
     ("typed", "cause"),
     [
         ({"amount": "1.234"}, "is ambiguous"),
+        ({"amount": ""}, "Fill this in"),
+        ({"arguments.currency": ""}, "Give its currency too"),
         ({"summary": " "}, "Tell the reviewer why"),
         ({"link": "javascript:alert(1)"}, "A link must start with https://"),
         ({"amount": "500"}, "$100.00 is left."),
@@ -61,6 +67,12 @@ def test_a_mistake_is_named_and_nothing_typed_is_lost(world, client, typed, caus
     assert page.status_code == 422
     assert cause in text_of(page)
     assert filled_in(page.content.decode())["arguments.transaction_id"] == payment
+
+
+def test_the_empty_form_asks_for_the_unit_in_which_it_will_read_the_amount(client):
+    words = text_of(client.get(FORM)).partition("How this tool is described")[0]
+    assert "like 25.50" in words
+    assert "minor units" not in words
 
 
 def test_one_form_stages_one_action_even_if_it_is_changed_and_sent_again(world, client):
@@ -118,6 +130,18 @@ def test_a_permit_is_for_one_person_and_the_tools_it_names(world, client):
     assert other.get(f"/ask/requests/{action.id}/").status_code == 404
     assert action.title not in text_of(other.get("/ask/"))
     assert "Requests" not in text_of(signed_in(world.senior).get("/controls/"))
+
+
+def test_someone_who_only_asks_is_invited_or_added_with_no_role(world, monkeypatch):
+    admin = signed_in(world.admin)
+    both = admin.post("/manage/people/invite/", {"name": "cy", "no_role": "on", "roles": "admin"})
+    assert "or else “No role”" in text_of(both)
+    admin.post("/manage/people/invite/", {"name": "cy", "no_role": "on"})
+    monkeypatch.setattr("sys.stdin", io.StringIO(PASSWORD))
+    with pytest.raises(CommandError, match="or else --no-role"):
+        call_command("user", "add", "di", "--password-stdin")
+    call_command("user", "add", "di", "--no-role", "--password-stdin")
+    assert [User.objects.get(username=name).roles for name in ("cy", "di")] == [[], []]
 
 
 def test_an_admin_gives_and_takes_permits(world):
