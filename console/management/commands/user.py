@@ -21,6 +21,7 @@ Name = Annotated[str, typer.Argument(help="The user name.")]
 Roles = Annotated[
     list[str], typer.Option("--role", help="analyst, senior, compliance or admin. Repeats.")
 ]
+NoRole = Annotated[bool, typer.Option("--no-role", help="For someone who only asks for writes.")]
 Teams = Annotated[list[str] | None, typer.Option("--team", help="A team to be in. Repeats.")]
 FromStdin = Annotated[
     bool, typer.Option("--password-stdin", help="Read the password from standard input.")
@@ -37,12 +38,15 @@ class Command(CommandWithoutPages):
     def add(
         self,
         name: Name,
-        role: Roles,
+        role: Roles = [],  # noqa: B006 - typer makes a new list for each call
+        no_role: NoRole = False,
         team: Teams = None,
         password_stdin: FromStdin = False,
         email: Annotated[str, typer.Option(help="Their email address.")] = "",
     ) -> None:
         """Add a person who signs in with a password."""
+        if bool(role) == no_role:
+            raise CommandError("Give --role, or else --no-role for someone who only asks.")
         with _plain_refusals():
             password = _read_password(password_stdin)
             person = people.add_person(

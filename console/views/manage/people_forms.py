@@ -24,12 +24,11 @@ def described(name: str, description: str) -> str:
     return format_html('<span class="option"><b>{}</b> <small>{}</small></span>', name, description)
 
 
-def _roles_field(*, required: bool) -> forms.MultipleChoiceField:
+def _roles_field() -> forms.MultipleChoiceField:
     return forms.MultipleChoiceField(
         choices=[(role, described(role.label, duty)) for role, duty in _DUTIES.items()],
         widget=forms.CheckboxSelectMultiple,
-        required=required,
-        error_messages={"required": "Choose at least one role."},
+        required=False,
     )
 
 
@@ -57,8 +56,18 @@ class InviteForm(forms.Form):
     )
     full_name = forms.CharField(label="Full name (optional)", max_length=150, required=False)
     email = forms.EmailField(label="Email address (optional)", max_length=254, required=False)
-    roles = _roles_field(required=True)
+    roles = _roles_field()
+    no_role = forms.BooleanField(
+        label="No role",
+        help_text="For someone who only asks for writes. Permit them under Who may ask.",
+        required=False,
+    )
     teams = TeamsField()
+
+    def clean(self) -> None:
+        has_no_role = self.cleaned_data.pop("no_role")
+        if "roles" in self.cleaned_data and bool(self.cleaned_data["roles"]) == has_no_role:
+            self.add_error("roles", "Choose at least one role, or else “No role”.")
 
 
 class LimitField(forms.CharField):
@@ -70,7 +79,7 @@ class LimitField(forms.CharField):
 
 
 class StandingForm(forms.Form):
-    roles = _roles_field(required=False)
+    roles = _roles_field()
     teams = TeamsField()
     per_action = LimitField(label="Most in one action", required=False)
     per_day = LimitField(label="Most in 24 hours", required=False)
