@@ -30,7 +30,7 @@ def _by_sign() -> dict[str, str]:
 
 def currency_named(sign: str) -> str:
     """Empty unless it is the code or the sign of just one currency."""
-    return _by_sign().get(sign.strip().upper(), "")
+    return _by_sign().get(unicodedata.normalize("NFKC", sign).strip().upper(), "")
 
 
 def is_currency_sign(sign: str) -> bool:
@@ -49,8 +49,10 @@ def signs_in(cell: Cell) -> list[str]:
 
 
 def shows_major_units(cell: Cell) -> bool:
-    """Nobody writes minor units with a currency's sign, or with decimals."""
-    return bool(signs_in(cell) or re.search(r"[.,]\d{1,2}$", cell.text) or "0.00" in cell.format)
+    """Nobody writes minor units with a currency's sign, with decimals or with an exponent."""
+    return bool(
+        signs_in(cell) or re.search(r"[.,]\d{1,2}$|\dE[+-]\d", cell.text) or "0.00" in cell.format
+    )
 
 
 def check_sign(sign: str, currency: str) -> None:

@@ -83,7 +83,9 @@ class RowReader:
             try:
                 if cell.fault:
                     raise ValueError(cell.fault)
-                if cell.is_blank:
+                if cell.is_blank and column.steps == self.amount_steps:
+                    problems.append(f"{self.sheet.heading(position)} is empty.")
+                elif cell.is_blank:
                     if column.is_required and column.shape.keyword("minLength") == 0:
                         values[column.steps] = ""
                 elif position in self.units:

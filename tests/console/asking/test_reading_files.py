@@ -100,6 +100,7 @@ def test_a_file_means_the_same_however_it_is_saved(way):
         (f"txn_3,5.50,JPY,{WHY}", "Amount: “5.50” has too many decimals"),
         (f"txn_3,5.00,$,{WHY}", "Currency: “$” is not the code of one currency"),
         ("txn_3,5.00,EUR,goodwill", "Reason: “goodwill” is not one of"),
+        (f"txn_3,,EUR,{WHY}", "Amount is empty"),
         (f",5.00,EUR,{WHY}", "Transaction id is empty"),
         (f"txn_3,1,234.50,EUR,{WHY}", "Its cells do not line up"),
         ("Total,1300.00,,", "Its total is “1300.00”, but the rows add up to €1,242.50"),
