@@ -69,7 +69,8 @@ def ahead_of(action: Action) -> Ahead:
     # A write that needs no person is not made to wait for one.
     if action.approvals_needed:
         bearing |= Q(state__in=WAITING) | (_FAILED & Q(finished_at__gt=first.created_at))
-    earlier = writes_beside(action).filter(bearing & Q(place__lt=first.created_at))
+    bearing &= Q(place__lt=first.created_at)
+    earlier = writes_beside(action).filter(bearing)
     # The nearest of each state, however long the thread is.
     nearest = earlier.order_by("state", "-place").distinct("state").only("state")
     found = sorted(nearest, key=lambda write: vars(write)["place"], reverse=True)
