@@ -18,6 +18,7 @@ from approvals.access.sent_forms import forget_old_forms
 from approvals.access.tokens import forget_expired_tokens
 from approvals.audit.sealing import seal
 from approvals.batches.tending import wake_batches
+from approvals.batches.uploads import remove_expired_uploads
 from approvals.config.active import active
 from approvals.lifecycle.sending.sweeper import sweep
 from approvals.models.processes import PeriodicJob
@@ -58,6 +59,7 @@ def run(stop: threading.Event) -> None:
             beat: health.PULSE_SECONDS,
             start_background_jobs: 5,
             forget_old_forms: 60,
+            remove_expired_uploads: 60,
             forget_expired_tokens: 3600,
             tidy_connections: 3600,
             health.forget_the_silent: 3600,
