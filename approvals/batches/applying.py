@@ -23,12 +23,7 @@ ROWS_IN_A_STEP = 25
 def apply_some(batch: Batch, decision: BatchDecision) -> None:
     numbers = decision.numbers[decision.done : decision.done + ROWS_IN_A_STEP]
     rows = rows_numbered(batch, numbers)
-    # What a killed worker had already done is left alone.
-    to_do = rows.filter(action__state__in=WAITING).exclude(action__in=_reached(decision, rows))
-    for id, digest in to_do.order_by("number").values_list("action_id", "action__digest"):
-        # A refusal is in that row's own trail, and the row goes on waiting.
-        with suppress(Refusal):
-            _apply(decision, id, digest)
+    _apply_to(rows, decision)
     done = decision.done + len(numbers)
     skipped = decision.skipped + len(numbers) - _reached(decision, rows).count()
     is_last = done == len(decision.numbers)
@@ -47,6 +42,19 @@ def apply_some(batch: Batch, decision: BatchDecision) -> None:
     decision.refresh_from_db(fields=["done", "skipped", "finished_at"])
 
 
+def catch_up_beside(action_id: str) -> None:
+    """Before a row is approved by itself, give its twins the decisions that were made first.
+
+    Otherwise it could overtake a clean row that the worker has not reached, which would then be
+    the duplicate and go back to people.
+    """
+    for decision in BatchDecision.objects.filter(batch__actions=action_id, finished_at=None):
+        fingerprint = Action.objects.values_list("fingerprint", flat=True).get(id=action_id)
+        ahead = rows_numbered(decision.batch, decision.numbers[decision.done :])
+        twins = ahead.filter(action__fingerprint=fingerprint, action__with_batch=True)
+        _apply_to(twins.exclude(action=action_id), decision)
+
+
 def cancel_some(batch: Batch) -> bool:
     """For a stopped batch, whose rows the verdict already keeps from being sent."""
     unchecked = batch.rows.filter(status=BatchRow.Status.WAITING)
@@ -59,6 +67,15 @@ def cancel_some(batch: Batch) -> bool:
     ids = list(unsent.values_list("id", flat=True)[:RECHECKS_IN_A_TRANSACTION])
     recheck_all(Action.objects.filter(id__in=ids))
     return bool(ids)
+
+
+def _apply_to(rows: QuerySet[BatchRow], decision: BatchDecision) -> None:
+    # What a killed worker had already done is left alone.
+    to_do = rows.filter(action__state__in=WAITING).exclude(action__in=_reached(decision, rows))
+    for id, digest in to_do.order_by("number").values_list("action_id", "action__digest"):
+        # A refusal is in that row's own trail, and the row goes on waiting.
+        with suppress(Refusal):
+            _apply(decision, id, digest)
 
 
 def _apply(decision: BatchDecision, action_id: str, digest: str) -> None:

@@ -7,6 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_POST
 
+from approvals.batches.applying import catch_up_beside
 from approvals.lifecycle.deciding import amending, approving, decisions
 from approvals.models import Action
 from approvals.models.people import DECIDING_ROLES
@@ -55,6 +56,7 @@ def decide(
                 "You chose a reason to reject, then pressed approve. Nothing was decided.",
             )
         case ["approve"]:
+            catch_up_beside(action_id)
             return approving.approve(
                 action_id,
                 by=by,

@@ -9,9 +9,16 @@ from approvals.models import Action, Event
 from approvals.models.batches import Batch
 from approvals.models.uploads import Upload
 from approvals.values.errors import Forbidden
-from tests.approvals.batches.sending import actions_of, approved, form_of, paid_out, tended
+from tests.approvals.batches.sending import (
+    actions_of,
+    approved,
+    form_of,
+    paid_out,
+    states_of,
+    tended,
+)
 from tests.console.asking.files import FORM, HEADER, followed, permitted, upload, workbook
-from tests.console.review.reading import submit, text_of
+from tests.console.review.reading import decide, signed_in, submit, text_of
 
 
 @pytest.fixture
@@ -103,6 +110,16 @@ def test_rows_that_are_alike_are_pointed_out_and_each_counts_once(client, paymen
     assert "Same as row 2" in text_of(page)
     assert confirm(client, page).row_count == 2
     assert "Every row was uploaded before" in text_of(upload(client, twice))
+
+
+def test_a_flagged_row_does_not_overtake_its_clean_twin_on_a_batch_already_approved(
+    world, client, payments
+):
+    batch = confirm(client, upload(client, file_for([payments[0]] * 2)))
+    deciding.approve(batch.id, by=world.senior, **form_of(batch))
+    decide(signed_in(world.senior), actions_of(batch)[1], "approve", reason="Two parcels.")
+    assert states_of(tended(batch)) == ["approved", "approved"]
+    assert batch.decisions.get().skipped == 0
 
 
 def test_a_rejected_row_can_be_asked_for_again_but_needs_its_own_look(world, client, payments):
