@@ -6,7 +6,7 @@ from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
 
-from approvals.models.agents import Agent, Customer
+from approvals.models.agents import CONSOLE, Agent, Customer
 from approvals.models.controls import ConfigVersion
 from approvals.models.people import User
 from approvals.models.triggers import erasable_only, kept
@@ -294,6 +294,11 @@ class Action(models.Model):
         if self.amount is None or self.exponent is None:
             return None
         return Money(self.amount, self.currency, self.exponent)
+
+    @property
+    def asker(self) -> str:
+        """The name of whoever asked for it in the console. Empty if an agent did."""
+        return str(self.requested_by) if self.agent_id == CONSOLE and self.requested_by else ""
 
     @property
     def done(self) -> bool:

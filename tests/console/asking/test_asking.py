@@ -109,6 +109,9 @@ def test_someone_with_no_role_answers_a_question_and_withdraws(world):
     page = followed(client, submit(client, page, "answering", answer="Order 7."))
     assert world.fresh(action).state == "pending"
     assert "You Order 7." in text_of(page)
+    reviewed = text_of(signed_in(world.senior).get(f"/actions/{action.id}/"))
+    assert "clerk answered (unverified)" in reviewed
+    assert "Ask clerk" in reviewed
     page = followed(client, submit(client, page, "withdrawing", step="withdraw"))
     assert "clerk withdrew it." in text_of(page)
     assert world.fresh(action).state == "cancelled"
