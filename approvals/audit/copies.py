@@ -7,10 +7,9 @@ import httpx
 from django.db import transaction
 from django.utils import timezone
 
-from approvals.audit.findings import Broken, check_reach, check_root
-from approvals.audit.merkle import roots_from_proof
-from approvals.audit.notes import TreeHead, decode
-from approvals.audit.proofs import link_to
+from approvals.audit.findings import Broken
+from approvals.audit.notes import TreeHead
+from approvals.audit.proofs import check_extends
 from approvals.audit.record import record
 from approvals.audit.sealing import latest_checkpoint
 from approvals.models.audit import LogCheck
@@ -70,12 +69,7 @@ def _write(note: str, folder: Path, previous: TreeHead | None) -> None:
         return
     if previous and previous.log >= head.log:
         # A rewritten log must not bury the copy that exposes it.
-        check_reach(previous, {head.log: head})
-        proof = link_to(previous, head)
-        path = [decode(sibling) for sibling in proof.path or []]
-        root, root_then = roots_from_proof(decode(proof.leaf), proof.index, head.size, path)
-        check_root(head, root)
-        check_root(previous, root_then)
+        check_extends(previous, head)
     folder.mkdir(parents=True, exist_ok=True)
     name = f"log-{head.log:04}-{head.size:012}"
     draft = folder / f".{name}.{os.getpid()}"

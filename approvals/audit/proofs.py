@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from approvals.audit.bundle_files import Proof
-from approvals.audit.merkle import range_hash, siblings, split, subtrees
-from approvals.audit.notes import TreeHead, encode
+from approvals.audit.findings import check_reach, check_root
+from approvals.audit.merkle import range_hash, roots_from_proof, siblings, split, subtrees
+from approvals.audit.notes import TreeHead, decode, encode
 from approvals.models.events import Leaf
 
 
@@ -34,3 +35,13 @@ def proofs_of(indexes: Sequence[int], head: TreeHead) -> Iterator[Proof]:
 def link_to(earlier: TreeHead, head: TreeHead) -> Proof:
     """The proof of the last event that `earlier` covers. It yields both roots, so it links them."""
     return next(proofs_of([earlier.size - 1], head))
+
+
+def check_extends(earlier: TreeHead, head: TreeHead) -> None:
+    """Raises Broken if the log was cut or rewritten since, and ValueError if nodes are missing."""
+    check_reach(earlier, {head.log: head})
+    proof = link_to(earlier, head)
+    path = [decode(sibling) for sibling in proof.path or []]
+    root, root_then = roots_from_proof(decode(proof.leaf), proof.index, head.size, path)
+    check_root(head, root)
+    check_root(earlier, root_then)

@@ -3,11 +3,13 @@
 import hashlib
 from bisect import bisect_left
 from collections import defaultdict
+from collections.abc import Collection
 
 import rfc8785
 from django.db.models import Exists, OuterRef, QuerySet
 
 from approvals.audit.findings import Broken
+from approvals.audit.subjects import among
 from approvals.models import Event, EventPersonal
 from approvals.models.threads import Transcript
 
@@ -58,13 +60,16 @@ def messages_at(transcript_id: str, version: int) -> list[Message] | None:
     return None
 
 
-def compare_transcripts() -> None:
+def compare_transcripts(only: Collection[str] | None = None) -> None:
     """Raises Broken if a transcript that reviewers are shown is not the log's last version."""
     kept = Exists(EventPersonal.objects.filter(event=OuterRef("id")))
     in_table = Exists(Transcript.objects.filter(id=OuterRef("target")))
-    if lost := Event.objects.filter(kept, ~in_table, type=STORED).first():
+    events, rows = Event.objects.filter(type=STORED), Transcript.objects.all()
+    if only is not None:
+        events, rows = events.filter(among("target", only)), rows.filter(id__in=only)
+    if lost := events.filter(kept, ~in_table).first():
         raise Broken(f"Transcript {lost.target} is in the log, and was removed from its table.")
-    for row in Transcript.objects.select_related("person").iterator(20):
+    for row in rows.select_related("person").iterator(20):
         if not _agrees(row):
             raise Broken(f"Transcript {row.id[:60]!a} differs from the log.")
 

@@ -316,7 +316,11 @@ SENTENCES: dict[str, str | Callable[[Detail], str]] = {
     "backup.started": "{who} started a backup.",
     "audit.exported": "{who} exported the {kind} as {format}.",
     "audit.export_downloaded": "{who} downloaded an export of the {kind} as {format}.",
-    "audit.verified": "The log was verified, and found intact (events: {events}).",
+    "audit.verified": lambda detail: (
+        "What was new in the log was verified, and found intact (events: {events})."
+        if detail.get("hourly")
+        else "The log was verified, and found intact (events: {events})."
+    ),
     "audit.verification_failed": "The log failed verification. {problem}",
     "audit.copy_failed": "The checkpoint could not be copied outside the database.",
     "audit.copy_resumed": "Checkpoints are being copied outside the database again.",

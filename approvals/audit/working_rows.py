@@ -1,6 +1,6 @@
 """Compares the tables that pages and the register read with the log. No hash covers those."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ from approvals.audit.findings import Broken
 from approvals.audit.record import MAX_LABEL_LENGTH
 from approvals.audit.replay import REASON_KINDS, Approved, Decision, Replayed, replay
 from approvals.audit.snapshot import CHUNK, batches
+from approvals.audit.subjects import among
 from approvals.audit.wording import money_in
 from approvals.models import Action, Approval, Attempt, Event, Remark, User
 from approvals.policy.checks import impersonal
@@ -41,8 +42,23 @@ class Pair(NamedTuple):
 
 def compare_actions() -> int:
     """Returns how many agree, or raises Broken. Call it inside a snapshot of a verified log."""
+    _name_differences(_findings(Event.objects.all(), Action.objects.all()))
+    return Action.objects.count()
+
+
+def compare_some_actions(ids: Collection[str]) -> None:
+    _name_differences(
+        finding
+        for some in batches(sorted(ids))
+        for finding in _findings(
+            Event.objects.filter(among("action_id", some)), Action.objects.filter(id__in=some)
+        )
+    )
+
+
+def _name_differences(findings: Iterator[str]) -> None:
     named, differing = [], 0
-    for finding in _findings():
+    for finding in findings:
         differing += 1
         if differing <= MAX_NAMED_ACTIONS:
             named.append(finding)
@@ -50,16 +66,15 @@ def compare_actions() -> int:
         named.append(f"In all, {differing:,} actions differ from the log.")
     if named:
         raise Broken(" ".join(named))
-    return Action.objects.count()
 
 
-def _findings() -> Iterator[str]:
-    staged = Event.objects.filter(type="action.staged").order_by("id")
+def _findings(events: QuerySet[Event], actions: QuerySet[Action]) -> Iterator[str]:
+    staged = events.filter(type="action.staged").order_by("id")
     removed = staged.filter(~Exists(Action.objects.filter(id=OuterRef("action_id"))))
     for id in removed.values_list("action_id", flat=True).iterator(CHUNK):
         yield f"Action {id} is in the log, and was removed from its table."
     names: Names = dict(User.objects.values_list("id", "username"))
-    every_id = Action.objects.order_by("created_at", "id").values_list("id", flat=True)
+    every_id = actions.order_by("created_at", "id").values_list("id", flat=True)
     for ids in batches(every_id.iterator(CHUNK), MAX_BATCH_ACTIONS):
         yield from _findings_among(ids, names)
 

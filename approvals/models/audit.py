@@ -52,13 +52,17 @@ class LogCheck(models.Model):
     """The latest outcome of one of the scheduled jobs. Their history is in the log."""
 
     class Kind(models.TextChoices):
+        # Of the whole log, and of what is new in it.
         VERIFY = "verify"
+        HOURLY = "hourly"
         COPY = "copy"
 
     kind = models.TextField(primary_key=True, choices=Kind.choices)
     at = models.DateTimeField()
     passed = models.BooleanField()
     message = models.TextField()
+    # Signed: how far the last check of this kind that passed had come.
+    progress = models.TextField(default="", db_default="")
 
 
 class Erasure(models.Model):

@@ -22,6 +22,8 @@ class Reconciliation(models.Model):
     tool = models.TextField()
     since = models.DateTimeField()
     until = models.DateTimeField()
+    # It listed what was new, and left the rest to the daily run.
+    hourly = models.BooleanField(default=False, db_default=False)
     started_by = models.TextField()
     finished_at = models.DateTimeField()
     result = models.TextField(choices=Result.choices)

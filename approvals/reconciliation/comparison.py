@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import islice
 
 from django.db.models import Q, QuerySet
@@ -19,6 +19,10 @@ from approvals.values.redaction import storable_text
 from approvals.values.states import State
 
 RECONCILER = Actor("system", "reconciliation")
+# A card refund can fail up to 30 days after it succeeded.
+PERIOD = timedelta(days=35)
+# The provider's clock is not ours, so its list is read a little beyond the period.
+CLOCK_MARGIN = timedelta(minutes=10)
 BATCH = 500
 MAX_ACTIONS_POLLED = 500
 
@@ -32,6 +36,7 @@ class Comparison:
     started_at: datetime
     # The tool's connectors now. An action of any other may be this one's, from before a renaming.
     in_use: Collection[str]
+    hourly: bool = False
 
     listed: int = 0
     updated: int = 0
@@ -48,6 +53,8 @@ class Comparison:
     customers: dict[str, str] = field(default_factory=dict)
     # Why look-ups stopped, if they did.
     unanswered: str = ""
+    # An action from before the period has an effect in it, and relies on another.
+    paid_earlier_too: bool = False
     _references: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
 
     def against(self, effects: Iterable[ProviderEffect]) -> None:
@@ -97,6 +104,8 @@ class Comparison:
             self._note(Finding.Kind.DIFFERS, effect, action, " ".join(differences))
 
     def _is_repeat(self, effect: ProviderEffect, action: Action) -> bool:
+        if action.reference not in ("", effect.reference):
+            self.paid_earlier_too |= (action.first_sent_at or self.since) <= self.since
         self._references[action.id].add(effect.reference)
         return len(self._references[action.id]) > 1
 

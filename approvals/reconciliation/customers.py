@@ -2,6 +2,8 @@
 
 from contextlib import suppress
 
+from django.db.models import Exists, OuterRef, Q
+
 from approvals.audit.subjects import among
 from approvals.config.resolved import Config
 from approvals.models.links import Link
@@ -18,7 +20,8 @@ def learn_customers(config: Config, comparison: Comparison, *, may_ask: bool) ->
     """From the list where it says so, and otherwise by asking once about each payment."""
     earlier = Finding.objects.filter(connector=comparison.connector, tool=comparison.tool)
     targets = {finding.target for finding in comparison.findings.values()}
-    targets.update(earlier.filter(action=None).values_list("target", flat=True))
+    known = Link.objects.filter(Q(event=None) | ~Q(customer=""), target=OuterRef("target"))
+    targets.update(earlier.filter(~Exists(known), action=None).values_list("target", flat=True))
     links = Link.objects.filter(among("target", targets))
     owned = set(links.exclude(customer="").values_list("target", flat=True))
     asked = set(links.filter(event=None).values_list("target", flat=True))

@@ -27,7 +27,10 @@ def store(comparison: Comparison, now: datetime) -> None:
         # Runs may overlap, and must not both open the same finding.
         cursor.execute("SELECT pg_advisory_xact_lock(hashtext('secondkey.findings'))")
     new = dict(comparison.findings)
-    for old in comparison.standing().select_related("action"):
+    standing = comparison.standing()
+    if comparison.hourly:
+        standing = standing.filter(subject__in={*new, *comparison.examined, *comparison.unlisted})
+    for old in standing.select_related("action"):
         again = new.get(old.subject)
         newer_than_this_run = old.found_at > comparison.started_at
         if newer_than_this_run or (again and _difference(again) == _difference(old)):

@@ -1,6 +1,9 @@
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from django.db import connection
+
+# An hourly job does its full run once the last is this old. Any later, and it would slip an hour.
+FULL_RUN_AFTER = timedelta(hours=23, minutes=30)
 
 
 def database_now() -> datetime:

@@ -2,23 +2,28 @@ import threading
 
 from celery import shared_task
 
-from approvals.audit import copies, live
+from approvals.audit import copies, hourly, live
 from approvals.audit.exports import stored
 from approvals.compliance import erasure, retention
 from approvals.config.active import active
 from approvals.values.actors import SCHEDULER, Actor
 
-_verifying = threading.Lock()
+# By whether a person asked, so that an hourly check never stands in for their full one.
+_verifying = {True: threading.Lock(), False: threading.Lock()}
 
 
 @shared_task(name="secondkey.verify_log")
 def verify_log(person: str = "") -> None:
-    # However often people ask, the checks take one of this worker's threads.
-    if _verifying.acquire(blocking=False):
+    # However often people ask, their checks take one of this worker's threads.
+    turn = _verifying[bool(person)]
+    if turn.acquire(blocking=False):
         try:
-            live.check_log(by=Actor("person", person) if person else SCHEDULER)
+            if person:
+                live.check_log(by=Actor("person", person))
+            else:
+                hourly.check_hourly()
         finally:
-            _verifying.release()
+            turn.release()
 
 
 @shared_task(name="secondkey.copy_checkpoint")

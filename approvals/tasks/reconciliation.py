@@ -1,9 +1,12 @@
 from celery import shared_task
 
 from approvals.reconciliation import runs
-from approvals.values.actors import SCHEDULER, Actor
+from approvals.values.actors import Actor
 
 
 @shared_task(name="secondkey.reconcile")
 def reconcile(person: str = "") -> None:
-    runs.reconcile(by=Actor("person", person) if person else SCHEDULER)
+    if person:
+        runs.reconcile(by=Actor("person", person))
+    else:
+        runs.reconcile_hourly()

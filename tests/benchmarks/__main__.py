@@ -16,6 +16,7 @@ BENCHMARKS = (
     "latency",
     "history",
     "busy",
+    "hourly",
     "budget_lock",
     "waiting",
     "concurrency",

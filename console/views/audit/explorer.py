@@ -2,8 +2,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
+from approvals.audit.progress import standing_result
 from approvals.models import Event
-from approvals.models.audit import LogCheck
 from console.access import roles
 from console.paging import page_of
 from console.views.audit.forms import EXPORTS, FilterForm
@@ -23,7 +23,7 @@ def explorer(request: HttpRequest) -> HttpResponse:
         "page": page,
         "lines": [Line(event) for event in page.rows] if page else [],
         "exports": EXPORTS,
-        "check": LogCheck.objects.filter(kind=LogCheck.Kind.VERIFY).first(),
+        "check": standing_result(),
     }
     return render(request, "audit/explorer.html", context, status=200 if page else 400)
 

@@ -9,6 +9,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from approvals.audit.copies import VARIABLE
+from approvals.audit.progress import standing_result
 from approvals.audit.sealing import latest_checkpoint
 from approvals.audit.working_rows import MAX_CLOCK_GAP
 from approvals.models.audit import LogCheck
@@ -67,4 +68,9 @@ def checkpoint(request: HttpRequest) -> HttpResponse:
 
 def _results() -> dict[str, Any]:
     latest = LogCheck.objects.in_bulk()
-    return {"check": latest.get(LogCheck.Kind.VERIFY), "copy": latest.get(LogCheck.Kind.COPY)}
+    return {
+        "check": standing_result(),
+        "full": latest.get(LogCheck.Kind.VERIFY),
+        "hourly": latest.get(LogCheck.Kind.HOURLY),
+        "copy": latest.get(LogCheck.Kind.COPY),
+    }

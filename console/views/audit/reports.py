@@ -8,10 +8,10 @@ from django.utils.http import urlencode
 from django.views.decorators.http import require_safe
 
 from approvals.access.limits import in_words
+from approvals.audit.progress import standing_result
 from approvals.compliance.past_authority import AccessHistory
 from approvals.compliance.past_teams import covers_at
 from approvals.compliance.report import controls_report, departures
-from approvals.models.audit import LogCheck
 from console.access import roles
 from console.views.audit.forms import MomentForm, ReportForm
 
@@ -42,7 +42,7 @@ def controls(request: HttpRequest) -> HttpResponse:
                 "outcomes": report.outcomes.most_common(),
                 "approvers": report.approvals_by_person.most_common(),
                 "under_cover": report.under_cover.most_common(),
-                "check": LogCheck.objects.filter(kind=LogCheck.Kind.VERIFY).first(),
+                "check": standing_result(),
             }
     return render(request, "audit/controls.html", context, status=400 if form.errors else 200)
 

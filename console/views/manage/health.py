@@ -10,14 +10,17 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
+from approvals.audit.progress import verifications
 from approvals.config.active import active
 from approvals.connectors.protocol import Unavailable
 from approvals.connectors.settings import ConnectorSettings, secret
 from approvals.models import Action, Attempt, Drift, Role
+from approvals.models.audit import LogCheck
 from approvals.models.events import Unsealed
 from approvals.models.processes import ProviderFailure
 from approvals.policy.visibility import visible_to
 from approvals.providers.provider_health import KEPT_FOR
+from approvals.reconciliation.runs import last_runs
 from approvals.runtime import database_trouble, health
 from console.access import person, roles
 
@@ -68,15 +71,26 @@ def index(request: HttpRequest) -> HttpResponse:
     troubles = troubles.filter(visible_to(person(request), through="action"))
     overdue = Action.objects.filter(due_at__lt=Now() - LATE, paused_at=None)
     unsealed = Unsealed.objects.order_by("event_id").values_list("event__at", flat=True)
+    config = active()
     context = {
         "status": health.status(),
         "database_trouble": database_trouble.probe(),
         "overdue_since": overdue.aggregate(since=Min("due_at"))["since"],
         "unsealed_since": unsealed.filter(event__at__lt=Now() - LATE).first(),
         "connectors": _connectors(),
+        "log_checks": _log_checks(),
+        "reconciliations": [line for line in last_runs(config) if line[0] not in config.by_hand],
         "troubles": troubles.order_by("-started_at")[:MAX_TROUBLES],
     }
     return render(request, "manage/health.html", context)
+
+
+def _log_checks() -> list[tuple[str, str, LogCheck | None]]:
+    last = verifications()
+    return [
+        ("Full log check", "The whole log and every action.", last.get(LogCheck.Kind.VERIFY)),
+        ("Hourly log check", "New events, and open actions.", last.get(LogCheck.Kind.HOURLY)),
+    ]
 
 
 def _recent_attempts() -> QuerySet[Any]:

@@ -28,8 +28,9 @@ def index(request: HttpRequest) -> HttpResponse:
     if not form.is_valid():
         raise BadRequest("This address is not one of the Reconciliation page's.")
     after, closed = form.cleaned_data["last_run"], bool(form.cleaned_data["view"])
-    lines = [(*pair, runs.latest(*pair)) for pair in runs.reconciled(active())]
-    running = after is not None and any(not run or run.pk <= after for *_, run in lines)
+    lines = runs.last_runs(active())
+    full_runs = [run for *_, hourly, run in lines if not hourly]
+    running = after is not None and any(not run or run.pk <= after for run in full_runs)
     if is_htmx(request):
         return HttpResponse(status=204) if running else leave_for(request, request.path)
     visible = visible_to(person(request), through="action")
@@ -40,7 +41,7 @@ def index(request: HttpRequest) -> HttpResponse:
         "running": running,
         "closed": closed,
         "some_are_hidden": bool(visible),
-        "compared": any(run and run.result == run.Result.COMPARED for *_, run in lines),
+        "compared": any(run and run.result == run.Result.COMPARED for run in full_runs),
         "before_set_up": 0 if closed else findings.before_set_up().count(),
         "days": runs.PERIOD.days,
         "page": page_of(shown.select_related("explanation__personal"), request, ["-id"], size=25),
