@@ -21,14 +21,15 @@ OUTCOMES, TOTALS = "outcomes", "totals"
 
 
 def seconds_series(kind: str, whose: str, start: int) -> str:
-    """The series with each second of the minute, hour or day that a percentile falls in."""
+    """The series with each second of the step that a percentile falls in."""
     return f"{kind} {start} {whose}"
 
 
 def _timed(kind: str, whose: str) -> str:
-    """A length of time is counted twice: by its largest unit, and by its second."""
+    """A length of time is counted twice: by a step that widens with it, and by its second."""
     start = """CASE
         WHEN seconds < 3600 THEN seconds / 60 * 60
+        WHEN seconds < 14400 THEN seconds / 600 * 600
         WHEN seconds < 86400 THEN seconds / 3600 * 3600
         ELSE seconds / 86400 * 86400
     END::text"""

@@ -81,7 +81,7 @@ class Tallies:
         ]
 
     def lengths(self, kind: str) -> dict[str, Counter[int]]:
-        """By whose they are, and in seconds: rounded down to a minute, an hour or a day."""
+        """By whose they are, and in seconds: rounded down to a step of a minute to a day."""
         found: dict[str, Counter[int]] = defaultdict(Counter)
         for (whose, start), count, _ in self.totals(kind):
             found[whose][int(start)] += count

@@ -8,8 +8,8 @@ from approvals.lifecycle.deciding.decisions import REJECT_REASONS
 from approvals.rollups.reading import Tallies
 from approvals.values.states import State
 
-# The upper end of each band, but for the last, which has none. Waits are tallied by the
-# minute up to an hour, then by the hour up to a day, so no band may end in between.
+# The upper end of each band, but for the last, which has none. A band must end where one of the
+# steps does in which `rollups.counting` tallies waits.
 BANDS = {
     "Under 1 min": timedelta(minutes=1),
     "1 to 5 min": timedelta(minutes=5),
