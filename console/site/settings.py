@@ -121,13 +121,14 @@ if PUBLIC_URL.startswith("https://"):
     SECURE_HSTS_SECONDS = 365 * 24 * 60 * 60
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
+LOG_FORMAT = environment.choice("SECONDKEY_LOG_FORMAT", "auto", "json", "text")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {
         "redacted": {
             "()": "console.site.logs.formatter",
-            "style": environment.choice("SECONDKEY_LOG_FORMAT", "auto", "json", "text"),
+            "style": LOG_FORMAT,
         }
     },
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "redacted"}},

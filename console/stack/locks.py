@@ -6,12 +6,22 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
+_held: list[tuple[Path, int]] = []
+
 
 @contextmanager
 def locked(path: Path, mode: int = fcntl.LOCK_EX) -> Iterator[IO[str]]:
     with path.open("a+") as file:
         fcntl.flock(file, mode)
-        yield file
+        _held.append(entry := (path, file.fileno()))
+        try:
+            yield file
+        finally:
+            _held.remove(entry)
+
+
+def held_descriptors() -> dict[Path, int]:
+    return dict(_held)
 
 
 def is_held(path: Path) -> bool:

@@ -5,7 +5,6 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from http.client import HTTPConnection, HTTPException
 
 from django.conf import settings
 from django.db import connection
@@ -15,9 +14,7 @@ from console.stack.errors import StackError
 from console.stack.folder import DataFolder
 from console.stack.locks import locked
 from console.stack.servers import private_servers
-from console.stack.supervisor import Supervisor, secondkey
-
-QUEUES = ("actions", "background")
+from console.stack.supervisor import Supervisor, secondkey, start_workers
 
 
 def progress(step: str) -> None:
@@ -26,6 +23,13 @@ def progress(step: str) -> None:
 
 @contextmanager
 def running(host: str, port: int) -> Iterator[tuple[Supervisor, int]]:
+    servers = private_servers(DataFolder.from_environment())
+    with prepared(host, port) as port, Supervisor(servers) as supervisor:
+        yield supervisor, port
+
+
+@contextmanager
+def prepared(host: str, port: int) -> Iterator[int]:
     """The servers, with the tables up to date, and the port that the web server may take."""
     folder = DataFolder.from_environment()
     folder.create()
@@ -44,21 +48,14 @@ def running(host: str, port: int) -> Iterator[tuple[Supervisor, int]]:
             else ports.local_address(host, port)
         )
         folder.write("address", settings.PUBLIC_URL)
-        servers = private_servers(folder)
-        for server in servers:
+        for server in private_servers(folder):
             progress(f"Starting the private {server.name} server...")
             stack.enter_context(server.in_use())
         stack.callback(schema.disconnect)
         progress("Bringing the database up to date...")
         schema.prepare(upgrade=True)
         schema.check_signing_key()
-        supervisor = stack.enter_context(Supervisor(servers))
-        yield supervisor, port
-
-
-def start_workers(supervisor: Supervisor, *options: str) -> None:
-    for queue in QUEUES:
-        supervisor.start(f"{queue} worker", secondkey("worker", "--queue", queue, *options))
+        yield port
 
 
 def start_web(supervisor: Supervisor, host: str, port: int) -> None:
@@ -73,19 +70,4 @@ def start_all(supervisor: Supervisor, host: str, port: int) -> None:
     start_web(supervisor, host, port)
     start_workers(supervisor)
     supervisor.start("scheduler", secondkey("scheduler"))
-    supervisor.wait_until(lambda: _answers(ports.local_address(host, port)))
-
-
-def _answers(address: str) -> bool:
-    server = HTTPConnection(address.removeprefix("http://"), timeout=5)
-    try:
-        server.request("GET", "/readyz")
-        reply = server.getresponse()
-        if reply.status != 200:
-            # Waiting would not empty a disk, and the console can still be read.
-            progress(f"Not ready: {reply.read().decode().strip()}.")
-        return True
-    except (OSError, HTTPException):
-        return False
-    finally:
-        server.close()
+    supervisor.wait_until(lambda: ports.answers(ports.local_address(host, port)))

@@ -1,8 +1,10 @@
 import atexit
 import errno
 import socket
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from http.client import HTTPConnection, HTTPException
 
 from console.stack.errors import StackError
 
@@ -31,6 +33,21 @@ def local_address(host: str, port: int) -> str:
     """Where this machine reaches a server that listens on `host`."""
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def answers(address: str) -> bool:
+    server = HTTPConnection(address.removeprefix("http://"), timeout=5)
+    try:
+        server.request("GET", "/readyz")
+        reply = server.getresponse()
+        if reply.status != 200:
+            # Waiting would not empty a disk, and the console can still be read.
+            print(f"Not ready: {reply.read().decode().strip()}.", file=sys.stderr, flush=True)
+        return True
+    except (OSError, HTTPException):
+        return False
+    finally:
+        server.close()
 
 
 def _family(host: str) -> socket.AddressFamily:

@@ -19,9 +19,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-import psycopg
-import redis
-
 from console.stack.binaries import program
 from console.stack.errors import StackError
 from console.stack.folder import DataFolder, is_root
@@ -67,9 +64,26 @@ class Server(ABC):
     @contextmanager
     def in_use(self) -> Iterator[None]:
         self.folder.create()
+        with self._as_a_user():
+            self.start()
+            yield
+
+    @contextmanager
+    def taken_over(self) -> Iterator[None]:
+        """For a program that has replaced one that used the server, and may have started it."""
+
+        def leave_no_zombie() -> None:
+            with suppress(OSError, ValueError):
+                os.waitpid(self.pid, 0)
+
+        threading.Thread(target=leave_no_zombie, daemon=True).start()
+        with self._as_a_user():
+            yield
+
+    @contextmanager
+    def _as_a_user(self) -> Iterator[None]:
         try:
             with locked(self._users, fcntl.LOCK_SH):
-                self.start()
                 yield
         finally:
             with locked(self._turn):
@@ -154,6 +168,8 @@ class Postgres(Server):
         self.durable = durable
 
     def answers(self) -> bool:
+        import psycopg  # late, since `up`'s supervisor seldom needs it
+
         try:
             psycopg.connect(self.folder.database_url, port=5432, connect_timeout=5).close()
         except psycopg.OperationalError:
@@ -206,6 +222,8 @@ class Redis(Server):
     stop_signal = signal.SIGTERM
 
     def answers(self) -> bool:
+        import redis  # late, since `up`'s supervisor seldom needs it
+
         try:
             with redis.Redis.from_url(self.folder.redis_url, socket_timeout=5) as client:
                 return bool(client.ping())

@@ -1,11 +1,12 @@
 """Runs child processes in the foreground: restarts one that dies, and leaves none behind."""
 
 import logging
+import os
 import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import NoReturn, Self
@@ -15,6 +16,7 @@ from console.stack.servers import Server
 
 logger = logging.getLogger(__name__)
 
+QUEUES = ("actions", "background")
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 GRACE_SECONDS = 60  # for requests and provider calls under way
 RESTART_SECONDS = 3  # the least time between two starts of one child
@@ -27,6 +29,8 @@ def secondkey(*arguments: str) -> list[str]:
 @dataclass
 class Child:
     command: Sequence[str]
+    environment: Mapping[str, str] | None
+    descriptors: Sequence[int]
     process: subprocess.Popen[bytes]
     started: float
 
@@ -60,15 +64,23 @@ class Supervisor:
             child.process.wait()
         self._guard.communicate()
 
-    def start(self, name: str, command: Sequence[str]) -> None:
+    def start(
+        self,
+        name: str,
+        command: Sequence[str],
+        environment: Mapping[str, str] | None = None,
+        descriptors: Sequence[int] = (),
+    ) -> None:
         # Logs go to standard error. Standard output is kept for what `up` itself says.
         process = subprocess.Popen(
             command,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             process_group=self._guard.pid,
+            env={**os.environ, **(environment or {})},
+            pass_fds=descriptors,
         )
-        self.children[name] = Child(command, process, time.monotonic())
+        self.children[name] = Child(command, environment, descriptors, process, time.monotonic())
 
     def wait_until(self, ready: Callable[[], bool]) -> None:
         """Wait out the start. A child that dies this early would die again, so that is an error."""
@@ -88,4 +100,9 @@ class Supervisor:
                 status = child.process.poll()
                 if status is not None and time.monotonic() > child.started + RESTART_SECONDS:
                     logger.error("The %s stopped with status %s. Starting it again", name, status)
-                    self.start(name, child.command)
+                    self.start(name, child.command, child.environment, child.descriptors)
+
+
+def start_workers(supervisor: Supervisor, *options: str) -> None:
+    for queue in QUEUES:
+        supervisor.start(f"{queue} worker", secondkey("worker", "--queue", queue, *options))

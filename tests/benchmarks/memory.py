@@ -13,7 +13,7 @@ _APPROVED = 200
 def measure(install):
     """Proportional set size after some work, which counts shared pages once."""
     port = ports.reserve()
-    with install.running("up", "--port", port, greeting="running at") as up:
+    with install.running("up", "--port", port, "--web-processes", 1, greeting="running at") as up:
         posts_per_second(install, port, seconds=5)
         actions = list(Action.objects.all()[:_APPROVED])  # a slow machine stages fewer
         for action in actions:
@@ -25,7 +25,7 @@ def measure(install):
             first = psutil.Process(server.pid)
             sizes[name] = sum(_size(process) for process in [first, *first.children()])
     yield "Memory in MB: " + ", ".join(f"{name} {size:.0f}" for name, size in sizes.items())
-    yield Ratio("All of `up`, against 1 GB", sum(sizes.values()), 1024, "MB", at_most=1)
+    yield Ratio("All of `up` with one web process", sum(sizes.values()), 800, "MB", at_most=1)
 
 
 def _name(process):

@@ -3,17 +3,22 @@ from pathlib import Path
 from typing import Annotated
 
 from django.conf import settings
+from django.db import connection
 from typer import Option
 
 from approvals.controls import configuration, console_changes
 from approvals.models import Agent, ConfigVersion, User
 from approvals.values.actors import SHELL
 from console.management.base import CommandWithoutPages
+from console.site import environment
 from console.site.environment import DEFAULT_PORT
-from console.stack import one_machine
+from console.stack import one_machine, resident, schema
 from console.stack.errors import StackError
 from console.stack.folder import DataFolder
 from console.stack.options import Host, Port
+from console.stack.sizing import WebSize, web_size
+
+WEB_PROCESSES = "SECONDKEY_WEB_PROCESSES"
 
 
 class Command(CommandWithoutPages):
@@ -24,21 +29,39 @@ class Command(CommandWithoutPages):
         config: Annotated[Path | None, Option(help="A configuration file to put in force.")] = None,
         host: Host = "127.0.0.1",
         port: Port = DEFAULT_PORT,
+        web_processes: Annotated[
+            int | None, Option(min=1, help="By default one for each core, up to 4.")
+        ] = None,
     ) -> None:
         if config:
             text = configuration.read_file(config)
             # Before anything slow, where it cannot be the file that is in force already.
             if _is_first_start():
                 configuration.check(text, str(config))
-        with one_machine.running(host, port) as (supervisor, port):
+        if environment.text(WEB_PROCESSES):
+            web_processes = web_processes or environment.count(WEB_PROCESSES, 1)
+        with one_machine.prepared(host, port) as port:
+            size = _web_size(web_processes)
             if config:
                 _apply(text, config)
-            next_steps = _next_steps()
-            one_machine.start_all(supervisor, host, port)
-            lines = [f"Secondkey is running at {settings.PUBLIC_URL}", *next_steps]
-            print("", *lines, f"Its data is in {settings.DATA_DIR}. Ctrl-C stops it.", sep="\n")
-            self.stdout.flush()
-            supervisor.keep_running()
+            lines = [
+                f"\nSecondkey is running at {settings.PUBLIC_URL}",
+                *_next_steps(),
+                f"Its data is in {settings.DATA_DIR}. Ctrl-C stops it.",
+            ]
+            web = "the web server" if size.processes == 1 else f"{size.processes} web servers"
+            one_machine.progress(f"Starting {web}, the workers and the scheduler...")
+            schema.disconnect()
+            plan = resident.Plan(host, port, *size, settings.LOG_FORMAT, "\n".join(lines))
+            resident.become(plan, DataFolder.from_environment())
+
+
+def _web_size(wanted: int | None) -> WebSize:
+    with connection.cursor() as cursor:
+        cursor.execute("SHOW max_connections")
+        most = int(cursor.fetchone()[0])
+    pool = connection.settings_dict["OPTIONS"]["pool"]["max_size"]
+    return web_size(wanted, pool=pool, max_connections=most)
 
 
 def _is_first_start() -> bool:

@@ -1,11 +1,14 @@
 import logging
 import os
 import signal
+import socket
 import sys
+from typing import Annotated
 
 import uvicorn
 from django.conf import settings
 from django_typer.management import TyperCommand
+from typer import Option
 
 from console.site.environment import DEFAULT_PORT
 from console.stack import ports
@@ -17,10 +20,17 @@ logger = logging.getLogger(__name__)
 class Command(TyperCommand):
     help = "Serve the console, the REST API and MCP. Run as many as you need."
 
-    def handle(self, host: Host = "127.0.0.1", port: Port = DEFAULT_PORT) -> None:
+    def handle(
+        self,
+        host: Host = "127.0.0.1",
+        port: Port = DEFAULT_PORT,
+        # The descriptor of a socket that `up` listens on for all its web processes.
+        shared: Annotated[int | None, Option("--listener", hidden=True)] = None,
+    ) -> None:
         from console.site.asgi import create_application  # `--help` need not load every view
 
-        listener = ports.listen(host, port)
+        listener = ports.listen(host, port) if shared is None else socket.socket(fileno=shared)
+        listener.set_inheritable(False)
         address = ports.local_address(host, listener.getsockname()[1])
         if not os.environ.get("SECONDKEY_PUBLIC_URL"):
             settings.PUBLIC_URL = address

@@ -14,8 +14,7 @@ from approvals.outbox import delivery
 from approvals.tasks import schedule
 from console.management.base import CommandWithoutPages
 from console.site.celery import app
-from console.stack.one_machine import start_workers
-from console.stack.supervisor import Supervisor
+from console.stack.supervisor import Supervisor, start_workers
 
 logger = logging.getLogger(__name__)
 

@@ -60,7 +60,7 @@ def test_up_serves_outlives_its_children_and_leaves_nothing_behind(
     office.add_payment("txn_1", 5000, "USD")
     config = tmp_path / "secondkey.toml"
     config.write_text(CONFIG.format(office=office.url))
-    command = ("up", "--config", config, "--port", 0)
+    command = ("up", "--config", config, "--port", 0, "--web-processes", 2)
     with Running(*command, env=new_install, log=tmp_path / "log") as up:
         address = re.search(r"running at (\S+)", up.wait_for("Ctrl-C").output)[1]
         assert "secondkey user add" in up.output  # there are no accounts
@@ -73,10 +73,13 @@ def test_up_serves_outlives_its_children_and_leaves_nothing_behind(
         assert f"already running on {new_folder.path}, at {address}" in second.stderr
 
         servers = {Postgres(new_folder).pid, Redis(new_folder).pid}
-        for child in psutil.Process(up.process.pid).children():
+        children = psutil.Process(up.process.pid).children()
+        assert sum("web" in child.cmdline() for child in children) == 2
+        for child in children:
             if child.pid in servers or {"web", "actions"} & {*child.cmdline()}:
                 child.kill()
         up.wait_for("postgres server had stopped").wait_for("web server stopped")
+        up.wait_for("web server 2 stopped")
         assert tag(address, key, "second") == "succeeded"
         assert office.tag_of("txn_1") == "second"
 
