@@ -35,8 +35,8 @@ def options():
     )
     add = parser.add_argument
     add("--seed", type=int, default=1, help="decides the cases and the faults (default 1)")
-    add("--actions", type=whole, default=10_000, help="at least this many (default 10000)")
-    add("--faults", type=whole, default=1000, help="this many are planned (default 1000)")
+    add("--actions", type=whole, default=25_000, help="at least this many (default 25000)")
+    add("--faults", type=whole, default=2000, help="this many are planned (default 2000)")
     add("--without", choices=SAFEGUARDS, metavar="SAFEGUARD", help="take it out: the run must fail")
     add("--only", choices=FAULTS, metavar="KIND", action="append", help="this fault alone; repeats")
     return parser.parse_args()

@@ -17,6 +17,7 @@ from tests.faults.upstreams import asking
 
 CLIENT_TIMEOUT = 8
 _GIVE_UP_SECONDS = 180
+_CASE = {"summary": "The parcel arrived broken."}
 
 
 @dataclass(frozen=True)
@@ -72,9 +73,25 @@ class Agent:
         self.balancer = balancer
         self._headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
 
-    def refund(self, key, payment, amount, *, retry=True):
-        body = {**asking(key, payment, amount), "case": {"summary": "The parcel arrived broken."}}
+    def refund(self, key, payment, amount, *, after=None, retry=True):
+        body = {**asking(key, payment, amount), "case": _CASE} | ({"after": after} if after else {})
         return self._call("POST", "actions", body, {"Idempotency-Key": key}, retry)
+
+    def refund_all(self, key, requests):
+        asked = {each.key: asking(each.key, each.payment, each.amount) for each in requests}
+        (tool,) = {one["tool"] for one in asked.values()}
+        items = [{"idempotency_key": k, "arguments": one["arguments"]} for k, one in asked.items()]
+        body = {"tool": tool, "case": _CASE, "items": items}
+        return self._call("POST", "batches", body, {"Idempotency-Key": key})
+
+    def batch(self, batch_id):
+        return self._call("GET", f"batches/{batch_id}").json()
+
+    def rows(self, batch_id):
+        return self._call("GET", f"batches/{batch_id}/rows?limit=500").json()["items"]
+
+    def stop(self, batch_id):
+        return self._call("POST", f"batches/{batch_id}/cancel", {})
 
     def cancel(self, action_id):
         return self._call("POST", f"actions/{action_id}/cancel", {})

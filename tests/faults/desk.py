@@ -27,6 +27,18 @@ class Desk:
     def work(self, case):
         together([partial(self._see_through, request) for request in case.requests])
 
+    def work_chain(self, chain):
+        """All are staged before any is decided, so a follower is often approved first."""
+        staged, after = {}, None
+        for (request,) in (case.requests for case in chain.cases):
+            if not (actions := self._stage_copies(request, after)):
+                break
+            staged[request.key] = partial(self._decide_and_ask_again, request, actions, after)
+            after = actions[0]["id"]
+        for key in chain.order:
+            if key in staged:
+                staged[key]()
+
     def approve_until_decided(self, action_id, names):
         """One reviewer after another, following the action through its amendments."""
         for name in islice(cycle(names), _MAX_ROUNDS):
@@ -39,22 +51,43 @@ class Desk:
             if move := self._ready("approve", name, action):
                 move()
 
-    def _see_through(self, request):
-        self.told.requests[request.key] = request
-        staged = together([partial(self._stage, request)] * request.copies)
-        for action in {action["id"]: action for action in staged if action}.values():
-            self._race(request, action)
-            self.approve_until_decided(action["id"], request.reviewers[1:] + request.reviewers[:1])
-        if request.asks_again and any(staged):
-            self._stage(request, again=True)
-
-    def _stage(self, request, again=False):
-        reply = self.agent.refund(request.key, request.payment, request.amount)
+    def stage(self, request, after=None, again=False):
+        reply = self.agent.refund(request.key, request.payment, request.amount, after=after)
         if action := self._heard(reply):
             self.told.accepted.append((request.key, action["id"]))
         else:
             self.told.refused.append((request.key, reply.json()["code"], again))
         return action
+
+    def decide(self, request, action):
+        self._race(request, action)
+        self.approve_until_decided(action["id"], request.reviewers[1:] + request.reviewers[:1])
+
+    def post(self, name, form, typed):
+        """When it was sent, and what came of it."""
+        sent_at = time.monotonic()
+        reply = self.reviewers[name].submit(form, **typed)
+        if reply is None:
+            answer = "unanswered"
+        elif reply.status == 302 and "/accounts/" not in reply.headers["Location"]:
+            answer = "taken"
+        else:
+            answer = "refused"
+        return {"sent_at": sent_at, "answer": answer}
+
+    def _see_through(self, request):
+        self._decide_and_ask_again(request, self._stage_copies(request))
+
+    def _stage_copies(self, request, after=None):
+        self.told.requests[request.key] = request
+        staged = together([partial(self.stage, request, after)] * request.copies)
+        return list({action["id"]: action for action in staged if action}.values())
+
+    def _decide_and_ask_again(self, request, actions, after=None):
+        for action in actions:
+            self.decide(request, action)
+        if request.asks_again and actions:
+            self.stage(request, after, again=True)
 
     def _race(self, request, action):
         """Everyone has the page open before anyone acts."""
@@ -86,15 +119,7 @@ class Desk:
         return form and partial(self._submit, decision, form, {})
 
     def _submit(self, decision, form, typed):
-        sent_at = time.monotonic()
-        reply = self.reviewers[decision.reviewer].submit(form, **typed)
-        if reply is None:
-            answer = "unanswered"
-        elif reply.status == 302 and "/accounts/" not in reply.headers["Location"]:
-            answer = "taken"
-        else:
-            answer = "refused"
-        self.told.decisions.append(decision._replace(sent_at=sent_at, answer=answer))
+        self.told.decisions.append(decision._replace(**self.post(decision.reviewer, form, typed)))
 
     def _heard(self, reply):
         if reply.status not in (200, 201):

@@ -17,6 +17,18 @@ class Decision(NamedTuple):
     answer: str = "taken"
 
 
+class BatchDecision(NamedTuple):
+    # The batch's key.
+    batch: str
+    reviewer: str
+    # approve or reject
+    kind: str
+    # The numbers of the rows that the form named.
+    rows: tuple[int, ...]
+    sent_at: float = 0.0
+    answer: str = "taken"
+
+
 @dataclass
 class Testimony:
     """What the clients sent and were told."""
@@ -29,6 +41,11 @@ class Testimony:
     # (action id, state)
     states: list[tuple[str, str]] = field(default_factory=list)
     decisions: list[Decision] = field(default_factory=list)
+    # (key, batch id)
+    batches: list[tuple[str, str]] = field(default_factory=list)
+    batch_decisions: list[BatchDecision] = field(default_factory=list)
+    # By the key of each batch that was stopped, its actions that were still unsent afterwards.
+    stopped: dict[str, list[str]] = field(default_factory=dict)
 
 
 @dataclass
@@ -47,3 +64,5 @@ class Evidence:
     server_errors: int = 0
     # By action id, how many calls arrived at the providers that must get only one.
     calls: dict[str, int] = field(default_factory=dict)
+    # By action id, when its refund got the status that it has in the provider's ledger.
+    booked_at: dict[str, float] = field(default_factory=dict)

@@ -80,10 +80,12 @@ def set_up(providers):
 
 
 def open_actions():
-    """Each one's id and state, and whether it went out too lately to have been looked up."""
-    is_fresh = Q(first_sent_at__gt=Now() - timedelta(seconds=TIMEOUT + 4))
-    actions = Action.objects.filter(state__in=OPEN).annotate(is_fresh=is_fresh)
-    return list(actions.values_list("id", "state", "is_fresh"))
+    """`is_fresh` if it went out too lately to have been looked up, and `is_behind` an open one."""
+    actions = Action.objects.filter(state__in=OPEN).annotate(
+        is_fresh=Q(first_sent_at__gt=Now() - timedelta(seconds=TIMEOUT + 4)),
+        is_behind=Q(waits_for__state__in=OPEN),
+    )
+    return list(actions.values_list("id", "state", "batch", "is_fresh", "is_behind", named=True))
 
 
 def log_problem():

@@ -11,6 +11,8 @@ from tests.faults.plan import TWO_APPROVALS_OVER
 # Once a client has been told one of these, it is so for good.
 _OVER = {"rejected", "cancelled", "superseded", "expired"}
 _STUCK = {"pending", "approved", "executing"}
+# With this many of a batch's rows in doubt, the rest stay in line.
+HOLDS_A_BATCH_BACK = 8
 _LEADS_TO = {"reject": "rejected", "amend": "superseded"}
 
 
@@ -25,6 +27,8 @@ def judge(evidence):
             if count > 1
         ],
         "effects without approval": list(court.unapproved()),
+        "followers out of turn": list(court.out_of_turn()),
+        "rows paid after a stop": list(court.paid_after_a_stop()),
         "lost actions": list(court.lost()),
         "contradicted states": list(court.contradictions()),
         "over-refunded payments": list(court.over_refunds()),
@@ -47,6 +51,28 @@ class _Court:
         self.refunds = _grouped((refund["action_id"], refund) for refund in evidence.refunds)
         self.paid = [refund for refund in evidence.refunds if refund["status"] != "failed"]
         self.decisions = _grouped((each.action_id, each) for each in self.told.decisions)
+        self.requests_of = {id: self.told.requests.get(self._key(id)) for id in self.actions}
+        # By (batch, number), each decision whose form named that row.
+        self.row_decisions = _grouped(
+            ((each.batch, number), each)
+            for each in self.told.batch_decisions
+            for number in each.rows
+        )
+        self.batch_totals = Counter()
+        for key in set(self.key_of.values()):
+            if (request := self.told.requests[key]).row:
+                self.batch_totals[request.row[0]] += request.amount
+        unknown = [
+            request
+            for id, request in self.requests_of.items()
+            if request and self.actions[id]["state"] == "unknown"
+        ]
+        self.rows_in_doubt = Counter(request.row[0] for request in unknown if request.row)
+        self.open_keys = {
+            request.key
+            for id, request in self.requests_of.items()
+            if request and self.actions[id]["state"] in ("approved", "unknown", "submitted")
+        }
 
     def doubles(self):
         """For one request, whichever of its actions or amendments made them."""
@@ -72,7 +98,7 @@ class _Court:
             if refund["payment"] != request.payment or not self._is_asked_for(refund, request):
                 yield f"{refund['reference']} is not what was approved as {action_id}."
             given = len(self._approvers(action_id))
-            needed = 2 if request.amount > TWO_APPROVALS_OVER else 1
+            needed = 2 if self._total_at_stake(request) > TWO_APPROVALS_OVER else 1
             if given < needed:
                 yield f"{action_id} was sent with {given} of {needed} approvals."
             elif given == 1 and refund["status"] != "failed":
@@ -81,17 +107,42 @@ class _Court:
             if sum(amounts) > TWO_APPROVALS_OVER:
                 yield f"{payment} was split into {amounts}, each with one approval."
 
+    def out_of_turn(self):
+        """Even a call that paid nothing counts. A replacement stands for its original."""
+        paid_at = {
+            self._key(refund["action_id"]): self.evidence.booked_at[refund["action_id"]]
+            for refund in self.paid
+            if refund["status"] == "succeeded"
+        }
+        for action_id, sent_at in self.evidence.first_write_at.items():
+            request = self.told.requests.get(self._key(action_id))
+            if not request or not request.after:
+                continue
+            if request.after not in paid_at:
+                yield f"{action_id} was sent, and {request.after} was never paid."
+            elif (early := paid_at[request.after] - sent_at) > 0:
+                yield f"{action_id} was sent {early:.2f} s before {request.after} was paid."
+
+    def paid_after_a_stop(self):
+        for batch, unsent in self.told.stopped.items():
+            for action_id in unsent:
+                if action_id in self.refunds:
+                    yield f"{action_id} was unsent when {batch} had been stopped, and was paid."
+
     def lost(self):
-        for key, ids in _grouped(set(self.told.accepted)).items():
+        answered = {key for key, *_ in self.told.accepted + self.told.refused}
+        for key in sorted(self.told.requests.keys() - answered):
+            yield f"The row {key} was neither staged nor refused."
+        for key, ids in _grouped({*self.told.accepted, *self.told.batches}).items():
             if len(ids) > 1:
-                yield f"A retry of {key} did not find its action: it has {', '.join(sorted(ids))}."
+                yield f"A retry of {key} made another: it has {', '.join(sorted(ids))}."
         for key, code, accepted_before in self.told.refused:
             if accepted_before:
                 yield f"{key} was accepted, and its retry was refused as {code}."
         for action_id in sorted({id for id, _ in self.told.states} - self.actions.keys()):
             yield f"{action_id} was accepted, and is gone."
         for action_id, action in self.actions.items():
-            if action["state"] in _STUCK:
+            if action["state"] in _STUCK and not self._has_cause_to_wait(action_id):
                 yield f"{action_id} is still {action['state']}."
         promised = {(id, state) for id, state in self.told.states if state in _OVER} | {
             (each.action_id, _LEADS_TO[each.kind])
@@ -134,6 +185,10 @@ class _Court:
             for action_id, action in self.actions.items()
             if action["state"] != "pending"
         }
+        expected |= {
+            (action_id, "action.approval_given")
+            for action_id in self.refunds.keys() & self.actions.keys()
+        }
         for action_id, type in sorted(expected - recorded):
             yield f"{action_id} has no {type} event."
         for each in self.told.decisions:
@@ -151,12 +206,30 @@ class _Court:
 
     def _standing(self, action_id, kind):
         """An unanswered decision may have been taken, so it counts."""
-        decisions = self.decisions.get(action_id, ())
+        decisions = self.decisions.get(action_id, [])
+        # A batch's decision covers the row as it was shown, and never a reviewer's replacement.
+        if request := self.told.requests.get(self.key_of.get(action_id)):
+            decisions = decisions + self.row_decisions.get(request.row, [])
         return [each for each in decisions if each.kind == kind and each.answer != "refused"]
 
     def _approvers(self, action_id):
         sent_at = self.evidence.first_write_at[action_id]
         return {e.reviewer for e in self._standing(action_id, "approve") if e.sent_at < sent_at}
+
+    def _total_at_stake(self, request):
+        """A clean row is judged by its batch's total, and one that was set apart by itself."""
+        if request.row in self.row_decisions:
+            return self.batch_totals[request.row[0]]
+        return request.amount
+
+    def _has_cause_to_wait(self, action_id):
+        """If what it waits behind has no cause itself, that one is reported."""
+        request = self.requests_of[action_id]
+        if not request or self.actions[action_id]["state"] != "approved":
+            return False
+        if request.row:
+            return self.rows_in_doubt[request.row[0]] >= HOLDS_A_BATCH_BACK
+        return request.after in self.open_keys
 
     def _is_asked_for(self, refund, request):
         if original := self.actions.get(refund["action_id"], {}).get("amends"):

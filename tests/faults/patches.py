@@ -87,6 +87,19 @@ def second_approver():
         return replace(evaluate(*arguments), approvals=1)
 
 
+def after():
+    """An action is sent whatever has become of the one that it was staged after."""
+    around("approvals.lifecycle.predecessors.predecessor_of")(lambda *_: None)
+
+
+def batch_total():
+    """The rules see each row of a batch alone, and not the batch's total."""
+
+    @around("approvals.policy.rules.evaluate")
+    def _(evaluate, config, subject):
+        return evaluate(config, replace(subject, batch_total=0))
+
+
 def sweeper():
     """Nobody looks for due work in the database, so only Redis's messages start any."""
     around("approvals.lifecycle.sending.sweeper.sweep")(lambda _: None)
@@ -105,9 +118,9 @@ def trail():
         return record(type, **fields)
 
     @around("approvals.lifecycle.sending.attempts._send")
-    def _(send, claim):
-        ending = send(claim)
-        held_back.pop(claim.action.id)()
+    def _(send, lease, checked):
+        ending = send(lease, checked)
+        held_back.pop(lease.action.id)()
         return ending
 
 
@@ -131,7 +144,8 @@ def _by_name(*patches):
 
 
 SAFEGUARDS = _by_name(
-    window, provider_key, one_call, unknown, agent_key, reservation, second_approver, sweeper, trail
+    *(window, provider_key, one_call, unknown, agent_key, reservation, second_approver),
+    *(after, batch_total, sweeper, trail),
 )
 # Moments too short for a signal from outside to hit.
 TRAPS = _by_name(freeze_before_the_call, freeze_holding_locks)

@@ -1,6 +1,6 @@
 """Everything that the seed decides: the refunds, who races over each, and the faults between."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from random import Random
 
@@ -33,6 +33,22 @@ RACES = {
     ("approve", "approve", "reject", "cancel"): 1,
 }
 
+# The same for the clean rows of a batch, and the moment at which it is stopped.
+BATCH_FATES = {
+    (("approve",), "while sending"): 20,
+    (("approve", "approve"), None): 15,
+    (("approve",), None): 30,
+    (("approve", "click again"), None): 8,
+    (("approve", "reject"), None): 8,
+    (("reject",), None): 4,
+    (("approve", "approve"), "while deciding"): 10,
+    ((), "while checking"): 5,
+}
+# A run starts with this many plain cases. From then on, one step in so many is a chain or a batch.
+_PLAIN_AT_FIRST, _CHAIN_EVERY, _BATCH_EVERY = 24, 15, 40
+# More than a worker applies a decision to in one step.
+_MOST_PAYMENTS_IN_A_BATCH = 32
+
 # Each kind of fault, and its share of a long run.
 PROCESS_FAULTS = {
     "kill a worker": 4,
@@ -40,6 +56,7 @@ PROCESS_FAULTS = {
     "kill a web server": 2,
     "freeze a web server": 0.5,
     "kill a scheduler": 1,
+    "kill the background worker": 1,
     "restart Redis": 1.5,
     "empty Redis": 2.5,
     "restart PostgreSQL": 1,
@@ -70,6 +87,10 @@ class Request:
     asks_again: bool
     race: tuple[str, ...]
     reviewers: tuple[str, ...]
+    # The key of the request that must succeed first.
+    after: str | None = None
+    # Its batch's key, and its number there.
+    row: tuple[str, int] | None = None
 
 
 @dataclass(frozen=True)
@@ -82,9 +103,53 @@ class Case:
     requests: tuple[Request, ...]
 
     @property
+    def customer(self):
+        return f"cus_{self.payment.rpartition('_')[2]}"
+
+    @property
+    def cases(self):
+        return (self,)
+
+    @property
     def sure_actions(self):
         fits = sum(request.amount for request in self.requests) <= self.paid
         return len(self.requests) if fits else 1
+
+
+@dataclass(frozen=True)
+class Chain:
+    """Refunds at any providers, each `after` the one before."""
+
+    cases: tuple[Case, ...]
+    # Their keys, in the order they are decided.
+    order: tuple[str, ...]
+
+    @property
+    def sure_actions(self):
+        return len(self.cases)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Refunds at one provider, asked for in one request."""
+
+    key: str
+    cases: tuple[Case, ...]
+    copies: int
+    race: tuple[str, ...]
+    reviewers: tuple[str, ...]
+    stopped: str | None
+    stopped_by_agent: bool
+
+    @property
+    def requests(self):
+        return [request for case in self.cases for request in case.requests]
+
+    @property
+    def sure_actions(self):
+        if self.stopped == "while checking":
+            return 0
+        return sum(case.sure_actions for case in self.cases)
 
 
 @dataclass(frozen=True)
@@ -96,13 +161,18 @@ class Fault:
 
 
 def plan(seed, actions, faults, kinds=tuple(FAULTS)):
-    """Cases and faults, in the order they start."""
-    random = Random(seed)
+    """Cases, chains, batches and faults, in the order they start."""
+    random, numbers, fates = Random(seed), count(1), _batch_fates(Random(seed))
     cases, sure = [], 0
-    for number in count(1):
-        if sure >= actions:
-            break
-        cases.append(_case(number, random))
+    while sure < actions:
+        place = len(cases) - _PLAIN_AT_FIRST
+        if place >= 0 and place % _BATCH_EVERY == 1:
+            most = max(4, min(_MOST_PAYMENTS_IN_A_BATCH, actions // 15))
+            cases.append(_batch(numbers, random, random.randint(max(4, most // 4), most), fates))
+        elif place >= 0 and place % _CHAIN_EVERY == 0:
+            cases.append(_chain(numbers, random))
+        else:
+            cases.append(_case(next(numbers), random))
         sure += cases[-1].sure_actions
     placed = list(enumerate(cases))
     for number, fault in enumerate(_faults(faults, kinds, random)):
@@ -111,8 +181,8 @@ def plan(seed, actions, faults, kinds=tuple(FAULTS)):
     return [step for _, step in sorted(placed, key=lambda pair: pair[0])]
 
 
-def _case(number, random):
-    provider = random.choice(list(PROVIDERS))
+def _case(number, random, provider=None):
+    provider = provider or random.choice(list(PROVIDERS))
     payment = f"{PROVIDERS[provider]}{number:06}"
     small, large = random.randrange(500, 20_000), random.randrange(50_001, 90_000)
     half = random.randrange(26_000, 45_000)
@@ -140,11 +210,54 @@ def _case(number, random):
     return Case(provider, payment, paid, requests)
 
 
+def _chain(numbers, random):
+    cases, after = [], None
+    for _ in range(random.randint(2, 5)):
+        case = _case(next(numbers), random)
+        cases.append(replace(case, requests=(replace(case.requests[0], after=after),)))
+        after = case.requests[0].key
+    keys = [case.requests[0].key for case in cases]
+    return Chain(tuple(cases), tuple(random.sample(keys, len(keys))))
+
+
+def _batch_fates(random):
+    """Each once, so that a short run stops one batch and finishes another, and then by share."""
+    yield from BATCH_FATES
+    while True:
+        yield from random.choices(list(BATCH_FATES), list(BATCH_FATES.values()))
+
+
+def _batch(numbers, random, payments, fates):
+    provider = random.choice(list(PROVIDERS))
+    drawn = [_case(next(numbers), random, provider) for _ in range(payments)]
+    key, rows = f"batch/{drawn[0].payment}", count(1)
+    # A third have amounts so small that one approval may do for their total.
+    scale = random.choice([1, 1, 20])
+    cases = tuple(
+        replace(
+            case,
+            paid=case.paid // scale,
+            requests=tuple(
+                replace(request, amount=request.amount // scale, row=(key, next(rows)))
+                for request in case.requests
+            ),
+        )
+        for case in drawn
+    )
+    race, stopped = next(fates)
+    reviewers = tuple(random.sample(REVIEWERS, len(REVIEWERS)))
+    copies = random.choice([1, 1, 2])
+    return Batch(key, cases, copies, race, reviewers, stopped, random.random() < 0.5)
+
+
 def _faults(number, kinds, random):
     """Every kind once, however short the run, and the rest by share."""
     chosen = list(kinds)[:number]
     chosen += random.choices(kinds, [FAULTS[kind] for kind in kinds], k=number - len(chosen))
     random.shuffle(chosen)
+    if "freeze a worker" in chosen:
+        # It lasts longest. Begun late in a short run, it would go on with nothing left to disturb.
+        chosen.insert(number // 5, chosen.pop(chosen.index("freeze a worker")))
     faults = []
     for place, kind in enumerate(chosen):
         able = [name for name in PROVIDERS if kind not in CANNOT.get(name, ())]

@@ -44,7 +44,7 @@ class Unreliable:
         self.injected = injected
         # Called with the step and the caller's port, before a request is served.
         self.on_request = lambda step, port: None
-        self.writes, self.first_write_at = [], {}
+        self.writes, self.first_write_at, self.booked_at = [], {}, {}
         self.closing = threading.Event()
         self._armed = {"write": deque(), "read": deque()}
         self._unfinished = []
@@ -57,6 +57,10 @@ class Unreliable:
     @_late.setter
     def _late(self, writes):
         self._request.late = writes
+
+    def book(self, action_id):
+        """Called just before the ledger gains this action's refund, or changes its status."""
+        self.booked_at[action_id] = time.monotonic()
 
     def arm(self, fault):
         self._armed["read" if fault.kind == "fail a read" else "write"].append(fault)
@@ -128,6 +132,7 @@ class Unreliable:
     def _end(self, action_id, status):
         for refund in self.refunds:
             if (refund["action_id"], refund["status"]) == (action_id, "submitted"):
+                self.book(action_id)
                 self.set_refund_status(refund["reference"], status)
 
 
@@ -143,6 +148,10 @@ class Stripe(Unreliable, StripeFake):
             faultless=handler.headers["Idempotency-Key"] in self._keys,
         )
 
+    def _post(self, account, path, params, *more):
+        self.book(params["metadata[secondkey_action]"])
+        return super()._post(account, path, params, *more)
+
 
 @dataclass
 class _Key:
@@ -153,6 +162,10 @@ class _Key:
 class _TrustingOffice(Office):
     """Pays whatever it is asked to, even more than the payment, once for each key it holds."""
 
+    def __init__(self, ledger, book):
+        super().__init__(ledger)
+        self._book = book
+
     def answer(self, tool, step, body):
         if step != "execute":
             return super().answer(tool, step, body)
@@ -160,6 +173,7 @@ class _TrustingOffice(Office):
         with self.ledger.transaction():
             if not key.used:
                 key.used = True
+                self._book(action_id)
                 reference = self.ledger.add(
                     "refunds",
                     new_id("rf"),
@@ -182,7 +196,7 @@ class BackOffice(Unreliable, OfficeFake):
     def __init__(self, injected, window):
         super().__init__(injected)
         self.window = window
-        self._office = _TrustingOffice(self.ledger)
+        self._office = _TrustingOffice(self.ledger, self.book)
         self._keys = {}
 
     @property

@@ -11,6 +11,7 @@ def report(result, breaches):
     evidence, told = result.evidence, result.evidence.told
     states = Counter(action["state"] for action in evidence.actions.values())
     races = Counter(f"{each.kind}, {each.answer}" for each in told.decisions)
+    races += Counter(f"{each.kind} a batch, {each.answer}" for each in told.batch_decisions)
     refused = {key: code for key, code, _ in told.refused}
     tables = {
         f"Faults injected: {result.injected.total():,}": {
@@ -24,6 +25,7 @@ def report(result, breaches):
         "Actions that reached each provider": Counter(
             f"at {_provider(result, id)}" for id in result.writes if id in evidence.actions
         ),
+        "Chains and batches": _chains_and_batches(evidence),
         "Requests refused": Counter(refused.values()),
         "Decisions posted": dict(sorted(races.items())),
         "What the clients met": result.troubles,
@@ -39,7 +41,24 @@ def report(result, breaches):
     for promise, found in breaches.items():
         lines += [f"{promise}: {sentence}" for sentence in found[:_EXAMPLES]]
     outcome = "FAILED" if any(breaches.values()) else "PASSED"
-    return "\n".join([*lines, f"{outcome} in {result.seconds:.0f} s"])
+    cost = f"The clients and fake providers used {result.own_seconds:.0f} s of processor time."
+    return "\n".join([*lines, cost, f"{outcome} in {result.seconds:.0f} s"])
+
+
+def _chains_and_batches(evidence):
+    told, actions = evidence.told, evidence.actions.values()
+    followers = Counter(action["state"] for action in actions if action["after"])
+    rows = Counter(action["state"] for action in actions if action["batch"])
+    ids = dict(told.batches)
+    with_a_call = {a["batch"] for a in actions if a["id"] in evidence.first_write_at}
+    midway = [key for key, unsent in told.stopped.items() if unsent and ids[key] in with_a_call]
+    return {
+        **{f"followers {state}": count for state, count in followers.most_common()},
+        "batches": len(ids),
+        "batches stopped": len(told.stopped),
+        "batches stopped with some rows sent and some not": len(midway),
+        **{f"rows {state}": count for state, count in rows.most_common()},
+    }
 
 
 def _provider(result, action_id):

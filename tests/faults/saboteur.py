@@ -4,9 +4,11 @@ import signal
 import threading
 import time
 from collections import defaultdict
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from random import Random
+from typing import NamedTuple
 
 import psutil
 import redis
@@ -19,6 +21,12 @@ from tests.harness.commands import PATIENCE, eventually
 LONGEST_LEASE = 2 * TIMEOUT + LEASE_MARGIN.total_seconds()
 # How long a fault waits for a call to strike in, before it strikes anyway.
 _AMBUSH_SECONDS = 5
+
+
+class _Ambush(NamedTuple):
+    role: str
+    strike: Callable
+    struck: Future
 
 
 class Saboteur:
@@ -52,9 +60,13 @@ class Saboteur:
         if not self._ambushes[step]:
             return
         with self._turn:
-            caller = next((w for w in self.cluster.of("worker") if _calls_from(w, port)), None)
-            for strike, struck in self._ambushes[step] if caller else ():
-                if not struck.done() and (victim := strike(caller)):
+            waiting = [ambush for ambush in self._ambushes[step] if not ambush.struck.done()]
+            # Asking the system for a process's sockets is slow, so only the hunted are asked about.
+            roles = {ambush.role for ambush in waiting}
+            nodes = [node for node in self.cluster.nodes if node.role in roles]
+            caller = next((node for node in nodes if _calls_from(node, port)), None)
+            for role, strike, struck in waiting if caller else ():
+                if role == caller.role and (victim := strike(caller)):
                     struck.set_result(victim)
                     return
 
@@ -67,6 +79,10 @@ class Saboteur:
                     eventually(lambda: node.is_up, PATIENCE)
             case "kill a web server" | "kill a scheduler":
                 with self._struck(fault.kind.split()[2], lambda node: node.kill(), random) as node:
+                    eventually(lambda: node.is_up, PATIENCE)
+            case "kill the background worker":
+                # It makes this call as it checks the row of a batch.
+                with self._struck("background", lambda node: node.kill(), random, "check") as node:
                     eventually(lambda: node.is_up, PATIENCE)
             case "freeze a worker":
                 step = random.choice(["check", "check", "execute"])
@@ -99,7 +115,7 @@ class Saboteur:
             self.cluster.postgres.stop(signal.SIGQUIT)
             return True
 
-        if not self._ambush("execute", crash):
+        if not self._ambush("worker", "execute", crash):
             crash()
 
     @contextmanager
@@ -111,7 +127,7 @@ class Saboteur:
             return None
 
         nodes = self.cluster.of(role)
-        node = (step and self._ambush(step, strike)) or eventually(
+        node = (step and self._ambush(role, step, strike)) or eventually(
             lambda: strike(random.choice(nodes)), PATIENCE
         )
         try:
@@ -119,8 +135,8 @@ class Saboteur:
         finally:
             node.busy.release()
 
-    def _ambush(self, step, strike):
-        ambush = (strike, struck := Future())
+    def _ambush(self, role, step, strike):
+        ambush = _Ambush(role, strike, struck := Future())
         with self._turn:
             self._ambushes[step].append(ambush)
         with suppress(TimeoutError):

@@ -2,43 +2,9 @@
 
 import pytest
 
-from tests.faults.evidence import Decision, Evidence
-from tests.faults.evidence import Testimony as Told
-from tests.faults.judge import judge
-from tests.faults.plan import FAULTS, Case, Fault, Request, plan
-
-
-class Books(Evidence):
-    """One payment of 2,000.00, with refunds that went as they should."""
-
-    def __init__(self):
-        super().__init__(Told(), {"txn_1": 200_000}, [], {}, {}, set(), None)
-
-    def pay(self, id, amount, *approvers, amends=None):
-        if not amends:
-            self.told.requests[id] = Request(id, "txn_1", amount, 1, False, (), ())
-            self.told.accepted.append((id, id))
-        self.told.states.append((id, "pending"))
-        self.told.decisions += [Decision(id, name, "approve", sent_at=1) for name in approvers]
-        self.first_write_at[id] = 2
-        self.actions[id] = {"state": "succeeded", "amends": amends}
-        refund = {"reference": f"rf_{id}", "action_id": id, "payment": "txn_1"}
-        self.refunds.append({**refund, "amount": amount, "status": "succeeded"})
-        self.events |= {(id, "action.approval_given", name) for name in approvers}
-        self.events |= {(id, f"action.{type}", "") for type in ("staged", "sent", "succeeded")}
-
-    def end_as(self, id, state):
-        self.actions[id]["state"] = state
-        self.events.add((id, f"action.{state}", ""))
-
-    def decide_instead(self, **changes):
-        self.told.decisions[-1] = self.told.decisions[-1]._replace(**changes)
-        decision = self.told.decisions[-1]
-        self.events.add((decision.action_id, "action.approval_given", decision.reviewer))
-
-    @property
-    def breached(self):
-        return [promise for promise, found in judge(self).items() if found]
+from tests.faults.books import Books
+from tests.faults.evidence import Decision
+from tests.faults.plan import FAULTS, Batch, Case, Chain, Fault, plan
 
 
 @pytest.fixture
@@ -156,7 +122,8 @@ def test_the_log_must_verify(books):
 def test_the_seed_decides_the_plan_and_every_kind_of_fault_is_in_it():
     steps = plan(7, actions=100, faults=30)
     assert steps == plan(7, actions=100, faults=30) != plan(8, actions=100, faults=30)
-    assert sum(step.sure_actions for step in steps if isinstance(step, Case)) >= 100
+    assert sum(step.sure_actions for step in steps if not isinstance(step, Fault)) >= 100
+    assert {type(step) for step in steps} == {Case, Chain, Batch, Fault}
     faults = [step.kind for step in steps if isinstance(step, Fault)]
     assert (len(faults), set(faults)) == (30, set(FAULTS))
 

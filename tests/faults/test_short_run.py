@@ -34,6 +34,9 @@ def test_every_promise_holds_under_every_kind_of_fault():
     # A provider's fault needs a call to meet, and a seed cannot promise the last few one.
     assert sum(figures[kind] for kind in FAULTS) >= 40
     assert figures["outcomes learnt by a look-up"] > 0
+    assert figures["followers succeeded"] > 0
+    assert figures["rows succeeded"] > 0
+    assert figures["batches"] >= 2
     assert [name for name in PROVIDERS if not figures.get(f"at {name}")] == []
 
 

@@ -6,6 +6,7 @@ One is an `Unreliable` fake with a name in `plan.PROVIDERS`, and has:
 - `arguments(key, payment, cents)` and `terms(arguments)`, which gives the payment and cents back
 - `add_payment(id, cents, currency, customer)`
 - `refunds`, its ledger: dicts of reference, action_id, payment, amount and status
+- a call to `book(action_id)` as it makes a refund
 """
 
 from typing import NamedTuple

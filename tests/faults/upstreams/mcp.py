@@ -61,10 +61,17 @@ class Shop(Unreliable, McpFake):
         ]
 
     def serve(self, handler, respond):
+        # Nobody reads it here, and it would grow with every message of a long run.
+        self.messages.clear()
         self.serve_as(handler, handler.action_id, respond)
 
     def arrive(self, step):
         return super().arrive(step if step == "execute" else "check")
+
+    def run(self, call):
+        if call.tool == self.tool:
+            self.book(call.action_id)
+        return super().run(call)
 
     def _refund(self, order_id, amount, ticket):
         order = self.orders[order_id]

@@ -124,6 +124,7 @@ class Till(Unreliable, ClientCredentials, SpecFake):
             if kind == "decline":
                 return 402, {"errors": [{"code": "REFUND_DECLINED"}]}
             payment, cents = self.terms({"body": asked})
+            self.book(request.action_id)
             reference = f"sale_refund_{len(self._refunds)}"
             held["refund"] = self._refunds[reference] = {
                 "reference": reference,
