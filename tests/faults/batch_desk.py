@@ -1,6 +1,7 @@
 """Works one batch: the agent sends it by API, and reviewers decide it on its page."""
 
 import base64
+import math
 import time
 import zlib
 from functools import partial
@@ -12,7 +13,6 @@ from tests.faults.evidence import BatchDecision
 
 # After these it goes on, and the judge names whatever was left undone.
 _SECONDS_TO_CHECK, _SECONDS_TO_START_SENDING = 300, 20
-_MOST_TRIES_TO_STOP = 5
 
 
 def rows_named(form):
@@ -26,6 +26,7 @@ class BatchDesk:
         self.desk, self.batch, self.provider = desk, batch, provider
         self.agent, self.told = desk.agent, desk.told
         self.id = None
+        self._decided_at = math.inf
         # The rows that a page has offered for one decision, and who has given it.
         self._clean, self._decided = set(), set()
 
@@ -33,7 +34,7 @@ class BatchDesk:
         batch = self.batch
         self._send()
         if batch.stopped == "while checking":
-            self._stop()
+            self._stop(self._ready_to_stop())
         self._wait_until_checked()
         actions = self._read_rows()
         moves = self._ready_race()
@@ -44,11 +45,13 @@ class BatchDesk:
             for request, action in clean.items()
             if not {"reject", "amend", "cancel"}.isdisjoint(request.race)
         ][:2]
-        together(moves + [self._stop] * (batch.stopped == "while deciding"))
-        self._approve_until_decided()
-        if batch.stopped == "while sending":
-            self._wait_until_sending([action["id"] for action in clean.values()])
-            self._stop()
+        jobs = [partial(self._decide, moves)]
+        if batch.stopped == "while deciding":
+            jobs.append(partial(self._stop, self._ready_to_stop()))
+        elif batch.stopped == "while sending":
+            ids = [action["id"] for action in clean.values()]
+            jobs.append(partial(self._stop_once_sending, ids, self._ready_to_stop()))
+        together(jobs)
         for request, action in actions.items():
             # Last, so that a decision that reached beyond its rows has had time to pay them.
             if request not in clean and action["state"] == "pending":
@@ -73,14 +76,6 @@ class BatchDesk:
                 return
             pause = min(pause * 1.3, 2)
 
-    def _wait_until_sending(self, ids):
-        """By the provider's own record, which costs Secondkey nothing."""
-        deadline = time.monotonic() + _SECONDS_TO_START_SENDING
-        while time.monotonic() < deadline:
-            if sum(id in self.provider.first_write_at for id in ids) >= len(ids) / 4:
-                return
-            time.sleep(0.05)
-
     def _read_rows(self):
         """The action of each request that has one."""
         actions = {}
@@ -99,6 +94,13 @@ class BatchDesk:
         for kind, name in zip(self.batch.race, self.batch.reviewers, strict=False):
             moves.append(moves[-1] if kind == "click again" else self._ready(kind, name))
         return [move for move in moves if move]
+
+    def _decide(self, race):
+        try:
+            together(race)
+            self._approve_until_decided()
+        finally:
+            self._decided_at = time.monotonic()
 
     def _approve_until_decided(self):
         for name in self.batch.reviewers * 2:
@@ -127,21 +129,29 @@ class BatchDesk:
         if decision.answer == "taken":
             self._decided.add(decision.reviewer)
 
-    def _stop(self):
-        if self._was_stop_taken():
+    def _ready_to_stop(self):
+        """The last click, so that it comes at the moment meant."""
+        if self.batch.stopped_by_agent:
+            return partial(self.agent.stop, self.id)
+        name = self.batch.reviewers[-1]
+        form = self._form("stop", name)
+        return form and partial(self.desk.post, name, form, {"decision": "stop"})
+
+    def _stop_once_sending(self, ids, click):
+        """It watches the provider's own record, which costs Secondkey nothing."""
+        while time.monotonic() < self._decided_at + _SECONDS_TO_START_SENDING:
+            if sum(id in self.provider.first_write_at for id in ids) >= len(ids) / 4:
+                break
+            time.sleep(0.02)
+        self._stop(click)
+
+    def _stop(self, click):
+        if click:
+            click()
+        # The click may have been lost, or have come when every row had ended.
+        if self.agent.batch(self.id)["stopped"]:
             self.told.stopped[self.batch.key] = [
                 action["id"]
                 for action in self._read_rows().values()
                 if action["state"] in ("pending", "approved", "cancelled")
             ]
-
-    def _was_stop_taken(self):
-        """It is too late once every row has ended."""
-        if self.batch.stopped_by_agent:
-            return self.agent.stop(self.id).status == 200
-        name = self.batch.reviewers[-1]
-        for _ in range(_MOST_TRIES_TO_STOP):
-            form = self._form("stop", name)
-            if not form or self.desk.post(name, form, {"decision": "stop"})["answer"] == "taken":
-                break
-        return self.agent.batch(self.id)["stopped"]

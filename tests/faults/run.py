@@ -39,7 +39,7 @@ class Result:
     troubles: Counter
     crashes: Counter
     seconds: float
-    # Of the processor, spent by the run itself: its clients and fake providers.
+    # Of the processor, spent by the clients and fake providers from the first case on.
     own_seconds: float
 
 
@@ -69,6 +69,7 @@ def run(steps, folder, logs, patch=None):
             Progress(actions, len(steps) - len(work), injected).shown()
         )
 
+        spent_on_setting_up = time.process_time()
         _play(steps, desk, providers, saboteur, progress)
         progress.doing = "waiting for the last faults to end"
         saboteur.finish()
@@ -91,7 +92,7 @@ def run(steps, folder, logs, patch=None):
             balancer.troubles,
             +cluster.crashes,
             time.monotonic() - started,
-            time.process_time(),
+            time.process_time() - spent_on_setting_up,
         )
 
 
