@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import timedelta
 
+from django.db import connection
 from django.db.models import Q
 
 from approvals.audit import copies, tree_checks
@@ -52,6 +53,9 @@ def _full_check_is_due(start: Progress, end: Progress) -> bool:
 
 
 def _verify_since(start: Progress, earlier: Sequence[TreeHead]) -> Verdict:
+    with connection.cursor() as cursor:
+        # With these, PostgreSQL may choose to read a whole table to join a few new rows to it.
+        cursor.execute("SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off")
     notes = last_checkpoints()
     heads = tree_checks.signed_heads(notes)
     contents = Contents(notes)

@@ -8,8 +8,6 @@ from functools import cached_property
 from itertools import repeat
 from typing import Any
 
-from openpyxl.reader.excel import ExcelReader
-
 from approvals.values.errors import Refusal
 from console.spreadsheets.archives import BoundedArchive
 from console.spreadsheets.tables import Cell, CellCount, Line, Table, unreadable
@@ -36,6 +34,8 @@ class _Workbook:
         ]
 
     def _load(self, *, results: bool) -> Any:
+        from openpyxl.reader.excel import ExcelReader  # 6 MB, which most processes never need
+
         reader = ExcelReader(
             self._archive.file, read_only=True, data_only=results, keep_links=False
         )

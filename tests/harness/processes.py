@@ -148,6 +148,7 @@ def new_install(new_folder):
     return {
         **isolation.without_secondkey(environment()),
         "SECONDKEY_DATA_DIR": str(new_folder.path),
+        "SECONDKEY_WEB_PROCESSES": "1",  # the same on every machine, and cheaper
     }
 
 
