@@ -34,7 +34,7 @@ CONTROLS = {
     "teams": "Each team that it needed gave an approver, and none was outside its queue",
     "cover": "Each deputy acted within a period of cover, and nobody counted twice",
     "batch": "Each approval that came with a batch rests on that person's recorded decision",
-    "independent": "No approver owned the agent, issued its key or asked for the action",
+    "independent": "No approver owned the agent, issued its key, or asked for or edited the action",
     "action_limit": "Each approver was within their limit for one action",
     "daily_limit": "Each approver was within their limit for 24 hours",
     "taker": "Whoever did it by hand was allowed to, and was no approver where a rule said so",
@@ -214,6 +214,10 @@ def _of_its_taker(effect: Effect, history: AccessHistory) -> Iterator[tuple[str,
     name, person = taking.actor, history.person(taking.actor, taking.id)
     if not person or not person.decides:
         yield "taker", f"The log shows no right of {name} to carry it out at the time."
+    if effect.staged and name == effect.staged.detail.get("requested_by"):
+        yield "taker", f"{name} carried out an action that they had asked for."
+    if effect.staged and name in editors_before(effect.staged):
+        yield "taker", f"{name} carried out an action that they had edited."
     if taking.detail["separate_taker"] and any(name in people_of(one) for one in effect.approvals):
         yield "taker", f"{name} both approved it and carried it out, which a rule forbade."
 

@@ -20,7 +20,11 @@ from approvals.values.changes import changed_places
 from approvals.values.states import State
 
 # Changing a write is no way around what the original needed.
-_REQUIREMENTS = ("approvals_needed", "required_roles", "required_teams", "queue", "confirm", "hold")
+_REQUIREMENTS = (
+    *("approvals_needed", "required_roles", "required_teams", "queue", "confirm", "hold"),
+    # `separate_taker` has no column, and is found through these.
+    "rules",
+)
 
 
 class Amendment(NamedTuple):
