@@ -73,7 +73,7 @@ def context_of(action: Action, in_force: InForce) -> Context:
         customer_history=_writes_like(action, history) if history else 0,
         inside_window=inside_window(action, config, now),
         withheld=action.tool in in_force.withheld,
-        redefined_at=_redefined_at(action, tool) if tool and not is_draft else None,
+        redefined_at=redefined_at(action, tool) if tool and not is_draft else None,
         predecessor=predecessor_of(action),
         ahead=ahead_of(action),
         batch_is_stopped=bool(stopped and stopped.rows),
@@ -133,7 +133,8 @@ def _binding(action: Action, config: Config) -> object:
     return tool.operation.binding if tool and tool.operation else None
 
 
-def _redefined_at(action: Action, tool: Tool) -> datetime | None:
+def redefined_at(action: Action, tool: Tool) -> datetime | None:
+    """When another definition of its tool was accepted, if that was after it was staged."""
     return applied_at(tool.pinned_in) if tool.pinned_in > action.config_id else None
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from approvals.audit.record import record
 from approvals.audit.serials import expect_events
 from approvals.lifecycle import locks
+from approvals.lifecycle.context import redefined_at
 from approvals.lifecycle.deciding.bulk_approval import why_not_in_bulk
 from approvals.lifecycle.deciding.decisions import decider, open_for_decision
 from approvals.lifecycle.deciding.screen import kept_with_decision, seen_of, shown_detail
@@ -63,7 +64,7 @@ def approve(
         if bulk:
             _require_fit_for_bulk(action, in_force)
         if covered_by:
-            confirmed = _confirmed_with_batch(action, covered_by)
+            confirmed = _confirmed_with_batch(action, covered_by, in_force)
         else:
             _heed_warnings(action, screen, reason)
             confirmed = _confirmations(action, typed_amount, second_factor)
@@ -156,9 +157,13 @@ def _require_fit_for_bulk(action: Action, in_force: InForce) -> None:
         raise Forbidden("not_in_bulk", why)
 
 
-def _confirmed_with_batch(action: Action, decision: BatchDecision) -> list[str]:
+def _confirmed_with_batch(action: Action, decision: BatchDecision, in_force: InForce) -> list[str]:
     if not action.with_batch:
         raise Conflict("not_covered", "It now needs a look of its own, so it is in the queue.")
+    # The approval is dated now, so the verdict cannot tell that the decision is older.
+    redefined = redefined_at(action, in_force.config.tools[action.tool])
+    if redefined and decision.given_at < redefined:
+        raise Conflict("tool_changed", f"{action.tool} has been redefined since that decision.")
     if not set(action.confirm) <= set(decision.confirmed):
         raise Conflict("not_covered", "A rule now asks for a confirmation that was not given.")
     return list(action.confirm)
