@@ -6,14 +6,17 @@ the file is saved or sorted, and whoever uploads it.
 
 import json
 from collections import Counter
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from django.utils.crypto import salted_hmac
 
+from approvals.agents.batch_view import latest
 from approvals.agents.keys import key_digest
 from approvals.models import Action
 from approvals.models.batches import BatchRow
 from approvals.policy.menu import Caller
+from approvals.policy.warnings import MAYBE_SENT
 from approvals.tools.amounts import money_of
 from approvals.tools.definition import Tool
 from approvals.values.errors import Invalid
@@ -93,13 +96,14 @@ def sort_out(caller: Caller, tool: Tool, rows: list[Row]) -> Sorted:
         staged, again = _staged(caller, keyed), []
         for row, as_keyed in zip(left, keyed, strict=True):
             action = staged.get(as_keyed.key)
-            before = action.public_arguments if action else waiting.get(as_keyed.key)
-            if before is None:
+            if not action and as_keyed.key not in waiting:
                 new.append(as_keyed)
-            elif action and action.state in _NEVER_SENT and not action.first_sent_at:
+            elif action and _was_never_sent(action):
                 revived[row.number] = Earlier(row.number, action.id, action.state)
                 again.append(row)
-            elif row.key.startswith("key:") and _differs(before, tool, row):
+            elif row.key.startswith("key:") and not _is_same(
+                row, action, waiting.get(as_keyed.key), tool
+            ):
                 problems.append((row.number, _KEY_IS_USED))
             elif action:
                 repeated.append(Earlier(row.number, action.id, action.state))
@@ -149,12 +153,33 @@ def _keyed_digest(text: str) -> str:
 
 def _staged(caller: Caller, rows: list[Row]) -> dict[str, Action]:
     keys = {key_digest(caller.agent.name, "", row.key, caller.namespace): row.key for row in rows}
-    actions = Action.objects.filter(key_digest__in=list(keys))
-    wanted = actions.only("key_digest", "state", "first_sent_at", "public_arguments")
-    return {keys[action.key_digest]: action for action in wanted}
+    actions = Action.objects.filter(key_digest__in=list(keys)).select_related("personal")
+    wanted = actions.only(
+        *("key_digest", "state", "first_sent_at", "warnings", "amends"),
+        *("public_arguments", "personal__arguments"),
+    )
+    # A row stands as whatever a reviewer has put in its place.
+    return {keys[action.key_digest]: latest(action) for action in wanted}
 
 
-def _differs(before: dict[str, Any], tool: Tool, row: Row) -> bool:
-    """By what erasure leaves, and the configuration does not set."""
-    apart = {*tool.sensitive, *tool.erasable, *(one.path for one in tool.fixed)}
-    return bool(split(before, apart)[0] != split(row.arguments, apart)[0])
+def _was_never_sent(action: Action) -> bool:
+    """A reviewer may have rejected one with `MAYBE_SENT` just because it had been paid."""
+    is_in_doubt = any(warning["code"] == MAYBE_SENT for warning in action.warnings)
+    return action.state in _NEVER_SENT and not action.first_sent_at and not is_in_doubt
+
+
+def _is_same(row: Row, action: Action | None, unchecked: Any, tool: Tool) -> bool:
+    """Whether it has the values of the unchecked row, or of any version of the action."""
+
+    def equals(before: dict[str, Any], erased: Collection[str] = ()) -> bool:
+        # The configuration sets the fixed ones, and may change them while the file stays.
+        apart = {*erased, *(one.path for one in tool.fixed)}
+        return bool(split(before, apart)[0] == split(row.arguments, apart)[0])
+
+    if not action:
+        return equals(unchecked)
+    while action:
+        if equals(action.arguments, () if action.personal_part else tool.sensitive | tool.erasable):
+            return True
+        action = action.amends
+    return False
