@@ -26,6 +26,8 @@ class Subject:
 
     ids: frozenset[str]
     customer: str = ""
+    # Actions that count as its own although they are on another target.
+    also: frozenset[str] = frozenset()
 
     @classmethod
     def of_payment(cls, id: str) -> "Subject":
@@ -42,7 +44,8 @@ class Subject:
 
     def actions(self) -> Q:
         on_ids = among("target", self.ids)
-        return Q(customer=self.customer) | Q(on_ids, customer=None) if self.customer else on_ids
+        own = Q(customer=self.customer) | Q(on_ids, customer=None) if self.customer else on_ids
+        return own | Q(id__in=sorted(self.also)) if self.also else own
 
     def events(self) -> Q:
         actions = set(Action.objects.filter(self.actions()).values_list("id", flat=True))

@@ -5,10 +5,11 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils.text import get_text_list
 
 from approvals.audit.record import STAGED
@@ -30,7 +31,7 @@ from approvals.models.links import Link
 from approvals.providers.ownership import ask_whose
 from approvals.values.errors import Busy, Invalid, NotFound
 from approvals.values.redaction import is_storable
-from approvals.values.states import OPEN
+from approvals.values.states import OPEN, State
 
 _DIGEST = re.compile("[0-9a-f]{64}")
 
@@ -91,9 +92,10 @@ class Holdings:
         self.customer = customer
         self.is_guest = not _is_customer(customer)
         if self.is_guest:
-            self.subject = Subject(Subject.of_payment(customer).ids, customer)
+            subject = Subject(Subject.of_payment(customer).ids, customer)
         else:
-            self.subject = Subject.of_customer(customer)
+            subject = Subject.of_customer(customer)
+        self.subject = replace(subject, also=_moved_by_edits(subject))
 
     def actions(self) -> QuerySet[Action]:
         return Action.objects.filter(self.subject.actions())
@@ -177,6 +179,21 @@ class Holdings:
         nobodys = nobodys.exclude(type=STORED)
         for pattern in patterns_for({*self.subject.ids, *actions}):
             yield nobodys.filter(personal__canonical__regex=pattern)
+
+
+def _moved_by_edits(subject: Subject) -> frozenset[str]:
+    """Other versions of its requests. They share a case and notes, whatever their target."""
+    own = Action.objects.filter(subject.actions())
+    found = set(
+        own.filter(Q(state=State.SUPERSEDED) | ~Q(amends=None)).values_list("id", flat=True)
+    )
+    moved, newest = set[str](), found
+    while newest:
+        beside = Action.objects.filter(amends__in=newest).values_list("id", flat=True)
+        before = Action.objects.filter(id__in=newest).exclude(amends=None).values_list("amends")
+        newest = {*beside, *(id for (id,) in before)} - found - moved
+        moved |= newest
+    return frozenset(moved)
 
 
 def _free_text(staged: Event) -> Iterator[tuple[str, str]]:
