@@ -76,5 +76,5 @@ def _verdict(preview: Preview) -> Json:
         "policy": preview.outcome,
         "approvals_needed": preview.approvals_needed or None,
         "why": preview.why,
-        "warnings": preview.warnings,
+        "warnings": [{"code": w["code"], "message": w["message"]} for w in preview.warnings],
     }

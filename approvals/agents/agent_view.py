@@ -116,7 +116,7 @@ def _view(
     return ActionView(
         id=action.id,
         tool=action.tool,
-        arguments=_shown_arguments(action),
+        arguments=shown_arguments(action),
         title=redact(action.title),
         state=action.state,
         done=action.done,
@@ -129,7 +129,7 @@ def _view(
         superseded_by=successor.id if successor else None,
         amends=action.amends_id,
         amended_because=_said(remarks, Remark.Kind.AMENDMENT, action.amends_id),
-        changes=changes_between(action.amends, action, _shown_arguments) if action.amends else [],
+        changes=changes_between(action.amends, action, shown_arguments) if action.amends else [],
         undo_of=action.undo_of_id,
         after=action.after_id,
         batch=action.batch_id,
@@ -142,7 +142,7 @@ def _view(
     )
 
 
-def _shown_arguments(action: Action) -> dict[str, Any]:
+def shown_arguments(action: Action) -> dict[str, Any]:
     personal = action.personal_part.arguments if action.personal_part else {}
     return dict(masked(_public_arguments(action), personal, REDACTED))
 
@@ -188,7 +188,7 @@ def _decision(action: Action, successor: Action | None, remarks: list[Remark]) -
     if action.is_in(State.SUPERSEDED):
         at = action.finished_at or action.updated_at
         reason = _said(remarks, Remark.Kind.AMENDMENT, action.id)
-        changes = changes_between(action, successor, _shown_arguments) if successor else []
+        changes = changes_between(action, successor, shown_arguments) if successor else []
         return Decision(
             outcome="amended", reason=reason, reason_code=None, decided_at=at, changes=changes
         )

@@ -104,5 +104,5 @@ def _next_step(batch: Batch) -> str:
     if batch.stopped_at:
         return "It was stopped. What had not been sent is being cancelled."
     if not batch.checked_at:
-        return "Its rows are being checked. Nothing is sent until all are. Look again shortly."
+        return "Its rows are being checked. No clean row is sent until all are. Look again soon."
     return "Its rows wait for people, or are being sent. Do not ask for them again."

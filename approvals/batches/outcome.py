@@ -9,6 +9,7 @@ from typing import IO, Any
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from approvals.agents.agent_view import shown_arguments
 from approvals.agents.batch_view import latest
 from approvals.audit.exports.formats import write_csv, write_xlsx
 from approvals.audit.exports.tables import Row
@@ -18,7 +19,7 @@ from approvals.batches.visibility import rows_for
 from approvals.config.resolved import Config
 from approvals.models import Action, Approval, Remark, User
 from approvals.models.batches import Batch, BatchRow
-from approvals.policy.visibility import hidden_among_warnings, may_see
+from approvals.policy.visibility import hidden_among_warnings, may_see, warning_text
 from approvals.tools.amounts import money_of
 from approvals.tools.definition import Tool
 from approvals.values.money import Money
@@ -33,7 +34,6 @@ COLUMNS = {
     **{"provider_reference": 30, "finished_at": 32, "action_id": 32, "arguments": 60},
 }
 _ROWS_AT_A_TIME = 200
-_ABOUT_A_HIDDEN_ACTION = "A warning is about an action in another team's queue."
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,11 @@ class Outcome:
     @property
     def arguments(self) -> Any:
         """Those of a refused row may be any JSON at all."""
-        return self.action.arguments if self.action else (self.row.item or {}).get("arguments")
+        if not self.action:
+            return (self.row.item or {}).get("arguments")
+        # What a reviewer typed into a sensitive field is not the sender's to see.
+        is_masked = self.action.amends_id and not self.may_review
+        return shown_arguments(self.action) if is_masked else self.action.arguments
 
     @property
     def key(self) -> str:
@@ -86,10 +90,7 @@ class Outcome:
         if action.error:
             return action.error["code"], action.error["message"]
         if action.state in WAITING and action.warnings and self.may_review:
-            said = (
-                _ABOUT_A_HIDDEN_ACTION if each.get("action_id") in self.hidden else each["message"]
-                for each in action.warnings
-            )
+            said = (warning_text(each, self.hidden) for each in action.warnings)
             return action.warnings[0]["code"], " ".join(said)
         return action.reason_code, self.rejected_because
 
@@ -107,7 +108,8 @@ def outcomes_of(
     rejected = [action.id for action in actions if action and action.reason_code]
     remarks = Remark.objects.filter(action__in=rejected, kind=Remark.Kind.REJECTION)
     reasons = dict(remarks.values_list("action", "text"))
-    hidden = hidden_among_warnings(filter(None, actions), viewer, config)
+    warnings = (warning for action in actions if action for warning in action.warnings)
+    hidden = hidden_among_warnings(warnings, viewer, config)
     may_review = cache(lambda queue: bool(viewer.roles) and may_see(viewer, queue, config))
     return [
         Outcome(row, action, tool, reasons.get(action.id, ""), may_review(action.queue), hidden)

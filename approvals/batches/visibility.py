@@ -2,12 +2,12 @@
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from approvals.agents.batch_view import no_such_batch
+from approvals.agents.batch_view import latest, no_such_batch
 from approvals.config.resolved import Config
 from approvals.models import Action, User
 from approvals.models.batches import Batch, BatchRow
-from approvals.policy.visibility import may_work_on, outside_queue, visible_to
-from approvals.values.states import UNSENT
+from approvals.policy.visibility import may_see, may_work_on, outside_queue, visible_to
+from approvals.values.states import UNSENT, State
 
 
 def batches_for(person: User, config: Config) -> QuerySet[Batch]:
@@ -25,7 +25,14 @@ def batches_for(person: User, config: Config) -> QuerySet[Batch]:
 def rows_for(batch: Batch, person: User, config: Config) -> QuerySet[BatchRow]:
     if person.pk == batch.requested_by_id:
         return batch.rows.all()
-    return batch.rows.filter(visible_to(person, config, through="action"))
+    if not (visible := visible_to(person, config, through="action")):
+        return batch.rows.all()
+    rows = batch.rows.filter(visible)
+    # A row is shown as what a reviewer put in its place, which a rule may have confined.
+    changed = rows.filter(action__state=State.SUPERSEDED).select_related("action")
+    queues = {row.pk: latest(row.action).queue for row in changed if row.action}
+    hidden = {queue for queue in set(queues.values()) if not may_see(person, queue, config)}
+    return rows.exclude(pk__in=[pk for pk, queue in queues.items() if queue in hidden])
 
 
 def require_access(person: User, batch: Batch, config: Config) -> None:

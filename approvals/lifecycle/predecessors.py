@@ -35,3 +35,5 @@ def keep_ties(draft: Action) -> None:
         draft.after_id, draft.waits_for_id = earlier.after_id, earlier.waits_for_id
         draft.is_followed = earlier.is_followed
         draft.batch_id, draft.batch_total = earlier.batch_id, earlier.batch_total
+        if draft.batch_total is not None and draft.currency != earlier.currency and draft.batch:
+            draft.batch_total = (draft.batch.totals or {}).get(draft.currency, 0)

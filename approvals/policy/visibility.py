@@ -4,7 +4,8 @@ Every page that lists, counts or names actions goes through `visible_to` or `may
 queue is confined, neither adds anything to a query.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
 
 from django.db.models import Q, QuerySet
 
@@ -48,12 +49,21 @@ def actions_for(person: User, config: Config | None = None) -> QuerySet[Action]:
     return Action.objects.filter(visible_to(person, config))
 
 
-def hidden_among_warnings(actions: Iterable[Action], viewer: User, config: Config) -> set[str]:
-    """The ids of actions that these ones' warnings tell of, and that the viewer may not see."""
-    ids = {warning.get("action_id") for action in actions for warning in action.warnings} - {None}
+def hidden_among_warnings(
+    warnings: Iterable[Mapping[str, Any]], viewer: User, config: Config
+) -> set[str]:
+    """The ids of actions that these warnings tell of, and that the viewer may not see."""
+    ids = {warning.get("action_id") for warning in warnings} - {None}
     if not ids or not (visible := visible_to(viewer, config)):
         return set()
     return set(Action.objects.filter(~visible, id__in=ids).values_list("id", flat=True))
+
+
+def warning_text(warning: Mapping[str, Any], hidden: Collection[str]) -> str:
+    """`hidden` is what `hidden_among_warnings` gave."""
+    if warning.get("action_id") in hidden:
+        return "A warning is about an action in another team's queue."
+    return str(warning["message"])
 
 
 def may_see(person: User, queue: str, config: Config | None = None) -> bool:

@@ -127,6 +127,9 @@ def _try_out(action: Action, tool: Tool) -> Preview:
         title=action.title,
         approvals_needed=count,
         rules=rules,
-        warnings=[{"code": w["code"], "message": w["message"]} for w in action.warnings],
+        warnings=[
+            {name: warning[name] for name in ("code", "message", "action_id") if name in warning}
+            for warning in action.warnings
+        ],
         **_left(action, tool, admission.left),
     )

@@ -18,6 +18,7 @@ from approvals.config.resolved import Config
 from approvals.lifecycle.asking.previewing import preview
 from approvals.lifecycle.asking.staging import stage
 from approvals.policy.menu import in_console
+from approvals.policy.visibility import hidden_among_warnings, warning_text
 from approvals.tools.arguments import normalise
 from approvals.values.errors import Invalid, Refusal
 from approvals.values.redaction import redact_text
@@ -71,10 +72,11 @@ def _preview_or_stage(
     if foreseen.outcome == "refused":
         raise Invalid(foreseen.code, foreseen.why)
     reader = arguments_reader(config, tool.name, known_money(tool, arguments))
+    hidden = hidden_among_warnings(foreseen.warnings, person(request), config)
     context = {
         "tool": tool,
         "preview": foreseen,
-        "warnings": [redact_text(warning["message"]) for warning in foreseen.warnings],
+        "warnings": [redact_text(warning_text(each, hidden)) for each in foreseen.warnings],
         "pairs": reader.pairs(arguments),
         "case": case,
         "shown": shown,

@@ -124,7 +124,14 @@ class Standing:
         if is_held_back(batch.id):
             return "Several rows got no clear answer, so the rest wait until those are settled."
         paused = batch.actions.filter(state=State.APPROVED, paused_at__isnull=False)
-        return "Sending is paused, so approved rows wait." if paused.exists() else ""
+        if paused.exists():
+            return "Sending is paused, so approved rows wait."
+        by_hand = batch.actions.filter(
+            state=State.APPROVED, connector__in=list(self.config.by_hand)
+        )
+        if by_hand.exists():
+            return "People carry these rows out, one at a time, from “By hand” in the queue."
+        return ""
 
     @property
     def can_stop(self) -> bool:

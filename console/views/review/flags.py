@@ -76,7 +76,8 @@ def who_cannot(action: Action, config: Config) -> dict[User, str]:
 def flags_for(actions: Sequence[Action], viewer: User, config: Config) -> dict[str, list[Flag]]:
     waiting = [action for action in actions if action.state in WAITING]
     panel, stuck = Panel([viewer], waiting, config), unapprovable(waiting, config)
-    hidden = hidden_among_warnings(waiting, viewer, config)
+    warnings = (warning for action in waiting for warning in action.warnings)
+    hidden = hidden_among_warnings(warnings, viewer, config)
     return {
         action.id: [
             *_alerts(action),
