@@ -72,7 +72,7 @@ def ahead_of(action: Action) -> Ahead:
     bearing &= Q(place__lt=first.created_at)
     earlier = writes_beside(action).filter(bearing)
     # The nearest of each state, however long the thread is.
-    nearest = earlier.order_by("state", "-place").distinct("state").only("state")
+    nearest = earlier.order_by("state", F("place").desc()).distinct("state").only("state")
     found = sorted(nearest, key=lambda write: vars(write)["place"], reverse=True)
     return Ahead(
         blocker=next((write for write in found if write.state != State.FAILED), None),
