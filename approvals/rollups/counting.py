@@ -45,14 +45,18 @@ def _seconds(length: str) -> str:
     return f"greatest(0, floor(date_part('epoch', {length})))::bigint"
 
 
-# An amended action counts once, when its agent staged it, and as its last amendment stands.
+# An amended action counts once, when its agent staged it, and as its last amendment stands:
+# an edit can change its currency, and move it to a queue that is hidden.
 # Amendments and undos are staged by people, so they say nothing about an agent or the queue.
 # The `decided_at` of a stopped action is the time of the stop, and no longer that of its approval.
 _ACTIONS = f"""
     SELECT {quarter_of("created_at")} AS start, queue, agent_id, state, reason_code, checks,
-        currency, exponent, effect, incoming, decided, staged_by_id IS NULL AS from_agent,
+        effect, incoming, decided, staged_by_id IS NULL AS from_agent,
         CASE WHEN amends_id IS NULL THEN coalesce(last_state, state) END AS last_state,
         CASE WHEN last_state IS NULL THEN amount ELSE last_amount END AS last_amount,
+        coalesce(last_queue, queue) AS last_queue,
+        coalesce(last_currency, currency) AS last_currency,
+        coalesce(last_exponent, exponent) AS last_exponent,
         CASE WHEN decided AND staged_by_id IS NULL AND decided_at IS NOT NULL
             AND (state = 'cancelled' AND error ->> 'code' = 'stopped') IS NOT TRUE
             THEN {_seconds("decided_at - created_at")}
@@ -63,25 +67,28 @@ _ACTIONS = f"""
     ) AS by_people(decided)
     LEFT JOIN LATERAL (
         WITH RECURSIVE later AS (
-            SELECT id, state, amount FROM approvals_action WHERE amends_id = action.id
+            SELECT id, state, queue, amount, currency, exponent
+            FROM approvals_action WHERE amends_id = action.id
             UNION ALL
-            SELECT next.id, next.state, next.amount
+            SELECT next.id, next.state, next.queue, next.amount, next.currency, next.exponent
             FROM later JOIN approvals_action next ON next.amends_id = later.id
         )
-        SELECT state, amount FROM later
+        SELECT state, queue, amount, currency, exponent FROM later
         WHERE state <> 'superseded' AND action.state = 'superseded' AND action.amends_id IS NULL
         LIMIT 1
-    ) AS amendment(last_state, last_amount) ON true
+    ) AS amendment(last_state, last_queue, last_amount, last_currency, last_exponent) ON true
     WHERE created_at >= since AND created_at < until
 """
-_OF_AN_ACTION = f"""
+_OF_ITS_LAST_VERSION = f"""
     SELECT '{OUTCOMES}', ARRAY[last_state], 0::bigint WHERE last_state <> 'superseded'
     UNION ALL
     SELECT '{TOTALS}',
-        ARRAY['money', last_state, currency, exponent::text, effect, incoming::text], last_amount
-    WHERE last_state <> 'superseded' AND last_amount > 0 AND exponent IS NOT NULL
-    UNION ALL
-    SELECT '{TOTALS}', ARRAY['agent', agent_id, state, reason_code, decided::text], 0
+        ARRAY['money', last_state, last_currency, last_exponent::text, effect, incoming::text],
+        last_amount
+    WHERE last_state <> 'superseded' AND last_amount > 0 AND last_exponent IS NOT NULL
+"""
+_OF_AN_ACTION = f"""
+    SELECT '{TOTALS}', ARRAY['agent', agent_id, state, reason_code, decided::text], 0::bigint
     WHERE from_agent
     UNION ALL
     SELECT '{TOTALS}', ARRAY['rejection', (checks @> '[{{"result": "failed"}}]')::text], 0
@@ -136,8 +143,11 @@ def _counted(stretches: str) -> str:
         SELECT start, series COLLATE "C", queue COLLATE "C", key COLLATE "C",
             count(*) AS count, sum(amount) AS amount
         FROM ({stretches}) AS stretch(since, until), LATERAL (
-            SELECT start, queue, fact.* FROM ({_ACTIONS} OFFSET 0) AS action,
-                LATERAL ({_OF_AN_ACTION}) AS fact
+            SELECT start, fact.* FROM ({_ACTIONS} OFFSET 0) AS action, LATERAL (
+                SELECT last_queue, * FROM ({_OF_ITS_LAST_VERSION}) AS of_last
+                UNION ALL
+                SELECT queue, * FROM ({_OF_AN_ACTION}) AS of_own
+            ) AS fact
             UNION ALL
             SELECT start, queue, fact.* FROM ({_DECISIONS} OFFSET 0) AS decision,
                 LATERAL ({_OF_A_DECISION}) AS fact

@@ -23,6 +23,7 @@ from approvals.values.redaction import storable_text
 from approvals.values.states import OPEN, State
 from console.access import EVERY_ROLE, is_htmx, person, roles
 from console.paging import page_of
+from console.views.asking.navigation import requests_label
 from console.views.batches.phase import Phase, phase_of
 from console.views.batches.rows import MAX_SEARCH_LENGTH
 
@@ -59,6 +60,7 @@ def index(request: HttpRequest) -> HttpResponse:
         "listed": _listed(page.rows, viewer, config),
         "search": search,
         "only_open": only_open,
+        "may_ask": bool(requests_label(viewer)),
     }
     template = "batches/parts/listed.html" if is_htmx(request) else "batches/index.html"
     return render(request, template, context)

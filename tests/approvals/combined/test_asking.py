@@ -22,6 +22,11 @@ def first_row(clerk, payment, **values):
     return actions_of(confirmed(clerk, uploaded(clerk, payment, **values)))[0]
 
 
+def test_the_list_of_batches_offers_an_upload_only_to_those_who_may_ask(world):
+    assert "Upload a spreadsheet" in text_of(permitted(world.analyst).get("/batches/"))
+    assert "Upload a spreadsheet" not in text_of(signed_in(world.senior).get("/batches/"))
+
+
 def test_a_key_that_was_used_for_another_payee_refuses_the_file(world, clerk):
     first_row(clerk, payment := world.payment())
 

@@ -19,7 +19,7 @@ from tests.approvals.combined.transfers import make_editable, transfers
 from tests.approvals.lifecycle.editing import TOOLS, edited
 from tests.approvals.teams.staffing import FRAUD_QUEUE, member
 from tests.approvals.upstreams.shop import accept
-from tests.console.review.reading import listed, signed_in
+from tests.console.review.reading import listed, signed_in, text_of
 
 
 def credits(*orders):
@@ -51,9 +51,7 @@ def test_a_row_that_an_edit_moves_into_a_confined_queue_is_hidden_with_it(world,
 
 
 @pytest.mark.parametrize(("currencies", "total"), [(["USD"], 0), (["USD", "EUR"], 2550)])
-def test_a_row_that_is_edited_to_another_currency_meets_that_currencys_total(
-    world, currencies, total
-):
+def test_a_row_that_is_edited_to_another_currency_counts_in_that_currency(world, currencies, total):
     table = "[tools.refund_payment]"
     editable = f'{table}\neditable = ["transaction_id", "currency"]'
     configuration.apply(world.config_text().replace(table, editable), by=SHELL)
@@ -64,6 +62,7 @@ def test_a_row_that_is_edited_to_another_currency_meets_that_currencys_total(
     new = edited(actions_of(batch)[0], world.analyst, transaction_id=euros, currency="EUR")
 
     assert new.batch_total == total
+    assert f"€{25.5 + total / 100:.2f}" in text_of(signed_in(world.senior).get("/insights/"))
 
 
 def test_a_restore_stages_no_unchecked_row_that_may_have_been_carried_out_since(world, shop):

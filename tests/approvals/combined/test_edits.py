@@ -6,8 +6,9 @@ from approvals.lifecycle.deciding import teamwork
 from approvals.models import ActionPersonal, EventPersonal, Remark
 from approvals.values.actors import SHELL
 from tests.approvals.audit.integrity import integrity_problem
+from tests.approvals.combined.transfers import make_editable
 from tests.approvals.lifecycle.editing import TOOLS, credit, edited
-from tests.approvals.teams.staffing import refusal
+from tests.approvals.teams.staffing import FRAUD_QUEUE, refusal
 from tests.console.review.reading import signed_in, text_of, url
 from tests.console.review.threads import say, write
 
@@ -52,3 +53,11 @@ def test_an_erasure_follows_a_request_that_an_edit_moved_to_another_record(world
     assert not Remark.objects.exists()
     assert not EventPersonal.objects.filter(canonical__contains="Sample Buyer").exists()
     assert not integrity_problem()
+
+
+def test_insights_counts_an_edit_in_the_queue_that_it_has_moved_to(world, bank):
+    make_editable(world, FRAUD_QUEUE)
+    edited(bank.transfer(), world.analyst, amount=9876)
+
+    assert "$98.76" in text_of(signed_in(world.compliance).get("/insights/"))
+    assert "98.76" not in text_of(signed_in(world.senior).get("/insights/"))

@@ -140,7 +140,13 @@ def assert_page_equals_rows(period, hidden, actions, events):
     scope = Scope(SimpleNamespace(rules=[]), period, [], hidden, Action.objects.none())
     shown = page._figures(scope)
     rows = [row for row in actions.values() if is_shown(row.created_at, row)]
-    assert_volume(shown["volume"], rows, {it.amends_id: it for it in actions.values()}, period)
+    amendments = {it.amends_id: it for it in actions.values()}
+
+    def last(action):
+        return last(amendments[action.id]) if action.id in amendments else action
+
+    by_last_queue = [row for row in actions.values() if is_shown(row.created_at, last(row))]
+    assert_volume(shown["volume"], by_last_queue, amendments, period)
     assert_waits(shown["waits"], rows)
     assert_agents_and_checks(shown, rows)
     assert_reviewers(shown["reviewers"], events, lambda it: is_shown(it.at, actions[it.action_id]))
