@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field, SkipValidation
 
 from agents_api.callers import throttle_tool
 from agents_api.operations import Json, request
-from agents_api.schemas import Request, Write
+from agents_api.schemas import METADATA_FIELD, THREAD_FIELD, Request
 from approvals.agents import batch_view
 from approvals.agents.agent_view import ActionView, Notice, views_of
 from approvals.agents.batch_view import BatchView, view_of_batch
@@ -35,8 +35,8 @@ class NewBatch(Request):
     case: SkipValidation[Case | None] = Field(default=None, description="For every row.")
     items: list[NewItem] = Field(json_schema_extra={"minItems": 1, "maxItems": MAX_BATCH_ROWS})
     name: str = Field(default="", max_length=200, description="What reviewers see it called.")
-    thread: SkipValidation[str | None] = Write.model_fields["thread"]
-    metadata: SkipValidation[dict[str, str] | None] = Write.model_fields["metadata"]
+    thread: SkipValidation[str | None] = THREAD_FIELD
+    metadata: SkipValidation[dict[str, str] | None] = METADATA_FIELD
 
 
 class RowQuery(Request):

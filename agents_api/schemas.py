@@ -57,12 +57,12 @@ def _invalid(problems: list[tuple[str, str]]) -> Invalid:
     return Invalid("invalid_arguments", detail, errors=errors)
 
 
-_THREAD = Field(
+THREAD_FIELD = Field(
     default=None,
     description="Your own name for the conversation or ticket.",
     json_schema_extra={"maxLength": MAX_THREAD_CHARACTERS},
 )
-_METADATA = Field(
+METADATA_FIELD = Field(
     default=None,
     description="Your own labels, which come back with the action.",
     json_schema_extra={"maxProperties": MAX_METADATA_PAIRS},
@@ -77,8 +77,8 @@ class Write(Request):
     case: SkipValidation[Case | None] = Field(
         default=None, description="Required for whatever a person reviews."
     )
-    thread: SkipValidation[str | None] = _THREAD
-    metadata: SkipValidation[dict[str, str] | None] = _METADATA
+    thread: SkipValidation[str | None] = THREAD_FIELD
+    metadata: SkipValidation[dict[str, str] | None] = METADATA_FIELD
     after: str | None = Field(
         default=None,
         max_length=200,
@@ -137,8 +137,8 @@ class TokenRequest(Request):
     email: str = Field(default="", description="Where send_document mails to.")
     tools: list[str] | None = Field(default=None, description="Some of the agent's grants.")
     ttl_seconds: int | None = Field(default=None, ge=1, description="How long it lasts.")
-    thread: SkipValidation[str | None] = _THREAD
-    metadata: SkipValidation[dict[str, str] | None] = _METADATA
+    thread: SkipValidation[str | None] = THREAD_FIELD
+    metadata: SkipValidation[dict[str, str] | None] = METADATA_FIELD
 
 
 class Token(BaseModel):

@@ -13,6 +13,7 @@ from approvals.batches.trail import record_about
 from approvals.batches.visibility import require_access
 from approvals.config.active import active
 from approvals.lifecycle import locks
+from approvals.lifecycle.deciding.confirming import require_second_factor, require_typed
 from approvals.lifecycle.deciding.decisions import decider, rejection_reason
 from approvals.lifecycle.refusals import typed_text
 from approvals.models import Action, User
@@ -22,8 +23,7 @@ from approvals.policy.seats import Seat
 from approvals.runtime.clock import database_now
 from approvals.runtime.wake import wake
 from approvals.values.actors import Actor
-from approvals.values.errors import Conflict, Forbidden, Invalid, Refusal
-from approvals.values.money import Money
+from approvals.values.errors import Conflict, Refusal
 from approvals.values.redaction import is_storable
 
 Kind = BatchDecision.Kind
@@ -110,16 +110,10 @@ def _still_open(batch: Batch, by: User, rows: str, digest: str) -> tuple[Shown, 
 
 def _confirmations(terms: Terms, typed_totals: Mapping[str, str], second_factor: bool) -> list[str]:
     for total in terms.totals if "amount" in terms.confirm else ():
-        if not (text := typed_totals.get(total.currency, "").strip()):
-            raise Invalid("amount_required", f"Type the total in {total.currency} to confirm it.")
-        try:
-            typed = Money.parse(text[:100], total.currency)
-        except ValueError as error:
-            raise Invalid("amount_mismatch", f"{error}.") from None
-        if typed.amount != total.amount:
-            raise Invalid("amount_mismatch", f"You typed {typed}, but these rows come to {total}.")
-    if "second_factor" in terms.confirm and not second_factor:
-        raise Forbidden("second_factor_required", "Confirm with your second factor to approve it.")
+        text = typed_totals.get(total.currency, "").strip()
+        missing = f"Type the total in {total.currency} to confirm it."
+        require_typed(text, total, missing=missing, but="these rows come to")
+    require_second_factor(terms.confirm, second_factor)
     return terms.confirm
 
 

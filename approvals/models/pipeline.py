@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from psycopg import Connection, errors
+from psycopg import Connection, abc, errors
 from psycopg.adapt import PyFormat, Transformer
 from psycopg.pq import ExecStatus
 from psycopg.pq.abc import PGconn, PGresult
@@ -20,7 +20,7 @@ Rows = list[tuple[Any, ...]]
 @dataclass
 class _Prepared:
     name: bytes
-    transformer: Transformer
+    transformer: abc.Transformer
     on_server: bool = False
     has_loaders: bool = False
 

@@ -1,6 +1,7 @@
 """A thread's writes are sent in the order that they were staged. This finds who is ahead."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from django.db.models import F, Func, OuterRef, Q, QuerySet, Subquery, TextField, Value
 from django.db.models.lookups import Exact
@@ -69,11 +70,10 @@ def ahead_of(action: Action) -> Ahead:
     # A write that needs no person is not made to wait for one.
     if action.approvals_needed:
         bearing |= Q(state__in=WAITING) | (_FAILED & Q(finished_at__gt=first.created_at))
-    bearing &= Q(place__lt=first.created_at)
-    earlier = writes_beside(action).filter(bearing)
+    earlier: QuerySet[Any] = writes_beside(action).filter(bearing, Q(place__lt=first.created_at))
     # The nearest of each state, however long the thread is.
     nearest = earlier.order_by("state", F("place").desc()).distinct("state").only("state")
-    found = sorted(nearest, key=lambda write: vars(write)["place"], reverse=True)
+    found = sorted(nearest, key=lambda write: write.place, reverse=True)
     return Ahead(
         blocker=next((write for write in found if write.state != State.FAILED), None),
         failed=next((write for write in found if write.state == State.FAILED), None),

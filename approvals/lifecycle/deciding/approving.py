@@ -8,6 +8,7 @@ from approvals.audit.serials import expect_events
 from approvals.lifecycle import locks
 from approvals.lifecycle.context import redefined_at
 from approvals.lifecycle.deciding.bulk_approval import why_not_in_bulk
+from approvals.lifecycle.deciding.confirming import require_second_factor, require_typed
 from approvals.lifecycle.deciding.decisions import decider, open_for_decision
 from approvals.lifecycle.deciding.screen import kept_with_decision, seen_of, shown_detail
 from approvals.lifecycle.enforcement import recheck_siblings
@@ -29,7 +30,6 @@ from approvals.policy.checks import flagged
 from approvals.policy.seats import Seat
 from approvals.policy.warnings import serious, unseen
 from approvals.values.errors import Conflict, Forbidden, Invalid, Refusal
-from approvals.values.money import Money
 from approvals.values.states import State
 
 
@@ -179,14 +179,7 @@ def _heed_warnings(action: Action, screen: dict[str, Any], reason: str) -> None:
 
 def _confirmations(action: Action, typed_amount: str, second_factor: bool) -> list[str]:
     if "amount" in action.confirm and (money := action.money):
-        if not typed_amount.strip():
-            raise Invalid("amount_required", "Type the amount to confirm it.")
-        try:
-            typed = Money.parse(typed_amount[:100], money.currency)
-        except ValueError as error:
-            raise Invalid("amount_mismatch", f"{error}.") from None
-        if typed.amount != money.amount:
-            raise Invalid("amount_mismatch", f"You typed {typed}, but the action is for {money}.")
-    if "second_factor" in action.confirm and not second_factor:
-        raise Forbidden("second_factor_required", "Confirm with your second factor to approve it.")
+        missing = "Type the amount to confirm it."
+        require_typed(typed_amount, money, missing=missing, but="the action is for")
+    require_second_factor(action.confirm, second_factor)
     return list(action.confirm)

@@ -78,8 +78,9 @@ def live(request: HttpRequest, batch_id: str) -> HttpResponse:
         if request.GET.get("version") == standing.version:
             return HttpResponse(status=204)
         # Its links lead to the page, and not to this fragment.
-        request.GET = request.GET.copy()
-        request.GET.pop("version", None)
+        query = request.GET.copy()
+        query.pop("version", None)
+        request.GET = query  # type: ignore[assignment]
         context = _context(request, standing)
     return render(request, "batches/live.html", context)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from django.db.models import Count, F, Q, QuerySet, TextField, Window
-from django.db.models.expressions import Combinable
+from django.db.models.expressions import Expression
 from django.db.models.fields.json import KeyTextTransform, KeyTransform
 from django.db.models.functions import Cast, Coalesce, RowNumber
 from django.http import HttpRequest
@@ -99,7 +99,7 @@ class RowList:
         is_its_own = said != batch.personal.get("case", {}).get("summary")
         return Line(outcome, values, said if is_its_own else "")
 
-    def _causes(self, kind: Kind, cause: Combinable) -> list[Cause]:
+    def _causes(self, kind: Kind, cause: Expression | F) -> list[Cause]:
         group = self.standing.groups[kind]
         if not group.count:
             return []
