@@ -75,9 +75,10 @@ class Submission:
 def _files_in(request: HttpRequest) -> list[tuple[str, list[str]]]:
     """By their digests: another file from the same page is another form."""
     found = []
-    for name, file in sorted(request.FILES.dict().items()):
-        found.append((name, [hashlib.sha256(file.read()).hexdigest()]))
-        file.seek(0)
+    for name in sorted(request.FILES):
+        for file in request.FILES.getlist(name):
+            found.append((name, [hashlib.sha256(file.read()).hexdigest()]))
+            file.seek(0)
     return found
 
 

@@ -106,7 +106,7 @@ class Columns:
 
     def _below(self, steps: tuple[Step, ...], shape: Shape, is_required: bool) -> Iterator[Column]:
         fixed = {one.steps for one in self.tool.fixed}
-        inner: dict[Step, Shape] = {**shape.fields}
+        inner: dict[Step, Shape] = dict(shape.fields.items())
         if shape.types == {"array"}:
             inner = {1: shape.item(0)}
         for step, field in inner.items():

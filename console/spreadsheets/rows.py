@@ -118,7 +118,7 @@ class RowReader:
         if column.steps != self.amount_steps:
             name = column.money.currency or "currency"
             places[:0] = [(*column.steps[:n], name) for n in reversed(range(len(column.steps)))]
-        fixed = {one.steps: one.value for one in self.tool.fixed}
+        fixed: dict[Steps, Any] = {one.steps: one.value for one in self.tool.fixed}
         for given in (values.get(place) or fixed.get(place) for place in places):
             if given and (code := currency_named(str(given))):
                 return code
