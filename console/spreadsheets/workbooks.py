@@ -64,7 +64,7 @@ class _Workbook:
 def _rows(sheet: Any) -> Iterator[Any]:
     # Some programs state a size that leaves rows out.
     sheet.reset_dimensions()
-    return iter(sheet.iter_rows())
+    yield from sheet.iter_rows()
 
 
 _EMPTY = Cell()
