@@ -23,11 +23,13 @@ BENCHMARKS = (
     "memory",
     "batches",
 )
+ONLY_BY_NAME = ("upgrade",)
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.benchmarks", description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(BENCHMARKS)}")
+    names = f"of {', '.join(BENCHMARKS)}; and only if named, {', '.join(ONLY_BY_NAME)}"
+    parser.add_argument("names", nargs="*", metavar="NAME", help=names)
     parser.add_argument("--past", type=int, default=1_000_000, help="actions in the long history")
     parser.add_argument("--recent", type=int, default=100_000, help="actions in the busy month")
     parser.add_argument("--rows", type=int, default=10_000, help="of the larger batch")
@@ -35,7 +37,7 @@ def main():
         "--running-limits", action="store_true", help="batches meet a budget and a daily limit"
     )
     options = parser.parse_args()
-    if unknown := set(options.names) - set(BENCHMARKS):
+    if unknown := set(options.names) - {*BENCHMARKS, *ONLY_BY_NAME}:
         parser.error(f"there is no benchmark named {', '.join(unknown)}")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as after Ctrl-C
     with isolation.own_data_folder() as folder, tempfile.TemporaryDirectory() as logs:
