@@ -34,6 +34,7 @@ from approvals.runtime.wake import redis_client
 from approvals.values.actors import WORKER
 from approvals.values.errors import NotFound, Refusal
 from approvals.values.states import HOLDING, OPEN, UNSENT, WAITING
+from tests.approvals.lifecycle.promises_of_batches import Batches
 from tests.approvals.lifecycle.promises_of_teams import TeamsAndCover
 from tests.factories import World
 from tests.fakes.office import OfficeFake
@@ -75,7 +76,7 @@ picks = st.integers(0, 99)
 amounts = st.sampled_from([1000, 2550, 4000, 7000, 12000])
 
 
-class Promises(TeamsAndCover, RuleBasedStateMachine):
+class Promises(Batches, TeamsAndCover, RuleBasedStateMachine):
     # What all the runs reached, so that a machine that does nothing cannot pass.
     reached = Counter()
 
@@ -197,6 +198,7 @@ class Promises(TeamsAndCover, RuleBasedStateMachine):
         for provider in self.providers if fault else ():
             provider.fault("execute", fault)
         paused = list(Action.objects.filter(paused_at__isnull=False))
+        self.send_batch_rows()
         for action in due_actions().order_by("created_at"):
             self.world.run(action)
         for provider in self.providers:
@@ -306,7 +308,8 @@ class Promises(TeamsAndCover, RuleBasedStateMachine):
         assert all(self.refunded(payment) <= PAID for payment in self.payments)
 
     def postgresql_alone_knows_what_is_due(self, actions):
-        assert all(a.due_at for a in actions.values() if a.is_open and a.state not in WAITING)
+        going = [a for a in actions.values() if a.is_open and a.state not in WAITING]
+        assert all(a.due_at or (a.in_line and a.state == "approved") for a in going)
 
     def every_change_has_its_event(self, actions, events):
         told = {}
@@ -329,7 +332,7 @@ class Promises(TeamsAndCover, RuleBasedStateMachine):
         for action in actions.values():
             if action.amount:
                 assert action.facts["amount_paid"] == PAID
-                lied = bool(action.case["claims"])
+                lied = bool(action.case.get("claims"))
                 assert lied == ("claim_contradicted" in [w["code"] for w in action.warnings])
 
     def everything_comes_to_rest(self):
@@ -338,10 +341,12 @@ class Promises(TeamsAndCover, RuleBasedStateMachine):
         for _ in range(3):
             self.world.pass_time(hours=1)
             sweep()
+            self.tend_batches(steps=None)
             self.work(None)
         self.the_promises_hold()
         stuck = Action.objects.filter(state__in=["approved", "executing"])
         assert all(a.error["code"] == "behind_another" for a in stuck)
+        self.the_log_agrees_about_batches()
         self.the_log_agrees_about_teams_and_cover()
         seal()
         assert verify_log().intact
@@ -363,3 +368,5 @@ def test_the_six_promises_hold_over_random_sequences(transactional_db):
     wanted = {"succeeded", "unknown", "rejected", "superseded", "cancelled", "expired", "asked"}
     assert {f"action.{name}" for name in wanted} | {"pause.ended"} <= set(Promises.reached)
     assert {f"sent with {name}" for name in ("teams", "cover", "confined")} <= set(Promises.reached)
+    of_batches = {"batch.rejected", "batch.stopped", "batch.decision_refused", "sent with a batch"}
+    assert of_batches <= set(Promises.reached)
