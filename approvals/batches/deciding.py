@@ -150,7 +150,8 @@ def _refusable(decision: str, batch_id: str, by: Actor) -> Iterator[None]:
     try:
         yield
     except Refusal as refusal:
-        if refusal.code != "not_found":
+        # Also if it is only hidden from them, though they are told that there is none.
+        if is_storable(batch_id) and (batch := Batch.objects.filter(id=batch_id).first()):
             detail = {"decision": decision, "code": refusal.code}
-            record_about(Batch.objects.get(id=batch_id), "batch.decision_refused", by, detail)
+            record_about(batch, "batch.decision_refused", by, detail)
         raise

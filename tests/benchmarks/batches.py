@@ -78,7 +78,7 @@ def _cost(install, rows):
             for name, running in started.items()
         }
         meter = _Meter(processes | {"the web server": web}, psutil.Process(install.postgres.pid))
-        client = stack.enter_context(_signed_in(install, port))
+        client = stack.enter_context(httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=300))
         _pay(install, client, _WARM_UP_ROWS, meter)
         began, used = time.monotonic(), meter.processor_seconds()
         checked_at = _pay(install, client, rows, meter)
@@ -99,10 +99,12 @@ def _pay(install, client, rows, meter):
     id = reply.raise_for_status().json()["id"]
     meter.until(Batch.objects.filter(id=id, checked_at__isnull=False))
     checked_at = time.monotonic()
+    _sign_in(client, install.person)
     page = client.get(f"/batches/{id}/").raise_for_status().text
     form = dict(re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', page))
     assert client.post(f"/batches/{id}/", data=form | {"decision": "approve"}).is_redirect
     meter.until(Batch.objects.filter(id=id, finished_at__isnull=False))
+    _sign_in(client, install.person)
     client.get(f"/batches/{id}/outcome/", params={"format": "xlsx"}).raise_for_status()
     meter.note_memory()
     assert len(install.arrivals(0)) == rows
@@ -110,11 +112,12 @@ def _pay(install, client, rows, meter):
     return checked_at
 
 
-def _signed_in(install, port):
+def _sign_in(client, person):
+    """Anew after each wait, which on a slow machine outlasts an idle session."""
     session = Client()
-    session.force_login(install.person)
-    cookies = {settings.SESSION_COOKIE_NAME: session.cookies[settings.SESSION_COOKIE_NAME].value}
-    return httpx.Client(base_url=f"http://127.0.0.1:{port}", cookies=cookies, timeout=300)
+    session.force_login(person)
+    name = settings.SESSION_COOKIE_NAME
+    client.cookies = {name: session.cookies[name].value}
 
 
 class _Meter:

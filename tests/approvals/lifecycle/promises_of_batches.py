@@ -8,15 +8,15 @@ from hypothesis import strategies as st
 from hypothesis.stateful import initialize, invariant, rule
 
 from approvals.batches import applying, checking, deciding, sending, tending
-from approvals.batches.receiving import Item, receive
+from approvals.batches.receiving import receive
 from approvals.compliance.report import controls_report
 from approvals.models import Action, Event
 from approvals.models.batches import Batch, BatchRow
-from tests.approvals.batches.sending import CASE, form_of
+from tests.approvals.batches.sending import CASE, form_of, refund_item
 from tests.approvals.compliance.test_controls import ALL_TIME
 
 picks = st.integers(0, 99)
-people = st.sampled_from(["senior", "owner", "analyst", "analyst2", "admin"])
+PEOPLE = ["senior", "owner", "analyst", "analyst2", "admin"]
 
 
 class Batches:
@@ -24,6 +24,19 @@ class Batches:
         super().__init__()
         # Pages as they were when somebody opened them, however long ago.
         self.batch_pages = []
+        self.batch_items = {}
+
+    def item_for(self, row):
+        """Most are for a new customer. One with a history gets a warning, and is never clean."""
+        if row not in self.batch_items:
+            payment = list(self.payments)[row // 5 % 4]
+            if row % 5:
+                provider = self.providers[row % 2]
+                payment = self.world.payment(self.paid, at=provider)
+                self.payments[payment] = provider
+            amount = (500, 1500, 3500)[row % 3]
+            self.batch_items[row] = refund_item(self.world, payment, amount, key=f"row-{row}")
+        return self.batch_items[row]
 
     @initialize(rows=st.lists(picks, min_size=3, max_size=4, unique=True))
     def start_with_a_batch(self, rows):
@@ -36,15 +49,7 @@ class Batches:
         caller = self.world.caller
         if by_a_person:
             caller = replace(caller, key=None, person=self.world.senior)
-        payments = list(self.payments)
-        items = [
-            Item(
-                f"row-{row}",
-                {"transaction_id": payments[row % len(payments)], "amount": 1500 + row}
-                | {"currency": "USD", "reason": "duplicate"},
-            )
-            for row in rows
-        ]
+        items = [self.item_for(row) for row in rows]
         with self.trying():
             key = f"batch-{rows}"
             receive(caller, idempotency_key=key, tool="refund_payment", case=CASE, items=items)
@@ -66,19 +71,35 @@ class Batches:
                 self.batch_pages.append((batch.id, form_of(batch)))
         tending.wake_batches()
 
-    @rule(page=picks, who=people, verb=st.sampled_from([*["approve"] * 4, "reject", "stop"]))
+    @rule(
+        page=picks,
+        who=st.sampled_from(PEOPLE),
+        verb=st.sampled_from([*["approve"] * 4, "reject", "stop"]),
+    )
     def decide_a_batch(self, page, who, verb):
-        if not self.batch_pages:
-            return
-        batch_id, form = self.batch_pages[-1 - page % min(3, len(self.batch_pages))]
+        if pages := self.batch_pages[-3:]:
+            self.decide_on(pages[page % len(pages)], who, verb)
+        if page % 4 < 3:
+            self.tend_batches(steps=None)
+
+    def decide_on(self, page, who, verb):
+        batch_id, form = page
         by = getattr(self.world, who)
         with self.trying():
             if verb == "stop":
                 deciding.stop(batch_id, by=by)
             else:
                 getattr(deciding, verb)(batch_id, by=by, reason="Checked.", **form)
-        if page % 4 < 3:
-            self.tend_batches(steps=None)
+
+    @rule(rows=st.lists(picks, min_size=2, max_size=3), order=st.permutations(PEOPLE), last=picks)
+    def everyone_decides_a_new_batch(self, rows, order, last):
+        """All on the same page, before a worker has applied any of it."""
+        self.send_batch(rows, by_a_person=last % 2)
+        self.tend_batches(steps=None)
+        for who in order if self.batch_pages else ():
+            self.decide_on(self.batch_pages[-1], who, "reject" if last % 4 == 3 else "approve")
+        self.tend_batches(steps=None)
+        self.work(None)
 
     def send_batch_rows(self):
         for id in Batch.objects.filter(finished_at=None).values_list("id", flat=True):

@@ -79,6 +79,7 @@ amounts = st.sampled_from([1000, 2550, 4000, 7000, 12000])
 class Promises(Batches, TeamsAndCover, RuleBasedStateMachine):
     # What all the runs reached, so that a machine that does nothing cannot pass.
     reached = Counter()
+    paid = PAID
 
     def __init__(self):
         super().__init__()
@@ -135,7 +136,7 @@ class Promises(Batches, TeamsAndCover, RuleBasedStateMachine):
 
     @rule(who=picks, payment=picks, amount=amounts, tag=st.booleans(), approve=st.booleans())
     def stage(self, who, payment, amount, tag, approve):
-        target = list(self.payments)[payment % len(self.payments)]
+        target = list(self.payments)[payment % 4]
         tool, arguments = "tag_transaction", {"tag": str(amount)}
         if not (tag and approve):
             tool = "refund_payment"
