@@ -10,6 +10,7 @@ from django.db.models.functions import Now
 from approvals.access.agents import create_agent
 from approvals.access.people import add_person
 from approvals.audit.live import verify_log
+from approvals.config.loading import ConfigError
 from approvals.controls import configuration
 from approvals.models import Action, Attempt, Event
 from approvals.models.events import Unsealed
@@ -69,7 +70,7 @@ def set_up(providers):
         threshold=f"{TWO_APPROVALS_OVER / 100:.2f}",
     )
     text += "".join(providers[name].configuration() for name in UPSTREAMS)
-    configuration.apply(text, by=SHELL, file_name="secondkey.toml")
+    _apply(text)
     for name in REVIEWERS:
         add_person(name, roles=["analyst"], password=PASSWORD, by=None)
     grants = ["refund_payment", *(upstream.tool for upstream in UPSTREAMS.values())]
@@ -77,6 +78,16 @@ def set_up(providers):
     # Its connections would not outlive the first restart of PostgreSQL.
     schema.disconnect()
     return key
+
+
+def _apply(text, tries=3):
+    """On a busy machine, the first listing of the MCP server's tools outlasts the short timeout."""
+    try:
+        configuration.apply(text, by=SHELL, file_name="secondkey.toml")
+    except ConfigError:
+        if tries == 1:
+            raise
+        _apply(text, tries - 1)
 
 
 def open_actions():
