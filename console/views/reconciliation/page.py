@@ -10,6 +10,7 @@ from approvals.config.active import active
 from approvals.models.reconciliation import UNEXPLAINED, Finding, Reconciliation
 from approvals.policy.visibility import visible_to
 from approvals.reconciliation import findings, runs
+from approvals.reconciliation.comparison import PERIOD
 from approvals.values.errors import Invalid, Refusal
 from console.access import is_htmx, leave_for, person, roles
 from console.paging import page_of
@@ -43,7 +44,7 @@ def index(request: HttpRequest) -> HttpResponse:
         "some_are_hidden": bool(visible),
         "compared": any(run and run.result == run.Result.COMPARED for run in full_runs),
         "before_set_up": 0 if closed else findings.before_set_up().count(),
-        "days": runs.PERIOD.days,
+        "days": PERIOD.days,
         "page": page_of(shown.select_related("explanation__personal"), request, ["-id"], size=25),
     }
     return render(request, "reconciliation/index.html", context)

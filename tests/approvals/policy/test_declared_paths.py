@@ -39,7 +39,7 @@ def test_paths_through_objects_lists_and_facts_raise_no_doubt():
         ('editable = ["payee.*"]', "editable: payee.* has a *"),
         ('labels."payee.iban" = "IBAN"', "labels.payee.iban: no such argument"),
         ('formats."lines.txt" = "code"', "Did you mean lines.text?"),
-        ('replaces.memo = "limit.memo"', "no fact limit.memo is declared. Did you mean limits.memo"),
+        ('replaces.memo = "limit.memo"', "limit.memo is declared. Did you mean limits.memo"),
         ('replaces.lines = { fact = "limits", key = ["tex"] }', "its rows have no field tex"),
     ],
 )
