@@ -7,6 +7,8 @@ from django.db import DatabaseError, IntegrityError, OperationalError, connectio
 from approvals.audit.record import record
 from approvals.audit.serials import expect_events
 from approvals.lifecycle import locks
+from approvals.lifecycle.deciding.approving import approve
+from approvals.lifecycle.sending.execution import run
 from approvals.models import Customer
 from approvals.models.statements import Query
 from approvals.models.trips import execute, few_trips, queue, send_queued
@@ -103,3 +105,20 @@ def test_a_serial_that_was_drawn_before_a_lock_is_not_used_after_it(lock):
             ((meanwhile,),) = other.execute("SELECT nextval('approvals_event_id_seq')")
         lock()
         assert record("test.happened", actor=SHELL).pk > meanwhile
+
+
+def test_a_refund_takes_at_most_25_round_trips(world):
+    payment, trips = world.payment(), []
+    world.paid_refund()
+
+    def count(execute, sql, *rest):
+        trips.append(sql)
+        return execute(sql, *rest)
+
+    with connection.execute_wrapper(count):
+        action = world.refund(payment)
+        approve(action.id, by=world.analyst, digest=action.digest)
+        run(action.id)
+    assert world.fresh(action).state == "succeeded"
+    assert sum(sql.endswith("COMMIT") for sql in trips) == 6
+    assert len(trips) <= 25

@@ -36,4 +36,4 @@ def measure(install):
 
     with install.worker(), install.running("scheduler", greeting="Scheduling"):
         ours, bare = in_turns(100, to_provider, bare_hop)
-    yield Ratio("Approval to provider, against a Celery hop", ours, bare, "ms", at_most=10)
+    yield Ratio("Approval to provider, against a Celery hop", ours, bare, "ms", at_most=5)
