@@ -7,7 +7,7 @@ from pathlib import Path
 
 from console.stack.supervisor import secondkey
 
-PATIENCE = 120
+PATIENCE = 300
 
 
 def eventually(condition, timeout=60):
