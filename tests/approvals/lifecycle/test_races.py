@@ -15,6 +15,7 @@ from approvals.lifecycle.asking import staging
 from approvals.lifecycle.deciding import amending, approving, decisions
 from approvals.lifecycle.sending import leases
 from approvals.models import Action, Event
+from approvals.models.statements import ModelQuery
 from approvals.values.errors import Refusal
 
 both_ways = pytest.mark.parametrize("locked", [True, False], ids=["locked", "control"])
@@ -74,7 +75,7 @@ def without(monkeypatch, lock):
         "key_lock": lambda _: f"nobody else's {next(numbers)}",
         "take": lambda _: None,
         "begin_exclusive_change": locks.begin_change,
-        "lock_action": lambda id: Action.objects.select_related("personal", "agent").get(id=id),
+        "_LOCKED_ACTION": ModelQuery(Action, "WHERE own.id = $1"),
     }
     monkeypatch.setattr(locks, lock, stand_ins[lock])
 
@@ -165,7 +166,7 @@ def test_the_last_of_an_approvers_limit(world, race, monkeypatch, locked, limit,
         without(monkeypatch, "take")
 
     outcomes = race(
-        lambda: world.approve(one), lambda: world.approve(other), after=(approving, "why_not")
+        lambda: world.approve(one), lambda: world.approve(other), after=(approving, "_take_seat")
     )
 
     assert outcomes == ("ok", refusal if locked else "ok")
@@ -176,12 +177,12 @@ def test_the_two_approvals_of_one_action(world, race, monkeypatch, locked):
     world.configure('[[rules]]\nname = "Two"\napprovals = 2')
     action = world.refund()
     if not locked:
-        without(monkeypatch, "lock_action")
+        without(monkeypatch, "_LOCKED_ACTION")
 
     race(
         lambda: world.approve(action),
         lambda: world.approve(action, by=world.analyst2),
-        after=(approving, "why_not"),
+        after=(approving, "_take_seat"),
     )
 
     assert world.fresh(action).state == ("approved" if locked else "pending")
@@ -191,7 +192,7 @@ def test_the_two_approvals_of_one_action(world, race, monkeypatch, locked):
 def test_two_rejections_of_one_action(world, race, monkeypatch, locked):
     action = world.refund()
     if not locked:
-        without(monkeypatch, "lock_action")
+        without(monkeypatch, "_LOCKED_ACTION")
 
     def reject():
         world.reject(action)
@@ -218,7 +219,7 @@ def test_an_approval_that_lands_while_an_amendment_reads_its_facts_wins(world, r
 def test_one_task_delivered_to_two_workers(world, race, monkeypatch, locked):
     action = world.approve(world.refund())
     if not locked:
-        without(monkeypatch, "lock_action")
+        without(monkeypatch, "_LOCKED_ACTION")
 
     def run():
         world.run(action)
