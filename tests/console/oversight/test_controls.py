@@ -184,6 +184,7 @@ def test_every_key_of_a_rule_changes_its_words():
         **{"tools": "t", "agents": "a", "over": {"USD": "1"}, "when": "true", "deny": "No"},
         **{"approvals": 2, "role": "senior", "queue": "q", "confirm": "amount", "bulk": True},
         **{"expires_after": "1h", "escalate_after": "1h", "hold": "1h", "require_evidence": True},
+        **{"warn": "Look", "teams": ["risk"], "separate_taker": True},
     }
     assert {"name", *settings} == set(Rule.model_fields)
     plain = {"name": "Rule", "approvals": 1}
