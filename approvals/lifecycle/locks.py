@@ -16,7 +16,7 @@ from approvals.config.resolved import Config
 from approvals.models import Action, Pause
 from approvals.models.statements import ModelQuery, Query, Soon
 from approvals.models.trips import queue
-from approvals.values.errors import NotFound
+from approvals.values.errors import no_such_action
 from approvals.values.redaction import is_storable
 
 _IN_FORCE = "hashtextextended('secondkey.controls', 0)"
@@ -101,10 +101,6 @@ def lock_actions(ids: list[str]) -> list[Action]:
     """Locked in the order of their ids, so that two callers cannot deadlock. Newest first."""
     forget_serials()
     return sorted(_LOCKED_ACTIONS(ids).rows, key=lambda action: action.created_at, reverse=True)
-
-
-def no_such_action() -> NotFound:
-    return NotFound("not_found", "There is no such action. Check its id.")
 
 
 def _queue_lock(action_id: str) -> Soon[Action]:

@@ -15,7 +15,7 @@ from approvals.config.team_tables import queue_key
 from approvals.models import Action, Role, User
 from approvals.models.trips import execute
 from approvals.policy.seats import Seat, seats_of
-from approvals.values.errors import Forbidden, NotFound
+from approvals.values.errors import Forbidden, no_such_action
 from approvals.values.teams import in_words
 
 # One seek in the index for each name, however many actions there are.
@@ -78,7 +78,7 @@ def require_access(person: User, action: Action, config: Config | None = None) -
     if seat := seat_in(person, action.queue, config := config or active()):
         return seat
     if not may_see(person, action.queue, config):
-        raise NotFound("not_found", "There is no such action. Check its id.")
+        raise no_such_action()
     raise outside_queue(action.queue, config)
 
 

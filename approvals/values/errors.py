@@ -47,3 +47,8 @@ class Busy(Refusal):
 
 class BadKey(Exception):
     """In a configuration: the key that is wrong, below its table, and the fix."""
+
+
+def no_such_action() -> NotFound:
+    """One answer for an action that does not exist and for one that is hidden."""
+    return NotFound("not_found", "There is no such action. Check its id.")

@@ -16,7 +16,7 @@ from approvals.models.agents import CONSOLE
 from approvals.models.decisions import on_request
 from approvals.policy.duplicates import request_of
 from approvals.policy.menu import Caller, visible_actions
-from approvals.values.errors import Conflict, Refusal
+from approvals.values.errors import Conflict, Refusal, no_such_action
 from approvals.values.redaction import is_storable
 from approvals.values.states import UNSENT, State
 
@@ -25,7 +25,7 @@ def find(caller: Caller, action_id: str) -> Action:
     actions = visible_actions(caller).select_related("personal")
     action = actions.filter(id=action_id.strip()).first() if is_storable(action_id) else None
     if action is None:
-        raise locks.no_such_action()
+        raise no_such_action()
     return action
 
 

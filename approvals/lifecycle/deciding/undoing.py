@@ -15,7 +15,7 @@ from approvals.models import Action, User
 from approvals.providers import calling
 from approvals.tools.arguments import normalise
 from approvals.tools.definition import Tool
-from approvals.values.errors import Conflict
+from approvals.values.errors import Conflict, no_such_action
 from approvals.values.states import HOLDING, State
 
 
@@ -23,7 +23,7 @@ def undo(action_id: str, *, by: User) -> Action:
     with refusable("undo", action_id, by):
         original = Action.objects.select_related("agent").filter(id=action_id).first()
         if original is None:
-            raise locks.no_such_action()
+            raise no_such_action()
         by = decider(by)
         config = active()
         original = in_force_through(original, undos_of(original)) or original

@@ -17,7 +17,7 @@ from approvals.lifecycle.sending.leases import Lease, lease_for
 from approvals.models import Action, Attempt, User
 from approvals.models.statements import change
 from approvals.providers.calling import provider_words
-from approvals.values.errors import Conflict, Forbidden, Invalid
+from approvals.values.errors import Conflict, Forbidden, Invalid, no_such_action
 from approvals.values.states import State
 
 MAX_REFERENCE_LENGTH = 255
@@ -121,7 +121,7 @@ def _typed(text: str, name: str, missing: str, most: int) -> str:
 def _found(action_id: str) -> Action:
     if action := Action.objects.select_related("personal").filter(id=action_id).first():
         return action
-    raise locks.no_such_action()
+    raise no_such_action()
 
 
 def _not_free(action: Action) -> Conflict:

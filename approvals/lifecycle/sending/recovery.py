@@ -19,7 +19,7 @@ from approvals.models import Action, Attempt, Attention, Remark, Role, User
 from approvals.models.statements import change
 from approvals.providers.calling import provider, unavailable
 from approvals.values.actors import WORKER, Actor
-from approvals.values.errors import Busy, Conflict, Forbidden
+from approvals.values.errors import Busy, Conflict, Forbidden, no_such_action
 from approvals.values.states import State
 
 MAY_HAVE_GONE_OUT = (State.UNKNOWN, State.SUBMITTED, State.SUCCEEDED, State.FAILED)
@@ -125,7 +125,7 @@ def _look_up(action_id: str, by: Actor) -> tuple[Action, Outcome | None]:
     for _ in range(_RACES):
         before = Action.objects.select_related("personal").filter(id=action_id).first()
         if before is None:
-            raise locks.no_such_action()
+            raise no_such_action()
         if before.state not in MAY_HAVE_GONE_OUT:
             return before, None
         found = _ask_provider(before, by)
