@@ -13,6 +13,7 @@ from tests.harness import isolation
 BENCHMARKS = (
     "service",
     "staging",
+    "mcp_read",
     "latency",
     "history",
     "busy",

@@ -6,12 +6,13 @@ import re
 import time
 
 
-def message(method, path, key, body=None, idempotency_key=""):
+def message(method, path, key, body=None, idempotency_key="", headers=None):
     content = json.dumps(body).encode() if body else b""
+    more = "".join(f"{name}: {value}\r\n" for name, value in (headers or {}).items())
     return (
-        f"{method} {path} HTTP/1.1\r\nHost: 127.0.0.1\r\nAuthorization: Bearer {key}\r\n"
+        f"{method} {path} HTTP/1.1\r\nHost: 127.0.0.1:80\r\nAuthorization: Bearer {key}\r\n"
         f"Idempotency-Key: {idempotency_key}\r\nContent-Type: application/json\r\n"
-        f"Content-Length: {len(content)}\r\n\r\n"
+        f"Content-Length: {len(content)}\r\n{more}\r\n"
     ).encode() + content
 
 
@@ -20,6 +21,7 @@ async def exchange(reader, writer, request, expected):
     head = await reader.readuntil(b"\r\n\r\n")
     body = await reader.readexactly(int(re.search(rb"content-length: (\d+)", head, re.I)[1]))
     assert int(head[9:12]) == expected, body
+    return body
 
 
 def posts_per_second(install, port, path="/api/v1/actions", connections=16, seconds=3):
