@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from itertools import pairwise
 from math import ceil, floor
@@ -113,8 +113,11 @@ class Tallies:
 
     def _read(self, series: Iterable[str], blocks: list[Block]) -> None:
         columns = [[block[column] for block in blocks] for column in range(len(Block._fields))]
+        # PostgreSQL expects few rows and would sort them, which takes three times as long.
+        execute("SET LOCAL enable_sort = off")
         for row in execute(_FROM_TALLIES, *columns, list(series), self._hidden):
             self._add(*row)
+        execute("SET LOCAL enable_sort TO DEFAULT")
 
     def _add(self, series: str, slot: int, key: list[str], count: int, amount: int) -> None:
         self._counts[series, slot][tuple(key)] += count
@@ -122,12 +125,23 @@ class Tallies:
             self._amounts[tuple(key)] += int(amount)
 
 
-def _blocks(slot: int, start: int, end: int) -> Iterator[Block]:
-    """The fewest that cover these quarter-hours."""
-    while start < end:
-        span = max(span for span in SPANS if start % span == 0 and start + span <= end)
-        yield Block(slot, span, start)
-        start += span
+def _blocks(slot: int, start: int, end: int) -> list[Block]:
+    """Few that come to these quarter-hours. Seven days may be read as eight, less one."""
+
+    def between(span: int, since: int, until: int) -> list[Block]:
+        sign = 1 if since < until else -1
+        return [Block(slot, span, it, sign) for it in range(*sorted((since, until)), span)]
+
+    ways: list[list[Block]] = []
+    ends: list[Block] = []
+    for span, wider in pairwise(SPANS):
+        # Over a longer stretch, wider blocks are always fewer.
+        if end - start < 2 * wider:
+            ways.append(ends + between(span, start, end))
+        first, last = (round(edge / wider) * wider for edge in (start, end))
+        ends += between(span, start, first) + between(span, last, end)
+        start, end = first, last
+    return min([*ways, ends + between(SPANS[-1], start, end)], key=len)
 
 
 def _at_rank(counts: Counter[int], rank: int) -> tuple[int, int]:
