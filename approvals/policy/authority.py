@@ -14,7 +14,7 @@ from approvals.models.people import DECIDING_ROLES
 from approvals.models.statements import ModelQuery, Query, Soon
 from approvals.policy.quorum import Quorum, teams_counted
 from approvals.policy.seats import Seat, seats_by_person
-from approvals.policy.usage import DAY, Usage, counted
+from approvals.policy.usage import DAY, Usage, counted, in_the_day_up_to
 from approvals.policy.visibility import is_member, outside_queue
 from approvals.values.errors import Conflict, Forbidden, Refusal
 from approvals.values.money import Money
@@ -240,22 +240,24 @@ class Panel:
         return None
 
     def _was_over(self, person: User, approval: Approval, action: Action) -> Refusal | None:
-        limits = self.limits_for(person)
-        if limits == Limits(None, None):
-            return None
-        lately = Q(given_at__gt=approval.given_at - DAY)
-        here = Q(action__target=action.target, action__customer=action.customer_id)
-        wanted = {} if action.incoming else {"over_daily_limit": (limits.per_day, lately)}
-        if action.target:
-            wanted["over_limit"] = (limits.per_action, here & (lately | Q(action__state__in=OPEN)))
-        up_to_it = counted(person).filter(
-            id__lte=approval.pk, action__currency=action.currency, action__incoming=action.incoming
-        )
-        for code, (most, which) in wanted.items():
-            if most is not None:
-                total = up_to_it.filter(which).aggregate(sum=Sum("action__amount", default=0))
-                if total["sum"] > most.get(action.currency, 0):
-                    return Forbidden(code, "With your earlier approvals, it is over your limit.")
+        limits, currency = self.limits_for(person), action.currency
+        over = "With your earlier approvals, it is over your limit."
+        if limits.per_day is not None and not action.incoming:
+            used = in_the_day_up_to(approval, person, currency)
+            if used > limits.per_day.get(currency, 0):
+                return Forbidden("over_daily_limit", over)
+        if limits.per_action is not None and action.target:
+            on_target = counted(person).filter(
+                Q(given_at__gt=approval.given_at - DAY) | Q(action__state__in=OPEN),
+                id__lte=approval.pk,
+                action__target=action.target,
+                action__customer=action.customer_id,
+                action__currency=currency,
+                action__incoming=action.incoming,
+            )
+            total = on_target.aggregate(sum=Sum("action__amount", default=0))
+            if total["sum"] > limits.per_action.get(currency, 0):
+                return Forbidden("over_limit", over)
         return None
 
     def _over_running_limits(self, person: User, action: Action) -> Refusal | None:

@@ -24,6 +24,12 @@ def counted(*people: User) -> QuerySet[Approval]:
     return Approval.objects.filter(involving(*people), voided_at=None, action__state__in=HOLDING)
 
 
+def in_the_day_up_to(approval: Approval, person: User, currency: str) -> int:
+    paid_out = counted(person).filter(action__currency=currency, action__incoming=False)
+    lately = paid_out.filter(id__lte=approval.pk, given_at__gt=approval.given_at - DAY)
+    return int(lately.aggregate(sum=Sum("action__amount", default=0))["sum"])
+
+
 @dataclass
 class Usage:
     people: Collection[User]
