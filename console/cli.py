@@ -10,6 +10,7 @@ from contextlib import ExitStack
 from importlib.metadata import version
 
 import django
+from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line, get_commands
 from django.db import connections
@@ -26,6 +27,9 @@ SELF_CONTAINED = {"help", "makemigrations", "audit verify", "config check"}
 WITHOUT_SERVERS = {"check", "audit key", "up", "demo"}
 # These deal with the tables themselves.
 WITHOUT_TABLES = {"migrate", "showmigrations", "sqlmigrate", "dbshell", "restore"}
+# These serve no page, and are most of what runs. They do without the apps that only pages use.
+WITHOUT_PAGES = {"worker", "scheduler"}
+ONLY_FOR_PAGES = {"ninja", "allauth.socialaccount.providers.openid_connect"}
 # Inherited commands that change or export records with no audit event, and what to use.
 UNRECORDED = {
     "changepassword": "secondkey user password",
@@ -56,6 +60,12 @@ def collect_garbage_less_often() -> None:
     atexit.register(gc.freeze)
 
 
+def set_up_django(names: set[str]) -> None:
+    if names & WITHOUT_PAGES:
+        settings.INSTALLED_APPS = [it for it in settings.INSTALLED_APPS if it not in ONLY_FOR_PAGES]
+    django.setup()
+
+
 def run(arguments: list[str]) -> None:
     if arguments in (["--version"], ["version"]):
         print(version("secondkey"))  # Django would give its own
@@ -70,7 +80,7 @@ def run(arguments: list[str]) -> None:
     if not self_contained:
         folder.generate_secrets()
         demo_folder.load_secrets(folder)
-    django.setup()
+    set_up_django(names)
     for name in UNRECORDED:
         get_commands().pop(name, None)  # Django keeps this one table, and `help` lists it
     logging.captureWarnings(True)

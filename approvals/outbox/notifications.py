@@ -1,44 +1,27 @@
-"""Email and chat, through Apprise.
+"""What a notification by email or chat says.
 
 A message is made only of what the server knows: the tool, the amount, the agent's name and the
 queue. Even an action's title may quote what an agent wrote, so it stays behind the sign-in.
 """
 
-import logging
-import re
 from collections import Counter
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
-import apprise.apprise
-from apprise import Apprise, AppriseAsset, NotifyFormat, NotifyType
 from django.conf import settings as site
-from django.db import connection
 from django.template.defaultfilters import pluralize
 
-from approvals.config.delivery_tables import NotificationSettings
 from approvals.models import Action, Drift
 from approvals.models.batches import Batch
 from approvals.models.outbox import Delivery
 from approvals.models.proposals import ConfigProposal
 from approvals.models.reconciliation import UNEXPLAINED, Finding
-from approvals.outbox.receivers import MAX_RECEIVERS_AT_ONCE, Undelivered, secret
-from approvals.outbox.recipients import Recipients
 from approvals.policy.checks import Result, flagged
-from approvals.values.redaction import REDACTED, excerpt, redact_text
 from approvals.values.states import OPEN, WAITING, State
 
 LISTED_IN_A_DIGEST = 10
 
 About = Action | Batch | None
-
-# Apprise logs a URL that it cannot read, credentials and all. Failures are logged by the outbox.
-logging.getLogger("apprise").propagate = False
-# A mail server's reply is told only at this level.
-logging.getLogger("apprise").setLevel(logging.DEBUG)
-# It sends from one pool, with a few threads and no setting. Channels that hang would fill them.
-apprise.apprise._shared_executor = ThreadPoolExecutor(MAX_RECEIVERS_AT_ONCE, "apprise")
 
 
 class News(NamedTuple):
@@ -94,38 +77,6 @@ def still_true(delivery: Delivery) -> bool:
     return delivery.action is None or delivery.action.state in NEWS[delivery.event].true_in
 
 
-def send(settings: NotificationSettings, deliveries: Sequence[Delivery]) -> None:
-    asset = AppriseAsset(
-        app_id="Secondkey",
-        app_desc="Secondkey",
-        app_url=site.PUBLIC_URL,
-        http_redirects=False,
-        image_url_mask="",
-        image_url_logo="",
-    )
-    url = secret(settings.url_env)
-    service = Apprise.instantiate(url, asset=asset)
-    if service is None:
-        raise Undelivered(f"{settings.url_env} does not hold an Apprise URL.", down=True)
-    timeout = settings.timeout.total_seconds()
-    service.socket_connect_timeout = service.socket_read_timeout = timeout
-    recipients = Recipients(service, deliveries[0].reached)
-    title, body = compose(deliveries)
-    urgent = any(NEWS[each.event].urgent for each in deliveries if not each.is_test)
-    tone = NotifyType.WARNING if urgent else NotifyType.INFO
-    # A slow receiver must not hold one of the pool's connections.
-    connection.close()
-    with Apprise([service], asset=asset).notify(
-        body, title, tone, NotifyFormat.TEXT, timeout=timeout, log_level=logging.DEBUG
-    ) as result:
-        if not result:
-            log = list(result.logs())
-            warnings = (it.message for it in log if it.level in ("WARNING", "ERROR", "CRITICAL"))
-            said = _without_secrets(next(warnings, "It was not accepted."), url)
-            problem = recipients.mail_problem(it.message for it in log) or said
-            raise Undelivered(problem, down=not recipients.reached, reached=recipients.reached)
-
-
 def compose(deliveries: Sequence[Delivery]) -> tuple[str, str]:
     """The title and the body."""
     told = [
@@ -144,14 +95,6 @@ def compose(deliveries: Sequence[Delivery]) -> tuple[str, str]:
     if isinstance(action, Action) and action.queue:
         lines.append(f"Queue: {' '.join(action.queue.split())}")
     return f"{news.headline}: {_what(news, action)}", "\n".join([*lines, "", _link(news, action)])
-
-
-def _without_secrets(said: str, url: str) -> str:
-    """Any longer part of the URL may be a token."""
-    said = redact_text(said)
-    for part in re.findall(r"[^/:@?&=,]{6,}", url.partition("://")[2]):
-        said = said.replace(part, REDACTED)
-    return excerpt(said, 200)
 
 
 def _digest(told: list[tuple[News, About]]) -> tuple[str, str]:

@@ -7,7 +7,7 @@ from datetime import timedelta
 from functools import partial
 
 from approvals.config.active import active
-from approvals.config.delivery_tables import WebhookSettings
+from approvals.config.delivery_tables import NotificationSettings, WebhookSettings
 from approvals.config.resolved import Config
 from approvals.models.outbox import Delivery, Receiver
 from approvals.outbox import digests, notifications, receivers, results, webhooks
@@ -40,9 +40,15 @@ def serve(receiver: Receiver, ends: float) -> None:
         elif stale := [each for each in due if not notifications.still_true(each)]:
             results.skip(stale)
         elif message := digests.next_message(receiver, settings, due):
-            rest = _attempt(receiver, message, partial(notifications.send, settings, message))
+            rest = _attempt(receiver, message, partial(_notify, settings, message))
             digests.count_sent(receiver, settings, message)
     receivers.release(receiver, rest)
+
+
+def _notify(settings: NotificationSettings, message: Sequence[Delivery]) -> None:
+    from approvals.outbox import channels  # late, since Apprise is large and few processes use it
+
+    channels.send(settings, message)
 
 
 def _wanted(settings: Settings | None, delivery: Delivery, config: Config) -> bool:

@@ -11,8 +11,6 @@ from functools import cache
 from tempfile import TemporaryDirectory
 from typing import IO, Any
 
-from xlsxwriter import Workbook
-
 from approvals.audit.exports.tables import Cell, Row
 
 Columns = Mapping[str, int]
@@ -50,6 +48,8 @@ def json_line(value: Mapping[str, Any]) -> bytes:
 
 
 def write_xlsx(file: IO[bytes], columns: Columns, rows: Iterable[Row]) -> None:
+    from xlsxwriter import Workbook  # late, since every worker loads this module
+
     with TemporaryDirectory() as scratch:
         book = Workbook(file, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
         style = cache(lambda pattern: book.add_format({"num_format": pattern}))
@@ -62,7 +62,7 @@ def write_xlsx(file: IO[bytes], columns: Columns, rows: Iterable[Row]) -> None:
         book.close()
 
 
-def _add_sheet(book: Workbook, columns: Columns) -> Any:
+def _add_sheet(book: Any, columns: Columns) -> Any:
     sheet = book.add_worksheet()
     for column, width in enumerate(columns.values()):
         sheet.set_column(column, column, width)

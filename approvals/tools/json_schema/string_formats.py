@@ -4,8 +4,6 @@ import re
 from collections.abc import Callable
 from functools import cache
 
-import jsonschema_rs
-
 # Each with an example, for the error that asks for it.
 EXAMPLES = {
     "date-time": "2026-03-31T14:30:00Z",
@@ -50,6 +48,8 @@ def conforms(text: str, name: str) -> bool:
 
 @cache
 def _checker(name: str) -> Callable[[str], bool]:
+    import jsonschema_rs  # late, since it is large and many schemas name no format
+
     return jsonschema_rs.Draft202012Validator(
         {"format": name},
         validate_formats=True,
