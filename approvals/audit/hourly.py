@@ -56,13 +56,17 @@ def _verify_since(start: Progress, earlier: Sequence[TreeHead]) -> Verdict:
     with connection.cursor() as cursor:
         # With these, PostgreSQL may choose to read a whole table to join a few new rows to it.
         cursor.execute("SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off")
+        # Nor may it walk a whole index to give a cursor's first rows sooner: all of them are read.
+        cursor.execute("SET LOCAL cursor_tuple_fraction = 1")
     notes = last_checkpoints()
     heads = tree_checks.signed_heads(notes)
     contents = Contents(notes)
     if head := heads.get(start.head.log):
         tree_checks.check_tree(head, contents, start=start.tree())
     tree_checks.check_only_appended(earlier, heads)
-    tree_checks.check_nothing_added(list(heads), Q(id__gt=start.serial) | Q(at__gte=start.at))
+    # Apart, so that each is one range of an index.
+    for recent in (Q(id__gt=start.serial), Q(at__gte=start.at)):
+        tree_checks.check_nothing_added(list(heads), recent)
     contents.finish()
     new = Event.objects.filter(leaf__log=start.head.log, leaf__index__gte=start.head.size)
     subjects = set(new.values_list("action_id", "type", "target"))

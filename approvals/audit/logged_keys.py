@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from approvals.audit.record import STAGED
+from approvals.audit.subjects import among
 from approvals.models import Action, Event
 from approvals.policy.duplicates import request_of
 
@@ -12,7 +13,7 @@ def keys_of(actions: Iterable[Action]) -> dict[str, str]:
     kept = {a.id: a.personal_part.idempotency_key for a in actions if a.personal_part}
     logged: dict[str, str] = {}
     if first_ids := {request_of(id) for id, key in kept.items() if key is None}:
-        events = Event.objects.filter(type=STAGED, action_id__in=first_ids)
+        events = Event.objects.filter(among("action_id", first_ids), type=STAGED)
         for event in events.select_related("personal"):
             logged[event.action_id] = event.personal_detail.get("idempotency_key", "")
     keys = {id: key or logged.get(request_of(id)) for id, key in kept.items()}

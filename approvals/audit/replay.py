@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from approvals.audit.snapshot import CHUNK
+from approvals.audit.subjects import among
 from approvals.models import Event, Remark
 from approvals.values.states import DONE, State
 
@@ -113,8 +114,10 @@ class Replayed:
 
 def replay(action_ids: Collection[str]) -> dict[str, Replayed]:
     """By id, those of these actions whose staging is in the log."""
-    events = Event.objects.filter(action_id__in=action_ids, type__startswith="action.")
-    parts = events.order_by("id").values_list("action_id", "canonical", "personal__canonical")
+    events = Event.objects.filter(among("action_id", action_ids), type__startswith="action.")
+    # By id alone, PostgreSQL may walk the whole log to save itself the sorting.
+    in_order = events.order_by("action_id", "id")
+    parts = in_order.values_list("action_id", "canonical", "personal__canonical")
     replayed: dict[str, Replayed] = {}
     for id, permanent, private in parts.iterator(CHUNK):
         event, personal = json.loads(permanent), json.loads(private or "{}")

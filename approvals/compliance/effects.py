@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 from approvals.audit.snapshot import batches
+from approvals.audit.subjects import among
 from approvals.audit.wording import money_in
 from approvals.models import Event
 from approvals.values.money import Money
@@ -63,7 +64,9 @@ def people_of(approval: Event) -> list[str]:
 
 def effects_of(action_ids: Iterable[str]) -> Iterator[Effect]:
     for ids in batches(action_ids):
-        events = Event.objects.filter(action_id__in=ids, type__in=_READ).order_by("action_id", "id")
+        events = Event.objects.filter(among("action_id", ids), type__in=_READ).order_by(
+            "action_id", "id"
+        )
         for _, history in groupby(events, key=lambda event: event.action_id):
             if effect := _replay(list(history)):
                 yield effect

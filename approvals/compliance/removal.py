@@ -11,6 +11,7 @@ from approvals.audit.entries import PARTS_ERASED
 from approvals.audit.record import STAGED, record
 from approvals.audit.sealing import ensure_sealed
 from approvals.audit.snapshot import batches
+from approvals.audit.subjects import among
 from approvals.compliance.held_batches import forget_rows
 from approvals.config.active import version
 from approvals.lifecycle import locks
@@ -62,7 +63,7 @@ def remove(
         Attempt.objects.filter(action__in=ids).exclude(message="").update(message="")
     forget_rows(batch_rows, list(parts), ids, ERASED)
     Transcript.objects.filter(id__in=transcripts).delete()
-    staged = {it.action_id: it for it in Event.objects.filter(type=STAGED, action_id__in=ids)}
+    staged = {it.action_id: it for it in Event.objects.filter(among("action_id", ids), type=STAGED)}
     with pgtrigger.ignore("approvals.Action:payload_is_fixed"):
         for action in actions:
             columns = _impersonal(action) | _as_logged(action, staged.get(action.id))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
+from approvals.audit.subjects import among
 from approvals.config.active import active, version
 from approvals.config.expressions import NotEvaluable, facts_used, value_of
 from approvals.config.resolved import Config
@@ -69,7 +70,7 @@ class CheckBacktest:
         """By action, the rejection or the last approval, which holds what its reviewer saw."""
         decided = [action.id for action in actions if self.checks and _was_decided(action)]
         events = Event.objects.filter(
-            action_id__in=decided, type__in=("action.approval_given", "action.rejected")
+            among("action_id", decided), type__in=("action.approval_given", "action.rejected")
         )
         return {it.action_id: it for it in events.select_related("personal").order_by("id")}
 

@@ -2,12 +2,13 @@
 
 import time
 from bisect import bisect_left, bisect_right
-from statistics import median
+from contextlib import closing, contextmanager
+from functools import partial
 from types import SimpleNamespace
 from unittest.mock import patch
 
 import psycopg
-from django.db import connection, transaction
+from django.db import connection, connections, transaction
 
 from approvals.audit.findings import Verdict
 from approvals.audit.hourly import check_hourly
@@ -21,22 +22,60 @@ from approvals.models.audit import LogCheck
 from approvals.providers import calling
 from approvals.reconciliation.runs import reconcile, reconcile_hourly
 from approvals.values.actors import SHELL
-from tests.benchmarks.figures import Ratio
+from console.stack import schema
+from tests.benchmarks.figures import Ratio, in_turns
 from tests.benchmarks.past import add_history
 
-NEW = 100
-ROUNDS = 9
+# Over 100, from where PostgreSQL plans a list of ids in another way.
+NEW = 150
+ROUNDS = 40
 
 
 def measure(install):
-    pasts = (install.options.recent, install.options.recent // 10)
-    long, short = (_after(install, past) for past in pasts)
-    against = f"of {NEW} new refunds after {pasts[0]:,} in 30 days, against {pasts[1]:,}"
-    for job in long:
-        yield Ratio(f"Hourly {job} {against}", long[job], short[job], "ms", at_most=1.5)
+    long, short = install.options.recent, install.options.recent // 10
+    _fill(install, short)
+    schema.disconnect()
+    install.new_database("short_history", template="postgres")
+    _fill(install, long)
+    against = f"of {NEW} new refunds after {long:,} in 30 days, against {short:,}"
+    with closing(_History("postgres")) as ours, closing(_History("short_history")) as baseline:
+        for name, job in (("reconciliation", _reconcile), ("log check", _check)):
+            taken = in_turns(ROUNDS, *(partial(it.milliseconds, job) for it in (ours, baseline)))
+            yield Ratio(f"Hourly {name} {against}", *taken, "ms", at_most=1.5)
 
 
-def _after(install, past):
+class _History:
+    """A database and its provider, which stand in for the usual ones while a job is timed."""
+
+    def __init__(self, name):
+        self.database = connection.copy()
+        self.database.settings_dict["NAME"] = name
+        del self.database.settings_dict["OPTIONS"]["pool"]
+        with self._in_use():
+            self.provider = _provider()
+
+    def milliseconds(self, job):
+        # Undone, so that every round has the same work to do.
+        with self._in_use(), self.provider, transaction.atomic():
+            start = time.perf_counter()
+            job()
+            taken = time.perf_counter() - start
+            transaction.set_rollback(True)
+        return taken * 1000
+
+    def close(self):
+        self.database.close()
+
+    @contextmanager
+    def _in_use(self):
+        usual, connections["default"] = connections["default"], self.database
+        try:
+            yield
+        finally:
+            connections["default"] = usual
+
+
+def _fill(install, past):
     install.reset()
     first = _pay(install)
     with psycopg.connect(install.folder.database_url, autocommit=True) as database:
@@ -51,8 +90,6 @@ def _after(install, past):
     seal()
     with connection.cursor() as cursor:
         cursor.execute("VACUUM ANALYZE")
-    with _provider():
-        return {"reconciliation": _milliseconds(_reconcile), "log check": _milliseconds(_check)}
 
 
 def _pay(install):
@@ -91,16 +128,3 @@ def _reconcile():
 def _check():
     check = check_hourly()
     assert (check.kind, check.passed) == (LogCheck.Kind.HOURLY, True), check.message
-
-
-def _milliseconds(job):
-    def once():
-        # Undone, so that every round has the same work to do.
-        with transaction.atomic():
-            start = time.perf_counter()
-            job()
-            taken = time.perf_counter() - start
-            transaction.set_rollback(True)
-        return taken * 1000
-
-    return median(once() for _ in range(ROUNDS))

@@ -11,6 +11,7 @@ from approvals.audit.filters import Filters
 from approvals.audit.logged_keys import keys_of
 from approvals.audit.replay import REASON_KINDS
 from approvals.audit.snapshot import CHUNK, batches
+from approvals.audit.subjects import among
 from approvals.audit.wording import describe, money_in
 from approvals.models import Action, Approval, Event, Remark, User
 from approvals.policy.seats import Seat
@@ -106,7 +107,7 @@ def _teams_and_cover(action: Action) -> Row:
 
 def _ended_by(ids: list[str]) -> tuple[dict[str, str], dict[str, str]]:
     """Who cancelled and who settled, by action. Only the log has that, and erasure leaves it."""
-    events = Event.objects.filter(action_id__in=ids).order_by("id")
+    events = Event.objects.filter(among("action_id", ids)).order_by("id")
     cancelled = events.filter(type="action.cancelled").values_list("action_id", "actor")
     outcomes = events.filter(type__in=["action.succeeded", "action.failed"], actor_kind="person")
     settled = {it.action_id: it.actor for it in outcomes if it.detail.get("source") == "person"}

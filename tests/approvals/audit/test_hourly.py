@@ -4,16 +4,22 @@ from datetime import timedelta
 
 import pytest
 from django.core import signing
+from django.db import connection, transaction
+from django.utils import timezone
 
 from approvals.audit import copies, hourly
 from approvals.audit.hourly import check_hourly
 from approvals.audit.live import check_log
 from approvals.audit.logs import begin_new_log
 from approvals.audit.progress import Progress, standing_result
+from approvals.audit.replay import replay
 from approvals.audit.sealing import latest_checkpoint, seal
+from approvals.models import Event
 from approvals.models.audit import LogCheck
 from approvals.values.actors import SHELL
 from tests.approvals.audit.logs import as_superuser, write_events
+from tests.approvals.rollups.reads import rows_read
+from tests.console.oversight.past import decision
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -143,6 +149,16 @@ def test_open_and_new_actions_are_compared_and_finished_ones_wait(world):
     message = check_hourly().message
     assert [each.id in message for each in (finished, waiting, new)] == [False, True, True]
     assert finished.id in check_hourly().message
+
+
+def test_replaying_many_actions_reads_only_their_events():
+    events = [decision(timezone.now(), "analyst", "approval_given") for _ in range(4000)]
+    for number, event in enumerate(events):
+        event.action_id, event.canonical = f"act_{number:04}", f'{{"type": "{event.type}"}}'
+    Event.objects.bulk_create(events)
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute("SET LOCAL enable_seqscan = off")  # as in a log that is not this small
+        assert rows_read(lambda: replay([it.action_id for it in events[:101]])) < 200
 
 
 def test_the_pages_show_both_kinds_and_a_failure_of_either(world, client):
