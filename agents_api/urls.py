@@ -9,6 +9,7 @@ from django.views.decorators.csrf import csrf_exempt
 from agents_api import provider_webhooks
 from agents_api.problems import WrongMethod
 from agents_api.rest.routes import api, refuse
+from approvals.config.active import one_configuration
 from approvals.values.errors import NotFound
 
 View = Callable[..., HttpResponse]
@@ -20,7 +21,8 @@ def _for_programs(view: View) -> View:
     @csrf_exempt
     @wraps(view)
     def wrapped(request: HttpRequest, **parts: Any) -> HttpResponse:
-        response = view(request, **parts)
+        with one_configuration():
+            response = view(request, **parts)
         if response.status_code == 405:
             allowed = response["Allow"]
             response = refuse(request, WrongMethod("method_not_allowed", f"Use {allowed} here."))

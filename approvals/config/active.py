@@ -1,6 +1,9 @@
 """Configurations from the database. A version never changes, so each is parsed once."""
 
 import json
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from functools import lru_cache
 
@@ -9,17 +12,57 @@ from approvals.config.resolved import Config
 from approvals.config.stored import from_stored
 from approvals.connectors.registry import close_all_but
 from approvals.models import ConfigVersion
-from approvals.models.trips import execute
+from approvals.models.statements import Query
 
 NEWEST = "SELECT number, digest FROM approvals_configversion ORDER BY number DESC LIMIT 1"
+_NEWEST = Query(NEWEST)
 _EMPTY = Config()
+
+
+class _Held(threading.local):
+    is_holding = False
+    config: Config | None = None
+
+
+_held = _Held()
+_last_seen = _EMPTY
 
 
 def active() -> Config:
     """Asking is also how a process learns that a connector has left the configuration."""
-    newest = execute(NEWEST)
-    config = parsed(*newest[0]) if newest else _EMPTY
+    if _held.config:
+        return _held.config
+    config = found_active(*_NEWEST().first or (None, None))
     close_all_but(config.connectors.values())
+    return config
+
+
+@contextmanager
+def one_configuration() -> Iterator[None]:
+    """Inside, `active` asks the database once. Not for code that applies a configuration.
+
+    A change reads what is in force under its lock all the same, and `active` then gives that.
+    """
+    before = _held.is_holding
+    _held.is_holding = True
+    try:
+        yield
+    finally:
+        _held.is_holding = before
+        if not before:
+            _held.config = None
+
+
+def last_seen() -> Config:
+    """A guess that costs no query, for a caller that checks it under the lock."""
+    return _last_seen
+
+
+def found_active(number: int | None, digest: str | None) -> Config:
+    global _last_seen
+    config = _last_seen = parsed(number, digest)
+    if _held.is_holding:
+        _held.config = config
     return config
 
 

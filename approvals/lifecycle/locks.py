@@ -11,7 +11,7 @@ from datetime import datetime
 from django.db import connection
 
 from approvals.audit.serials import expect_events, forget_serials
-from approvals.config.active import NEWEST, parsed
+from approvals.config.active import NEWEST, found_active
 from approvals.config.resolved import Config
 from approvals.models import Action, Pause
 from approvals.models.statements import ModelQuery, Query, Soon
@@ -130,6 +130,6 @@ def _enter(lock_in_force: str, names: tuple[str, ...]) -> Callable[[], InForce]:
 
     def in_force() -> InForce:
         now, number, digest, pauses, withheld = read.rows[0]
-        return InForce(now, parsed(number, digest), frozenset(pauses), frozenset(withheld))
+        return InForce(now, found_active(number, digest), frozenset(pauses), frozenset(withheld))
 
     return in_force

@@ -9,12 +9,20 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from psycopg import Connection, abc, errors
-from psycopg.adapt import PyFormat, Transformer
+from psycopg import Connection, abc, adapters, errors
+from psycopg.adapt import AdaptersMap, PyFormat, Transformer
 from psycopg.pq import ExecStatus
 from psycopg.pq.abc import PGconn, PGresult
 
 Rows = list[tuple[Any, ...]]
+
+
+@dataclass(frozen=True)
+class _Adapting:
+    """psycopg's own adapters, which are compiled. Django puts slower ones on its connections."""
+
+    connection: Connection
+    adapters: AdaptersMap
 
 
 @dataclass
@@ -37,7 +45,8 @@ class Statement:
     ) -> None:
         known = vars(connection).setdefault("secondkey_prepared", {})
         if sql not in known:
-            known[sql] = _Prepared(b"secondkey_%d" % len(known), Transformer(connection))
+            transformer = Transformer(_Adapting(connection, adapters))
+            known[sql] = _Prepared(b"secondkey_%d" % len(known), transformer)
         self.sql, self.then = sql, then
         self.prepared: _Prepared = known[sql]
         self.values = self.prepared.transformer.dump_sequence(values, [PyFormat.TEXT] * len(values))
@@ -87,13 +96,15 @@ def _exchange(server: PGconn, statements: Sequence[Statement]) -> list[PGresult]
 
 
 def _next_result(server: PGconn) -> PGresult:
-    # libpq gives None once between two statements' results.
-    for _ in range(2):
-        while server.is_busy():
-            _wait(server, select.POLLIN)
-        if result := server.get_result():
-            return result
-    raise errors.OperationalError("The database closed the connection.")
+    while server.is_busy():
+        _wait(server, select.POLLIN)
+    result = server.get_result()
+    if result is None:
+        raise errors.OperationalError("The database closed the connection.")
+    if result.status != ExecStatus.PIPELINE_SYNC:
+        # libpq ends each statement's results with None, and never waits for that.
+        server.get_result()
+    return result
 
 
 def _wait(server: PGconn, events: int) -> None:

@@ -1,10 +1,11 @@
 """Plain SQL for the way of a write, where building a query costs more than answering it."""
 
+import json
 from collections.abc import Callable, Sequence
 from functools import cache, cached_property
 from typing import Any, Generic, TypeVar
 
-from django.db import DEFAULT_DB_ALIAS, connections, models
+from django.db import DEFAULT_DB_ALIAS, models
 
 from approvals.models.pipeline import Rows
 from approvals.models.trips import queue, send_queued
@@ -84,7 +85,7 @@ def _reader(
     meta = model._meta
     fields = [f for f in meta.concrete_fields if not only or f.name in only or f.primary_key]
     names, key = [field.attname for field in fields], fields.index(meta.pk)
-    as_json = [at for at, field in enumerate(fields) if isinstance(field, models.JSONField)]
+    blank_state = type(model()._state)
     own = slice(len(columns), len(columns) + len(fields))
     columns += [f'{alias}."{field.column}"' for field in fields]
     others = []
@@ -99,12 +100,13 @@ def _reader(
         others.append((name, _reader(link.related_model, there, (), beyond, columns, tables)))
 
     def read(row: Sequence[Any]) -> Any:
-        values = list(row[own])
+        values = row[own]
         if values[key] is None:
             return None
-        for at in as_json:
-            values[at] = fields[at].from_db_value(values[at], None, None)
-        made = model.from_db(DEFAULT_DB_ALIAS, names, values)
+        # As unpickling does. `from_db` sets each of up to 70 fields through its descriptor.
+        made = model.__new__(model)
+        vars(made).update(zip(names, values, strict=True), _state=blank_state())
+        mark_stored(made)
         for name, read_other in others:
             if (other := read_other(row)) is not None:
                 setattr(made, name, other)
@@ -149,9 +151,12 @@ def _update(model: Any, *names: str) -> tuple[str, list[Any]]:
 
 
 def _values(row: models.Model, fields: list[Any]) -> list[Any]:
-    database = connections[DEFAULT_DB_ALIAS]
-    values = ((field, getattr(row, field.attname)) for field in fields)
-    return [value if value is None else f.get_db_prep_save(value, database) for f, value in values]
+    values = []
+    for field in fields:
+        value = getattr(row, field.attname)
+        is_json = value is not None and isinstance(field, models.JSONField)
+        values.append(json.dumps(value, cls=field.encoder) if is_json else value)
+    return values
 
 
 def mark_stored(row: models.Model) -> None:

@@ -8,7 +8,6 @@ only an error comes later than it would. Outside it, each statement is sent at o
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
 from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connections, transaction
@@ -36,25 +35,33 @@ class Trips:
         statements, self.queued = self.queued, []
         if not statements:
             return
-        connection = self.database.connection
+        if self._is_watched:
+            self._send_by_cursor(statements)
+        else:
+            self._exchange(statements)
 
-        def exchange(*_: Any) -> None:
-            with self.database.wrap_database_errors:
-                is_idle = connection.pgconn.transaction_status == TransactionStatus.IDLE
-                begin = [Statement(connection, "BEGIN")] * (is_idle and not connection.autocommit)
-                pipeline.send(connection, begin + statements)
+    @property
+    def _is_watched(self) -> bool:
+        others = [
+            each for each in self.database.execute_wrappers if each != self.before_other_queries
+        ]
+        return bool(others or self.database.queries_logged or self.database.needs_rollback)
 
-        # By way of a cursor, so that whatever watches or counts queries sees each trip.
+    def _send_by_cursor(self, statements: list[Statement]) -> None:
+        """So that what counts queries sees the trip, and Django refuses a broken transaction."""
         self._is_sending = True
         try:
-            with self.database.execute_wrapper(exchange):
-                self._cursor.execute(";\n".join(statement.sql for statement in statements))
+            with self.database.execute_wrapper(lambda *_: self._exchange(statements)):
+                self.database.cursor().execute(";\n".join(each.sql for each in statements))
         finally:
             self._is_sending = False
 
-    @cached_property
-    def _cursor(self) -> Any:
-        return self.database.cursor()
+    def _exchange(self, statements: list[Statement]) -> None:
+        connection = self.database.connection
+        with self.database.wrap_database_errors:
+            is_idle = connection.pgconn.transaction_status == TransactionStatus.IDLE
+            begin = [Statement(connection, "BEGIN")] * (is_idle and not connection.autocommit)
+            pipeline.send(connection, begin + statements)
 
     def before_other_queries(self, execute: Callable[..., Any], *arguments: Any) -> Any:
         if not self._is_sending:
@@ -92,6 +99,20 @@ def few_trips() -> Iterator[None]:
                 trips.send()
         finally:
             _open.trips = None
+
+
+@contextmanager
+def one_trip() -> Iterator[None]:
+    """For a few reads outside a transaction. They are sent together, at the end at the latest."""
+    if _open.trips:
+        yield
+        return
+    trips = _open.trips = Trips()
+    try:
+        yield
+        trips.send()
+    finally:
+        _open.trips = None
 
 
 def open_trips() -> Trips | None:
