@@ -37,7 +37,7 @@ def types(**filters):
 
 def link_as_an_upgrade_does():
     as_superuser("DELETE FROM approvals_link")
-    migration = import_module("approvals.migrations.0005_links")
+    migration = import_module("approvals.migrations.0004_link_earlier_events")
     migration.link_earlier_events(apps, connection.schema_editor())
 
 
