@@ -25,7 +25,7 @@ def listed(words: tuple[str, ...]) -> str:
     return "(" + ", ".join(f"'{word}'" for word in words) + ")"
 
 
-def _sum() -> "models.DecimalField[int, int]":
+def large_sum() -> "models.DecimalField[int, int]":
     """Many amounts together can be too much for a bigint."""
     return models.DecimalField(max_digits=40, decimal_places=0)
 
@@ -40,7 +40,7 @@ class Tally(models.Model):
     queue = models.TextField(db_collation="C")
     key = ArrayField(models.TextField(db_collation="C"))
     count = models.BigIntegerField()
-    amount = _sum()
+    amount = large_sum()
 
 
 class StaleQuarter(models.Model):
@@ -63,9 +63,9 @@ class BudgetTotal(models.Model):
     subject = models.TextField(db_collation="C")
     # A currency, or empty for the number of actions.
     unit = models.TextField(db_collation="C")
-    used = _sum()
+    used = large_sum()
     # The part of `used` that has not gone to a provider.
-    unsent = _sum()
+    unsent = large_sum()
 
     class Meta:
         indexes = [models.Index(fields=["key", "unit", "-used", "subject"], name="total_by_use")]

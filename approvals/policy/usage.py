@@ -10,6 +10,7 @@ from django.db.models import Q, QuerySet, Sum
 from django.db.models.functions import Now
 
 from approvals.models import Action, Approval, User
+from approvals.rollups.approver_totals import paid_out_within
 from approvals.values.states import HOLDING, OPEN
 
 DAY = timedelta(hours=24)
@@ -25,9 +26,7 @@ def counted(*people: User) -> QuerySet[Approval]:
 
 
 def in_the_day_up_to(approval: Approval, person: User, currency: str) -> int:
-    paid_out = counted(person).filter(action__currency=currency, action__incoming=False)
-    lately = paid_out.filter(id__lte=approval.pk, given_at__gt=approval.given_at - DAY)
-    return int(lately.aggregate(sum=Sum("action__amount", default=0))["sum"])
+    return paid_out_within(DAY, [person.pk], up_to=approval)[person.pk, currency]
 
 
 @dataclass
@@ -44,9 +43,8 @@ class Usage:
         ]
 
     @cached_property
-    def _by_day(self) -> Counter[tuple[object, ...]]:
-        paid_out = counted(*self.people).filter(given_at__gt=Now() - DAY, action__incoming=False)
-        return _sums(paid_out, "action__currency")
+    def _by_day(self) -> Counter[tuple[int, str]]:
+        return paid_out_within(DAY, (person.pk for person in self.people))
 
     @cached_property
     def _by_target(self) -> Counter[tuple[object, ...]]:

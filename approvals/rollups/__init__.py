@@ -1,1 +1,1 @@
-"""Exact sums for budgets and Insights, whose cost does not grow with their window."""
+"""Exact sums for budgets, daily limits and Insights, whose cost does not grow with their window."""

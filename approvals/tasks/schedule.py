@@ -24,6 +24,7 @@ from approvals.lifecycle.sending.sweeper import sweep
 from approvals.models.processes import PeriodicJob
 from approvals.outbox.delivery import wake_due
 from approvals.providers.provider_health import forget_old_failures
+from approvals.rollups.approver_totals import merge_approver_totals
 from approvals.rollups.budget_totals import update_budget_totals
 from approvals.runtime import health
 from approvals.runtime.clock import database_now
@@ -56,6 +57,7 @@ def run(stop: threading.Event) -> None:
             wake_due: 1,
             wake_batches: 1,
             update_budget_totals: 1,
+            merge_approver_totals: 2,
             beat: health.PULSE_SECONDS,
             start_background_jobs: 5,
             forget_old_forms: 60,

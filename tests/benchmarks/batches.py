@@ -28,7 +28,7 @@ warn = "The payment is disputed."
 [approver_limits.analyst]
 per_action = { USD = "10000000" }
 """
-# Each of these sums its window for every row.
+# Each of these is checked against its whole window for every row.
 _RUNNING_LIMITS = """per_day = { USD = "10000000" }
 [[budgets]]
 name = "Overall"
