@@ -5,6 +5,7 @@ counts again. Tallies hold no customer and no free text, so an erasure leaves th
 """
 
 from datetime import timedelta
+from itertools import pairwise
 
 from approvals.models.rollups import DECISIONS, QUARTER_SECONDS, listed, quarter_of
 from approvals.values.states import WAITING
@@ -176,10 +177,22 @@ def in_every_span(quarters: str) -> str:
 
 
 ADD_TALLIES = "INSERT INTO approvals_tally AS kept (span, start, series, queue, key, count, amount)"
+
+
+def _add_from_narrower(narrower: int, span: int) -> str:
+    return f"""
+        {ADD_TALLIES}
+        SELECT {span}, start / {span} * {span}, series, queue, key, sum(count), sum(amount)
+        FROM approvals_tally WHERE span = {narrower} GROUP BY 2, 3, 4, 5 ORDER BY 2, 3, 4, 5;
+    """
+
+
 # In the order of the index, so that what is read together lies together.
 COUNT_EVERYTHING = f"""
     SET LOCAL work_mem = '64MB';
+    SET LOCAL jit = off;
     DELETE FROM approvals_tally;
-    {ADD_TALLIES} {in_every_span(EVER)} ORDER BY 1, 2, 3, 4, 5;
+    {ADD_TALLIES} SELECT {SPANS[0]}, * FROM ({EVER}) AS quarter ORDER BY 2, 3, 4, 5;
+    {"".join(_add_from_narrower(*spans) for spans in pairwise(SPANS))}
     ANALYZE approvals_tally
 """
