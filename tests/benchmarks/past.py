@@ -1,5 +1,7 @@
 """A long history, made by copying the rows of one paid refund with other ids and dates."""
 
+from contextlib import contextmanager
+
 from psycopg import sql
 
 from approvals.rollups.counting import COUNT_EVERYTHING
@@ -37,31 +39,39 @@ COPIES = {
 
 def add_history(database, action_id, count, days=LONG_AGO, copies=COPIES):
     """The copied events are not sealed, so this log would not verify. No page here checks it."""
-    database.execute("SET session_replication_role = replica; SET maintenance_work_mem = '1GB'")
+    database.execute("SET session_replication_role = replica")
     database.execute(
         "INSERT INTO approvals_customer (id) SELECT 'cus_past_' || generate_series(0, %s / 10)",
         [count],
     )
     for table, replaced in copies.items():
-        # Building an index afterwards is several times as fast as keeping it up.
-        indexes = database.execute(
-            "SELECT indexname, indexdef FROM pg_indexes WHERE tablename = %s"
-            " AND indexdef NOT LIKE 'CREATE UNIQUE%%'",
-            [table],
-        ).fetchall()
-        for name, _ in indexes:
-            database.execute(sql.SQL("DROP INDEX {}").format(sql.Identifier(name)))
         values = _values(database, table, replaced)
         owner = "id" if table == "approvals_action" else "action_id"
-        database.execute(
-            f"WITH copied AS MATERIALIZED (SELECT * FROM {table} WHERE {owner} = %(id)s)"
-            f" INSERT INTO {table} ({', '.join(values)}) SELECT {', '.join(values.values())}"
-            " FROM generate_series(%(count)s::int, 1, -1) AS n, copied",
-            {"count": count, "id": action_id, "ended": days[0], "lasted": days[1]},
-        )
-        for _, definition in indexes:
-            database.execute(definition)
+        with indexed_afterwards(database, table):
+            database.execute(
+                f"WITH copied AS MATERIALIZED (SELECT * FROM {table} WHERE {owner} = %(id)s)"
+                f" INSERT INTO {table} ({', '.join(values)}) SELECT {', '.join(values.values())}"
+                " FROM generate_series(%(count)s::int, 1, -1) AS n, copied",
+                {"count": count, "id": action_id, "ended": days[0], "lasted": days[1]},
+            )
     database.execute("VACUUM ANALYZE")
+
+
+@contextmanager
+def indexed_afterwards(database, table, only=None):
+    """Building an index afterwards is several times as fast as keeping it up."""
+    indexes = database.execute(
+        "SELECT indexname, indexdef FROM pg_indexes WHERE tablename = %s"
+        " AND indexdef NOT LIKE 'CREATE UNIQUE%%'",
+        [table],
+    ).fetchall()
+    for name, _ in indexes:
+        database.execute(sql.SQL("DROP INDEX {}").format(sql.Identifier(name)))
+    yield
+    database.execute("SET maintenance_work_mem = '1GB'")
+    for name, definition in indexes:
+        if only is None or name in only:
+            database.execute(definition)
 
 
 def count_history(database):

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import time
+from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
 
@@ -12,10 +13,12 @@ from console.stack import archive
 from console.stack.binaries import program
 from console.stack.folder import SECRET_FILES
 from console.stack.supervisor import secondkey
-from tests.benchmarks.past import add_history
+from tests.benchmarks.past import add_history, indexed_afterwards
 
 BACKUP = Path(__file__).resolve().parents[1] / "upgrades" / "format-1" / "backup.zip"
 SLOWEST_SHOWN = 5
+# No migration writes to the log, so its other indexes would only make the set-up slow.
+READ_BY_MIGRATIONS = ("event_by_type", "event_by_action_id")
 
 _PAID_REFUND = """
     SELECT id FROM approvals_action WHERE tool = 'refund_payment' AND state = 'succeeded'
@@ -24,7 +27,7 @@ _PAID_REFUND = """
 # An agent reads before it asks, and a migration parses every such call. The stored database has
 # none to copy, so these are made from another event, with the fields that the migration reads.
 _ADD_READS = """
-    WITH model AS (
+    WITH model AS MATERIALIZED (
         SELECT *, jsonb_set(canonical::jsonb, '{detail}', '{"outcome": "ok"}')::text AS of_a_read
         FROM approvals_event WHERE type = 'action.staged' ORDER BY id LIMIT 1
     ), reads AS (
@@ -53,9 +56,13 @@ def measure(install):
         load = [program("pg_restore"), "--no-owner", f"--dbname={url}"]
         subprocess.run(load, stdin=dump, check=True)
     with psycopg.connect(url, autocommit=True) as database:
-        database.execute(_ADD_READS, [past])
-        add_history(database, _one(database, _PAID_REFUND), past)
-        database.execute("CHECKPOINT")
+        with (
+            _few_checkpoints(database),
+            indexed_afterwards(database, "approvals_event", only=READ_BY_MIGRATIONS),
+        ):
+            database.execute("SET session_replication_role = replica")
+            database.execute(_ADD_READS, [past])
+            add_history(database, _one(database, _PAID_REFUND), past)
         events = _one(database, "SELECT count(*) FROM approvals_event")
         size = _one(database, "SELECT pg_size_pretty(pg_database_size(current_database()))")
         began = _one(database, "SELECT clock_timestamp()")
@@ -77,6 +84,20 @@ def measure(install):
     steps = [(at - before, name) for (_, before), (name, at) in pairwise([("", began), *applied])]
     for took, name in sorted(steps, reverse=True)[:SLOWEST_SHOWN]:
         yield f"  {name}: {took.total_seconds():.1f} s"
+
+
+@contextmanager
+def _few_checkpoints(database):
+    """After a checkpoint, each page that changes is logged whole again."""
+    settings = {"max_wal_size": "16GB", "checkpoint_timeout": "1h"}
+    for name, value in settings.items():
+        database.execute(f"ALTER SYSTEM SET {name} = '{value}'")
+    database.execute("SELECT pg_reload_conf()")
+    yield
+    for name in settings:
+        database.execute(f"ALTER SYSTEM RESET {name}")
+    database.execute("SELECT pg_reload_conf()")
+    database.execute("CHECKPOINT")
 
 
 def _one(database, query):
