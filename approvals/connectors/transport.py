@@ -2,7 +2,8 @@
 
 import math
 import ssl
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -35,6 +36,13 @@ class Reply:
     body: bytes
 
 
+@dataclass(frozen=True)
+class Arriving:
+    status: int
+    headers: Mapping[str, str]
+    chunks: Iterator[bytes]
+
+
 def retry_after(headers: Mapping[str, str]) -> float | None:
     try:
         seconds = float(headers.get("retry-after", ""))
@@ -44,7 +52,7 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
 
 
 class Transport:
-    """Call `request` inside `deadline.within`."""
+    """Use it inside `deadline.within`."""
 
     def __init__(self, base_url: str, most_bytes: int) -> None:
         self._most_bytes = most_bytes
@@ -57,6 +65,14 @@ class Transport:
         )
 
     def request(self, method: str, url: str, headers: Mapping[str, str], body: bytes) -> Reply:
+        with self.stream(method, url, headers, body) as reply:
+            return Reply(reply.status, reply.headers, b"".join(reply.chunks))
+
+    @contextmanager
+    def stream(
+        self, method: str, url: str, headers: Mapping[str, str], body: bytes
+    ) -> Iterator[Arriving]:
+        """Leaving before the last chunk hangs up."""
         try:
             seconds_left()
         except TimeoutError:
@@ -65,18 +81,22 @@ class Transport:
             with self._pool.stream(
                 method, _whole(url), headers=list(headers.items()), content=body or None
             ) as response:
-                received = bytearray()
-                for chunk in response.iter_stream():
-                    received += chunk
-                    if len(received) > self._most_bytes:
-                        raise NoReply(f"its reply is over {self._most_bytes:,} bytes")
-                return Reply(response.status, httpx.Headers(response.headers), bytes(received))
+                chunks = self._bounded(response.iter_stream())
+                yield Arriving(response.status, httpx.Headers(response.headers), chunks)
         except (httpcore.ConnectError, httpcore.ConnectTimeout, httpcore.ProxyError) as error:
             raise NoConnection(f"no connection could be made ({error})") from error
         except (httpcore.TimeoutException, TimeoutError) as error:
             raise NoReply("it did not answer in time") from error
         except (httpcore.NetworkError, httpcore.ProtocolError) as error:
             raise NoReply("the connection broke before a whole reply came") from error
+
+    def _bounded(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
+        size = 0
+        for chunk in chunks:
+            size += len(chunk)
+            if size > self._most_bytes:
+                raise NoReply(f"its reply is over {self._most_bytes:,} bytes")
+            yield chunk
 
 
 def _whole(url: str) -> httpcore.URL:

@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Coroutine
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from mcp import ClientSession
 from mcp_types import CallToolResult, InputRequiredResult
@@ -18,6 +18,7 @@ from approvals.connectors.mcp.failures import Failure
 from approvals.connectors.mcp.link import Link
 from approvals.connectors.mcp.listing import as_operation, list_tools
 from approvals.connectors.mcp.session import Session
+from approvals.connectors.mcp.shortcut import Shortcut
 from approvals.connectors.protocol import (
     Call,
     Connector,
@@ -49,8 +50,10 @@ def _run(work: Coroutine[Any, Any, T]) -> T:
 
 
 class McpConnector(Connector):
-    def __init__(self, server: Server, timeout: timedelta) -> None:
-        self._timeout, self._secrets = timeout, server.secrets
+    def __init__(
+        self, server: Server, timeout: timedelta, shortcut: Shortcut | None = None
+    ) -> None:
+        self._timeout, self._secrets, self._shortcut = timeout, server.secrets, shortcut
         self._link = Link(server, timeout.total_seconds())
 
     def live_operations(self) -> list[Operation]:
@@ -71,7 +74,7 @@ class McpConnector(Connector):
                 await _learn_headers(session, call, ends_at)
                 return await session.ask(lambda client: _call(client, call), ends_at)
 
-            result = _run(self._link.repeatable(ask))
+            result = self._by_shortcut(call) or _run(self._link.repeatable(ask))
         except Failure as failure:
             if failure.error and failure.never_ran and not failure.turned_away:
                 raise Refused("upstream_error", self._told("The server refused", failure)) from None
@@ -108,6 +111,14 @@ class McpConnector(Connector):
 
     def close(self) -> None:
         _run(self._link.close())
+        if self._shortcut:
+            self._shortcut.forget()
+
+    def _by_shortcut(self, call: Call) -> Result | None:
+        if not self._shortcut or _wants_headers(call):
+            return None
+        with within(self._timeout):
+            return cast(Result | None, self._shortcut.read(_upstream_name(call), call.arguments))
 
     def _without_result(self, failure: Failure) -> Outcome:
         if not failure.delivery.left:
@@ -141,13 +152,20 @@ async def _made_ready(session: Session, call: Call, ends_at: float) -> Session:
 
 async def _learn_headers(session: Session, call: Call, ends_at: float) -> None:
     """A tool can want arguments repeated as HTTP headers. The SDK learns which from the list."""
-    schema = call.operation.arguments if call.operation else {}
-    if not session.has_listed and '"x-mcp-header"' in json.dumps(schema):
+    if not session.has_listed and _wants_headers(call):
         await list_tools(session, ends_at)
 
 
+def _wants_headers(call: Call) -> bool:
+    return call.operation is not None and '"x-mcp-header"' in json.dumps(call.operation.arguments)
+
+
+def _upstream_name(call: Call) -> str:
+    return call.operation.name if call.operation else call.tool
+
+
 async def _call(client: ClientSession, call: Call) -> Result:
-    name = call.operation.name if call.operation else call.tool
+    name = _upstream_name(call)
     # For the server's own records. It is no idempotency key: nothing is sent again under it.
     meta: Any = {"secondkey/action": call.action_id} if call.action_id else None
     return await client.call_tool(name, call.arguments, meta=meta, allow_input_required=True)

@@ -81,7 +81,7 @@ class Failure(Exception):
         return self.session_lost or (self.delivery.status or 200) >= 500
 
 
-def explain(error: BaseException, delivery: Delivery, channel: Channel) -> Failure:
+def explain(error: BaseException, delivery: Delivery, channel: Channel | None = None) -> Failure:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     status = delivery.status or 200
@@ -90,11 +90,11 @@ def explain(error: BaseException, delivery: Delivery, channel: Channel) -> Failu
         over_http = f"HTTP {status} and " if status >= 400 else ""
         cause = f"it answered {over_http}error {theirs.code}: {theirs.message}"
         return Failure(cause, delivery, theirs)
-    cause = delivery.trouble or channel.ended or _cause(error, status)
+    cause = delivery.trouble or (channel and channel.ended) or _cause(error, status)
     return Failure(
         cause,
         delivery,
-        remark=channel.remark(),
+        remark=channel.remark() if channel else "",
         timed_out=isinstance(error, TimeoutError),
         cut_off=isinstance(error, ConnectionClosedError) and delivery.status is None,
     )

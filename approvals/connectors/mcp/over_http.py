@@ -13,6 +13,7 @@ from mcp.client.streamable_http import streamable_http_client
 from approvals.connectors.mcp import delivery
 from approvals.connectors.mcp.delivery import MAX_REPLY_BYTES, TOO_LARGE, Delivery, Withheld
 from approvals.connectors.mcp.secrets import Secrets, secrets_among
+from approvals.connectors.mcp.shortcut import Shortcut
 from approvals.connectors.transport import KEEP_ALIVE_SECONDS, proxy_address, retry_after, trusted
 
 MAX_REDIRECTS = 3
@@ -29,16 +30,17 @@ class HttpServer:
         in_query = secrets_among(dict(parse_qsl(parts.query)))
         in_path = _KEY_IN_PATH.findall(parts.path)
         self.secrets = Secrets([token or "", *in_query, *in_path])
+        self.shortcut = Shortcut(url)
 
     def channel(self) -> "HttpChannel":
-        return HttpChannel(self._url, self._token)
+        return HttpChannel(self._url, self._token, self.shortcut)
 
 
 class HttpChannel:
     ended = ""
 
-    def __init__(self, url: str, token: str | None) -> None:
-        self._url = url
+    def __init__(self, url: str, token: str | None, shortcut: Shortcut) -> None:
+        self._url, self._shortcut = url, shortcut
         # Not compressed, since a small compressed reply can unpack to any size.
         self._headers = {"User-Agent": "secondkey", "Accept-Encoding": "identity"}
         if token:
@@ -48,7 +50,7 @@ class HttpChannel:
     async def streams(self) -> AsyncIterator[Any]:
         async with (
             httpx2.AsyncClient(
-                transport=_Reporting(self._url),
+                transport=_Reporting(self._url, self._shortcut),
                 headers=self._headers,
                 timeout=None,  # each call has one deadline for all its steps
                 max_redirects=MAX_REDIRECTS,
@@ -68,11 +70,12 @@ class HttpChannel:
 
 
 class _Reporting(httpx2.AsyncHTTPTransport):
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, shortcut: Shortcut) -> None:
         limits = httpx2.Limits(max_connections=None, keepalive_expiry=KEEP_ALIVE_SECONDS)
         super().__init__(verify=trusted(), limits=limits, proxy=proxy_address(url))
         # Where the last request was answered, after any redirect such as /mcp to /mcp/.
         self._endpoint = httpx2.URL(url)
+        self._shortcut = shortcut
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         sent = json.loads(await request.aread()) if request.method == "POST" else {}
@@ -101,6 +104,8 @@ class _Reporting(httpx2.AsyncHTTPTransport):
             await response.aclose()
             report.trouble = "it compressed its reply, though it was asked not to"
             raise httpx2.ReadError(report.trouble)
+        if sent.get("method") == "tools/call" and not report.is_write:
+            self._shortcut.learn(request, sent["params"], response)
         response.stream = _Bounded(cast(httpx2.AsyncByteStream, response.stream), report)
         return response
 

@@ -69,7 +69,8 @@ class McpSettings(ConnectorSettings):
         if self.command:
             return McpConnector(StdioServer(self.command, self.folder, self.env), self.timeout)
         token = secret(self.token_env) if self.token_env else None
-        return McpConnector(HttpServer(self._url(), token), self.timeout)
+        server = HttpServer(self._url(), token)
+        return McpConnector(server, self.timeout, server.shortcut)
 
     def operations(self, folder: Path) -> list[Operation] | None:
         with closing(self.located(folder).connect()) as connector:
