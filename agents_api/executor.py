@@ -1,10 +1,11 @@
 """Database work from the event loop."""
 
+import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from typing import ParamSpec, TypeVar
 
-from asgiref.sync import sync_to_async
 from django.db import close_old_connections
 
 P = ParamSpec("P")
@@ -20,4 +21,4 @@ async def in_thread(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> 
         finally:
             close_old_connections()
 
-    return await sync_to_async(run, thread_sensitive=False, executor=_CALLS)()
+    return await asyncio.get_running_loop().run_in_executor(_CALLS, copy_context().run, run)

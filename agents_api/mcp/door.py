@@ -26,6 +26,7 @@ from agents_api.problems import problem_of
 from agents_api.thread_header import lines_in, with_thread
 from agents_api.waiting import Waits
 from approvals.agents.calls import refusals_recorded
+from approvals.config.active import one_configuration
 from approvals.policy.menu import Caller
 from approvals.tools.results import encoded
 from approvals.values.errors import Refusal
@@ -62,6 +63,8 @@ class Door:
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,
         )
+        # Its tracing costs time on every call, and Secondkey exports no traces.
+        server.middleware.clear()
         self._sessions = StreamableHTTPSessionManager(server, json_response=True, stateless=True)
         self._guard = TransportSecurityMiddleware(_own_addresses())
 
@@ -98,6 +101,7 @@ class Door:
     ) -> types.ListToolsResult:
         caller = _request(context).scope["admitted"].caller
 
+        @one_configuration()
         def listed() -> list[types.Tool]:
             throttle(caller)
             return self._tools(caller)
@@ -114,6 +118,7 @@ class Door:
         request = _request(context)
         caller, message = request.scope["admitted"]
 
+        @one_configuration()
         def called() -> ToolResult:
             throttle(caller)
             named = with_thread(caller, lines_in(request.headers.raw))

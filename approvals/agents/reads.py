@@ -52,7 +52,7 @@ def read(config: Config, caller: Caller, name: str, raw: Any, *, source: Source)
 def ask_connector(config: Config, caller: Caller, tool: Tool, arguments: Json) -> Result:
     name = calling.source_name(tool, arguments)
     try:
-        return calling.reader(config, caller.customer).read(tool, arguments)
+        return calling.reader(config, caller.customer, offered=tool).read(tool, arguments)
     except Refused as refusal:
         if refusal.code == "not_found":
             raise calling.no_such_target(tool, _target(tool, arguments)) from None

@@ -8,8 +8,11 @@ from approvals.config.definitions import Change
 from approvals.config.resolved import Config
 from approvals.connectors.protocol import Operation
 from approvals.models import Drift
+from approvals.models.statements import Query
 from approvals.tools.definition import Tool
 from approvals.values.errors import Conflict
+
+_WITHHELD = Query("SELECT tool FROM approvals_drift")
 
 
 class ToolChanged(Conflict):
@@ -24,7 +27,7 @@ class ToolChanged(Conflict):
 def withheld_among(tools: Iterable[Tool]) -> set[str]:
     """Asks the database only if one of them has an upstream."""
     pinned = {tool.name for tool in tools if tool.operation}
-    return pinned and pinned & set(Drift.objects.values_list("tool", flat=True))
+    return pinned and pinned & {name for (name,) in _WITHHELD().rows}
 
 
 def refuse_if_withheld(tool: Tool) -> None:

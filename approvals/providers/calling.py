@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from django.db import connection
@@ -77,12 +78,13 @@ def source_name(tool: Tool, arguments: dict[str, Any]) -> str:
     raise Invalid("source_needed", f"Say which system to ask: set source to {' or '.join(names)}.")
 
 
-def reader(config: Config, scope: str | None = None) -> Reader:
-    return Reader(config, _fetch, scope)
+def reader(config: Config, scope: str | None = None, *, offered: Tool | None = None) -> Reader:
+    """`offered` is a tool that the caller has just found not to be withheld."""
+    return Reader(config, partial(_fetch, offered=offered), scope)
 
 
-def _fetch(config: Config, tool: Tool, call: Call) -> Any:
-    if withheld_among([tool]):
+def _fetch(config: Config, tool: Tool, call: Call, *, offered: Tool | None) -> Any:
+    if tool is not offered and withheld_among([tool]):
         raise Unavailable(f"{tool.name} has changed at its upstream, and is withheld.")
     with provider(config, source_name(tool, call.arguments)) as connector:
         return connector.read(call)
