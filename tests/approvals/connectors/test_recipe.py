@@ -12,11 +12,12 @@ from console.stack import ports
 from tests.factories import SECRETS
 from tests.harness.commands import eventually
 
-PAGE = (Path(__file__).parents[3] / "docs/connectors.md").read_text("utf-8")
+DOCS = Path(__file__).parents[3] / "docs"
+PAGES = "".join((DOCS / name).read_text("utf-8") for name in ("connectors.md", "stripe.md"))
 
 
 def blocks(language):
-    return re.findall(f"```{language}\n(.*?)```", PAGE, re.DOTALL)
+    return re.findall(f"```{language}\n(.*?)```", PAGES, re.DOTALL)
 
 
 def test_the_recipe_for_connecting_your_own_system_works_as_printed(world, monkeypatch):
