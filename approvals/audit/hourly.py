@@ -52,12 +52,17 @@ def _full_check_is_due(start: Progress, end: Progress) -> bool:
     )
 
 
-def _verify_since(start: Progress, earlier: Sequence[TreeHead]) -> Verdict:
+def plan_for_few_rows() -> None:
+    """Until the transaction ends."""
     with connection.cursor() as cursor:
         # With these, PostgreSQL may choose to read a whole table to join a few new rows to it.
         cursor.execute("SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off")
         # Nor may it walk a whole index to give a cursor's first rows sooner: all of them are read.
         cursor.execute("SET LOCAL cursor_tuple_fraction = 1")
+
+
+def _verify_since(start: Progress, earlier: Sequence[TreeHead]) -> Verdict:
+    plan_for_few_rows()
     notes = last_checkpoints()
     heads = tree_checks.signed_heads(notes)
     contents = Contents(notes)

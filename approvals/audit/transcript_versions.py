@@ -66,9 +66,12 @@ def compare_transcripts(only: Collection[str] | None = None) -> None:
     in_table = Exists(Transcript.objects.filter(id=OuterRef("target")))
     events, rows = Event.objects.filter(type=STORED), Transcript.objects.all()
     if only is not None:
-        events, rows = events.filter(among("target", only)), rows.filter(id__in=only)
-    if lost := events.filter(kept, ~in_table).first():
-        raise Broken(f"Transcript {lost.target} is in the log, and was removed from its table.")
+        rows = rows.filter(id__in=only)
+        # For a long list, PostgreSQL would also read the index of every event of this type.
+        events = events.filter(among("target", set(only) - set(rows.values_list("id", flat=True))))
+    # Not `first`, whose ordering would have PostgreSQL walk every event.
+    if lost := min(events.filter(kept, ~in_table).values_list("id", "target"), default=None):
+        raise Broken(f"Transcript {lost[1]} is in the log, and was removed from its table.")
     for row in rows.select_related("person").iterator(20):
         if not _agrees(row):
             raise Broken(f"Transcript {row.id[:60]!a} differs from the log.")

@@ -47,13 +47,14 @@ def compare_actions() -> int:
 
 
 def compare_some_actions(ids: Collection[str]) -> None:
-    _name_differences(
-        finding
-        for some in batches(sorted(ids))
-        for finding in _findings(
-            Event.objects.filter(among("action_id", some)), Action.objects.filter(id__in=some)
-        )
-    )
+    _name_differences(finding for some in batches(sorted(ids)) for finding in _findings_of(some))
+
+
+def _findings_of(ids: list[str]) -> Iterator[str]:
+    actions = Action.objects.filter(id__in=ids)
+    # For a long list, PostgreSQL would also read the index of every staging.
+    absent = set(ids) - set(actions.values_list("id", flat=True))
+    return _findings(Event.objects.filter(among("action_id", absent)), actions)
 
 
 def _name_differences(findings: Iterator[str]) -> None:

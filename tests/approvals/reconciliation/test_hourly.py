@@ -6,11 +6,13 @@ import pytest
 from django.utils import timezone
 
 from approvals.lifecycle.sending.recovery import settle
-from approvals.models import ConfigVersion
+from approvals.models import Action, ConfigVersion
 from approvals.models.reconciliation import UNEXPLAINED, Finding, Reconciliation
 from approvals.reconciliation.runs import reconcile, reconcile_hourly
 from approvals.values.actors import SHELL
 from tests.approvals.audit.logs import as_superuser
+from tests.approvals.rollups.reads import most_read
+from tests.console.oversight import past
 
 
 def hourly():
@@ -115,3 +117,18 @@ def test_the_page_shows_the_last_run_of_each_kind(world, old, client):
     client.force_login(world.compliance)
     page = client.get("/reconciliation/").text
     assert (page.count(">Compared<"), page.count(">No answer<")) == (3, 1)
+
+
+def test_the_actions_of_earlier_days_are_not_read(world, old):
+    then = timezone.now() - timedelta(days=2)
+    Action.objects.bulk_create(
+        past.action(then, first_sent_at=then, finished_at=then, reference=f"rf_past_{number}")
+        for number in range(2000)
+    )
+    world.paid_refund()
+
+    def run():
+        result = hourly()
+        assert (result.hourly, result.listed, result.unexplained) == (True, 1, 0)
+
+    assert most_read(run) < 200

@@ -4,6 +4,10 @@ _READ_SO_FAR = """
     SELECT sum(seq_tup_read + idx_tup_fetch) FROM pg_stat_xact_user_tables
     WHERE relname IN ('approvals_action', 'approvals_event')
 """
+_RETURNED_SO_FAR = """
+    SELECT relname, pg_stat_get_xact_tuples_returned(oid) FROM pg_class
+    WHERE relkind IN ('r', 'i') AND relnamespace = current_schema()::regnamespace
+"""
 
 
 def rows_read(job):
@@ -13,3 +17,12 @@ def rows_read(job):
         [before] = cursor.execute(_READ_SO_FAR).fetchone()
         job()
         return cursor.execute(_READ_SO_FAR).fetchone()[0] - before
+
+
+def most_read(job):
+    """The most rows that it takes from any one table, or entries from any one index."""
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute("ANALYZE")
+        before = dict(cursor.execute(_RETURNED_SO_FAR).fetchall())
+        job()
+        return max(count - before[name] for name, count in cursor.execute(_RETURNED_SO_FAR))
