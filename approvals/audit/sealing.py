@@ -2,7 +2,7 @@
 
 import logging
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -11,9 +11,9 @@ from approvals.audit.keys import CannotSeal
 from approvals.audit.merkle import Tree, leaf_hash, split
 from approvals.audit.notes import SigningKey, TreeHead
 from approvals.audit.stamps import is_genuine
-from approvals.models.events import Checkpoint, Leaf
-from approvals.models.statements import ModelQuery
-from approvals.models.trips import execute, few_trips, queue
+from approvals.models.events import Checkpoint
+from approvals.models.statements import ModelQuery, Query
+from approvals.models.trips import execute, few_trips, one_trip, queue
 
 logger = logging.getLogger(__name__)
 
@@ -43,6 +43,7 @@ _APPEND = """
     INSERT INTO approvals_checkpoint (log, size, note, peaks, signers, at)
     VALUES ($1, $5, $6, $7, $8::text[], clock_timestamp())
 """
+_LEAF = Query("SELECT event_id FROM approvals_leaf WHERE event_id = $1")
 _LATEST = ModelQuery(Checkpoint, "ORDER BY log DESC, size DESC LIMIT 1")
 
 
@@ -75,9 +76,16 @@ def seal() -> int:
 
 def ensure_sealed(event_id: int) -> None:
     """Return once a signed checkpoint covers this event and all that committed before it."""
-    sealed_here = sum(event_id in batch for batch in _seal_batches())
-    if not sealed_here and not Leaf.objects.filter(event_id=event_id).exists():
+    if not sealed_among([event_id]):
         raise CannotSeal(f"Event {event_id} was changed or removed before it could be sealed.")
+
+
+def sealed_among(event_ids: Collection[int]) -> set[int]:
+    """Seal every event committed so far, and say which of these a checkpoint then covers."""
+    sealed = {each for batch in _seal_batches() for each in batch if each in event_ids}
+    with one_trip():
+        earlier = [_LEAF(each) for each in event_ids if each not in sealed]
+    return sealed | {event_id for leaf in earlier for (event_id,) in leaf.rows}
 
 
 def latest_checkpoint() -> Checkpoint | None:

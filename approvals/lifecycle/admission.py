@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from approvals.lifecycle import locks
+from approvals.config.resolved import Config
 from approvals.lifecycle.context import context_of
 from approvals.lifecycle.holders import holders_beside
 from approvals.lifecycle.locks import InForce
@@ -24,10 +24,14 @@ class Admission:
     has_waiting_siblings: bool
 
 
-def lock_budgets(action: Action, in_force: InForce) -> None:
-    locks.take(
-        f"budget:{budget.name}:{subject_of(budget, action)}"
-        for budget in budgets_for(in_force.config, action)
+def budget_locks(config: Config, *actions: Action) -> list[str]:
+    """In the order to take them."""
+    return sorted(
+        {
+            f"budget:{budget.name}:{subject_of(budget, action)}"
+            for action in actions
+            for budget in budgets_for(config, action)
+        }
     )
 
 

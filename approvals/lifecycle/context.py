@@ -1,7 +1,7 @@
 """Read from the database all that a verdict needs beside the action itself."""
 
 from collections.abc import Iterable
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.utils import timezone
@@ -29,11 +29,12 @@ _SIBLING_COLUMNS = (
     *("reference", "created_at", "first_sent_at", "finished_at", "decided_at", "connector"),
 )
 _RECENT = timedelta(days=90)
-_ALWAYS = datetime(1970, 1, 1, tzinfo=UTC)
+_ALWAYS = timedelta(days=365_000)
 
 # An expression has no index, so PostgreSQL has to use the target's, which is far narrower.
 _OTHERS = """
-    WHERE id <> $1 AND target = $2 AND tool || '' = $3 AND (finished_at IS NULL OR finished_at > $4)
+    WHERE id <> $1 AND target = $2 AND tool || '' = $3
+        AND (finished_at IS NULL OR finished_at > statement_timestamp() - $4::interval)
 """
 _ON_THE_TARGET = ModelQuery(Action, f"{_OTHERS} ORDER BY created_at", only=_SIBLING_COLUMNS)
 _SAME_REQUEST = ModelQuery(
@@ -42,7 +43,8 @@ _SAME_REQUEST = ModelQuery(
 # Filtered by nothing else, so that the customer's index is the only good plan.
 _FOR_THE_CUSTOMER = Query("""
     SELECT tool, state, count(*) FROM approvals_action
-    WHERE customer_id = $1 AND created_at > $2 GROUP BY tool, state
+    WHERE customer_id = $1 AND created_at > statement_timestamp() - $2::interval
+    GROUP BY tool, state
 """)
 _STOPPED = Query("SELECT id FROM approvals_batch WHERE id = $1 AND stopped_at IS NOT NULL")
 
@@ -54,14 +56,25 @@ def verdict_now(action: Action, config: Config) -> Verdict:
     return judge(action, context_of(action, in_force))
 
 
+def ask_for_context(action: Action, config: Config) -> None:
+    """Queue what `context_of` will read, so that it shares the next round trip.
+
+    Both may be guesses: what they have wrong is read again.
+    """
+    tool = config.tools.get(action.tool)
+    _panel(action, config)
+    _stopped_batch(action)
+    if tool:
+        _customer_history(action, tool)
+        _others(action, tool)
+
+
 def context_of(action: Action, in_force: InForce) -> Context:
     config, now, is_draft = in_force.config, in_force.now, action._state.adding
     tool = config.tools.get(action.tool)
     # These are asked for first and read later, so that they share the siblings' round trip.
-    is_reviewed = action.approvals_needed and not is_draft
-    panel = Panel([], [action], config).ask_ahead() if is_reviewed else None
-    history = _customer_history(action, tool, now) if tool and is_draft else None
-    stopped = _STOPPED(action.batch_id) if action.batch_id else None
+    panel, stopped = _panel(action, config), _stopped_batch(action)
+    history = _customer_history(action, tool) if tool else None
     siblings = siblings_of(action, tool, in_force) if tool else []
     return Context(
         config=config,
@@ -82,14 +95,16 @@ def context_of(action: Action, in_force: InForce) -> Context:
 
 def siblings_of(action: Action, tool: Tool, in_force: InForce) -> list[Action]:
     """The other actions of this tool that bear on it, oldest first."""
-    # Money that was taken from a target counts against it for good.
-    since = _ALWAYS if tool.hook.reserves else in_force.now - _RECENT
-    values = (action.id, action.target, action.tool, since)
-    if action.money and action.target:
-        others = _ON_THE_TARGET(*values).rows
-    else:
-        others = _SAME_REQUEST(*values, action.fingerprint).rows
+    others = _others(action, tool).rows
     return at_one_provider(others, tool, action.connector, action.customer_id, in_force.config)
+
+
+def _others(action: Action, tool: Tool) -> Soon[Action]:
+    # Money that was taken from a target counts against it for good.
+    values = (action.id, action.target, action.tool, _ALWAYS if tool.hook.reserves else _RECENT)
+    if action.money and action.target:
+        return _ON_THE_TARGET.once(*values)
+    return _SAME_REQUEST.once(*values, action.fingerprint)
 
 
 def _relatives(
@@ -146,11 +161,20 @@ def _approvals(action: Action, panel: Panel) -> list[tuple[Approval, str | None]
     ]
 
 
-def _customer_history(action: Action, tool: Tool, now: datetime) -> Soon[Any] | None:
+def _panel(action: Action, config: Config) -> Panel | None:
+    is_reviewed = action.approvals_needed and not action._state.adding
+    return Panel([], [action], config).ask_ahead() if is_reviewed else None
+
+
+def _stopped_batch(action: Action) -> Soon[Any] | None:
+    return _STOPPED.once(action.batch_id) if action.batch_id else None
+
+
+def _customer_history(action: Action, tool: Tool) -> Soon[Any] | None:
     days = tool.hook.history_days
-    if not days or not action.customer_id:
+    if not days or not action.customer_id or not action._state.adding:
         return None
-    return _FOR_THE_CUSTOMER(action.customer_id, now - timedelta(days=days))
+    return _FOR_THE_CUSTOMER.once(action.customer_id, timedelta(days=days))
 
 
 def _writes_like(action: Action, history: Soon[Any]) -> int:

@@ -15,9 +15,10 @@ from approvals.lifecycle.transitions import (
     transition,
     warning_codes,
 )
-from approvals.lifecycle.verdict import Obstacle, Remedy, Verdict, judge
+from approvals.lifecycle.verdict import Context, Obstacle, Remedy, Verdict, judge
 from approvals.models import Action, Approval
 from approvals.models.statements import change
+from approvals.models.trips import few_trips
 from approvals.policy.checks import checks_detail, checks_personal
 from approvals.policy.seats import Seat
 from approvals.values.actors import POLICY, SCHEDULER
@@ -31,12 +32,18 @@ RECHECKS_IN_A_TRANSACTION = 25
 _ENDED = Verdict(Obstacle(Remedy.WAIT, "not_waiting", "It has been sent, or has ended."))
 
 
-def enforce(action: Action, in_force: InForce, *, facts: dict[str, Any] | None = None) -> Verdict:
+def enforce(
+    action: Action,
+    in_force: InForce,
+    *,
+    facts: dict[str, Any] | None = None,
+    context: Context | None = None,
+) -> Verdict:
     """Expire, cancel, tighten or return a locked action, on new `facts` if there are any."""
     if action.state not in UNSENT:
         return _ENDED
     known, action.facts = action.facts, action.facts if facts is None else facts
-    verdict = judge(action, context_of(action, in_force))
+    verdict = judge(action, context or context_of(action, in_force))
     if facts is not None:
         change(action, facts_at=in_force.now)
     store(verdict, action, in_force, facts_are_new=action.facts != known)
@@ -92,9 +99,8 @@ def void(approval: Approval, code: str, in_force: InForce) -> None:
 
 
 def recheck(action_id: str) -> Action:
-    with transaction.atomic():
-        in_force = locks.begin_change()
-        action = locks.lock_action(action_id)
+    with few_trips():
+        in_force, action = locks.begin_change_of(action_id, events=0)
         enforce(action, in_force)
     return action
 
@@ -112,9 +118,13 @@ def recheck_all(actions: QuerySet[Action]) -> None:
 
 def recheck_siblings(action: Action, in_force: InForce) -> None:
     """Its arrival or approval can push the others over a threshold, or make them duplicates."""
-    others = siblings_of(action, in_force.config.tools[action.tool], in_force)
-    for other in [other for other in others if other.state in WAITING][-MAX_SIBLINGS_RECHECKED:]:
+    for other in waiting_siblings(action, in_force)[-MAX_SIBLINGS_RECHECKED:]:
         recheck(other.id)
+
+
+def waiting_siblings(action: Action, in_force: InForce) -> list[Action]:
+    others = siblings_of(action, in_force.config.tools[action.tool], in_force)
+    return [other for other in others if other.state in WAITING]
 
 
 def _return_to_people(action: Action, verdict: Verdict, in_force: InForce) -> None:

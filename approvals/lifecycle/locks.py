@@ -4,7 +4,7 @@ Every change of an action shares the first. A pause, a new configuration, or a c
 person takes it alone, so once that commits, nothing goes on under what was in force before.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -35,6 +35,7 @@ _READ_IN_FORCE = Query(f"""
 _FOR_UPDATE = "FOR NO KEY UPDATE OF own"
 _PARTS = ("personal", "agent")
 _LOCKED_ACTION = ModelQuery(Action, f"WHERE own.id = $1 {_FOR_UPDATE}", related=_PARTS)
+_LOCKED_IF_FREE = ModelQuery(Action, f"WHERE own.id = $1 {_FOR_UPDATE} SKIP LOCKED", related=_PARTS)
 _LOCKED_ACTIONS = ModelQuery(
     Action, f"WHERE own.id = ANY($1) ORDER BY own.id {_FOR_UPDATE}", related=_PARTS
 )
@@ -65,9 +66,24 @@ def begin_change(*names: str) -> InForce:
 
 def begin_change_of(action_id: str, *names: str, events: int = 1) -> tuple[InForce, Action]:
     """The same, with the action locked in the same trip. It expects to record so many events."""
+    return queue_change_of(action_id, *names, events=events)()
+
+
+def queue_change_of(
+    action_id: str, *names: str, events: int = 1
+) -> Callable[[], tuple[InForce, Action]]:
     in_force, locked = queue_change(*names), _queue_lock(action_id)
     expect_events(events)
-    return in_force(), _found(locked)
+    return lambda: (in_force(), _found(locked))
+
+
+def queue_change_of_free(
+    ids: Collection[str], *names: str
+) -> Callable[[], tuple[InForce, dict[str, Action]]]:
+    """Leaves out the actions that others have locked, so it waits for none and cannot deadlock."""
+    in_force, locked = queue_change(*names), [_LOCKED_IF_FREE(each) for each in ids]
+    expect_events(len(ids))
+    return lambda: (in_force(), {action.id: action for each in locked for action in each.rows})
 
 
 def queue_change(*names: str) -> Callable[[], InForce]:
@@ -125,7 +141,7 @@ def _enter(lock_in_force: str, names: tuple[str, ...]) -> Callable[[], InForce]:
     assert connection.in_atomic_block, "these locks last until the end of a transaction"
     _lock(lock_in_force)
     for name in names:
-        _lock(_TAKE_NAMED, name)
+        take([name])
     read = _READ_IN_FORCE()
 
     def in_force() -> InForce:

@@ -1,14 +1,14 @@
 """Plain SQL for the way of a write, where building a query costs more than answering it."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import cache, cached_property
 from typing import Any, Generic, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, models
 
 from approvals.models.pipeline import Rows
-from approvals.models.trips import queue, send_queued
+from approvals.models.trips import queue, read_once, send_queued
 
 Row = TypeVar("Row")
 Model = TypeVar("Model", bound=models.Model)
@@ -47,6 +47,10 @@ class Query:
     def __call__(self, *values: Any) -> Soon[tuple[Any, ...]]:
         return Soon(self.sql, values, tuple)
 
+    def once(self, *values: Hashable) -> Soon[tuple[Any, ...]]:
+        """For a read that takes no lock. See `read_once`."""
+        return read_once((self, values), lambda: self(*values))
+
 
 class ModelQuery(Generic[Model]):
     """Gives instances. In `rest`, the model's table is `own`, and a related one has its path."""
@@ -64,6 +68,10 @@ class ModelQuery(Generic[Model]):
     def __call__(self, *values: Any) -> Soon[Model]:
         sql, read = self._built
         return Soon(sql, values, read)
+
+    def once(self, *values: Hashable) -> Soon[Model]:
+        """For a read that takes no lock. See `read_once`."""
+        return read_once((self, values), lambda: self(*values))
 
     @cached_property
     def _built(self) -> tuple[str, Reader]:

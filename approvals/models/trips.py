@@ -6,15 +6,17 @@ only an error comes later than it would. Outside it, each statement is sent at o
 """
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from django.db import DEFAULT_DB_ALIAS, connections, transaction
 from psycopg.pq import TransactionStatus
 
 from approvals.models import pipeline
 from approvals.models.pipeline import Rows, Statement
+
+Answer = TypeVar("Answer")
 
 
 class Trips:
@@ -23,9 +25,12 @@ class Trips:
         self.queued: list[Statement] = []
         # Event ids that were drawn since the last lock. `audit.serials` fills and uses them.
         self.serials: list[int] = []
+        # The reads since the last statement of any other kind, which may have written or locked.
+        self.recent_reads: dict[Hashable, Any] = {}
         self._is_sending = False
 
     def add(self, sql: str, values: Sequence[Any], then: Callable[[Rows], None] | None) -> None:
+        self.recent_reads = {}
         if self.database.connection is None:
             self.database.ensure_connection()
         with self.database.wrap_database_errors:
@@ -68,6 +73,7 @@ class Trips:
             self.send()
             # That query may take a lock.
             self.serials.clear()
+            self.recent_reads = {}
         return execute(*arguments)
 
 
@@ -125,6 +131,21 @@ def queue(sql: str, *values: Any, then: Callable[[Rows], None] | None = None) ->
     trips.add(sql, values, then)
     if trips is not _open.trips:
         trips.send()
+
+
+def read_once(key: Hashable, ask: Callable[[], Answer]) -> Answer:
+    """What `ask` gave last time, if this transaction has only made such reads since.
+
+    To ask again could show only what others did meanwhile, and with no new lock they could as
+    well do it just afterwards. So a caller can queue early what other code will ask for.
+    """
+    if not (trips := _open.trips):
+        return ask()
+    reads = trips.recent_reads
+    if key not in reads:
+        reads[key] = ask()
+        trips.recent_reads = reads
+    return cast(Answer, reads[key])
 
 
 def send_queued() -> None:

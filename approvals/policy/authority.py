@@ -34,16 +34,17 @@ _OF_THE_ABSENT = {
     "over_daily_limit": "has too little left of their daily limit",
 }
 
-_APPROVALS = ModelQuery(
-    Approval,
-    "WHERE own.action_id = ANY($1) AND own.voided_at IS NULL ORDER BY own.id",
-    related=["person", "on_behalf_of"],
-)
-_ISSUERS_AND_OWNERS = Query("""
+_STANDING = "AND own.voided_at IS NULL ORDER BY own.id"
+_GIVERS = ("person", "on_behalf_of")
+_BEHIND = """
     SELECT agent.name, key.issued_by_id, agent.owner_id, agent.opened_by
     FROM approvals_agent agent LEFT JOIN approvals_agentkey key ON key.agent_id = agent.name
-    WHERE agent.name = ANY($1)
-""")
+"""
+# PostgreSQL plans `ANY` anew each time, so one action has statements of its own.
+_APPROVALS_OF_ONE = ModelQuery(Approval, f"WHERE own.action_id = $1 {_STANDING}", related=_GIVERS)
+_APPROVALS = ModelQuery(Approval, f"WHERE own.action_id = ANY($1) {_STANDING}", related=_GIVERS)
+_BEHIND_ONE_AGENT = Query(f"{_BEHIND} WHERE agent.name = $1")
+_BEHIND_AGENTS = Query(f"{_BEHIND} WHERE agent.name = ANY($1)")
 
 
 @dataclass(frozen=True)
@@ -290,7 +291,8 @@ class Panel:
 
     @cached_property
     def _given(self) -> Soon[Approval]:
-        return _APPROVALS([action.id for action in self.actions])
+        ids = [action.id for action in self.actions]
+        return _APPROVALS_OF_ONE.once(*ids) if len(ids) == 1 else _APPROVALS(ids)
 
     @cached_property
     def _approvals(self) -> dict[str, list[Approval]]:
@@ -301,7 +303,8 @@ class Panel:
 
     @cached_property
     def _keys(self) -> Soon[Any]:
-        return _ISSUERS_AND_OWNERS(list({action.agent_id for action in self.actions}))
+        names = list({action.agent_id for action in self.actions})
+        return _BEHIND_ONE_AGENT.once(*names) if len(names) == 1 else _BEHIND_AGENTS(names)
 
     @cached_property
     def _behind_agents(self) -> set[tuple[str, int | None]]:

@@ -11,7 +11,7 @@ from approvals.lifecycle.deciding.approving import approve
 from approvals.lifecycle.sending.execution import run
 from approvals.models import Customer
 from approvals.models.statements import Query
-from approvals.models.trips import execute, few_trips, queue, send_queued
+from approvals.models.trips import execute, few_trips, one_trip, queue, send_queued
 from approvals.values.actors import SHELL
 
 pytestmark = pytest.mark.usefixtures("world")
@@ -107,7 +107,7 @@ def test_a_serial_that_was_drawn_before_a_lock_is_not_used_after_it(lock):
         assert record("test.happened", actor=SHELL).pk > meanwhile
 
 
-def test_a_refund_takes_at_most_25_round_trips(world):
+def test_a_refund_takes_16_round_trips(world):
     payment, trips = world.payment(), []
     world.paid_refund()
 
@@ -121,4 +121,44 @@ def test_a_refund_takes_at_most_25_round_trips(world):
         run(action.id)
     assert world.fresh(action).state == "succeeded"
     assert sum(sql.endswith("COMMIT") for sql in trips) == 6
-    assert len(trips) <= 25
+    assert len(trips) == 16
+
+
+COUNT = Query("SELECT count(*) FROM approvals_customer")
+
+
+def test_a_read_that_is_asked_for_twice_is_sent_once(django_assert_num_queries):
+    with few_trips():
+        first = COUNT.once()
+        assert first.rows == [(0,)]
+        with django_assert_num_queries(0):
+            assert COUNT.once().rows == [(0,)]
+
+
+@pytest.mark.parametrize(
+    "between", [lambda: locks.take(["later"]), customers, lambda: queue("SELECT")]
+)
+def test_a_read_is_made_again_after_anything_that_may_lock_or_write(between):
+    with few_trips():
+        assert COUNT.once().rows == [(0,)]
+        with psycopg.connect(connection.connection.info.dsn) as other:
+            other.execute("INSERT INTO approvals_customer (id) VALUES ('a')")
+        between()
+        assert COUNT.once().rows == [(1,)]
+
+
+def test_a_read_is_made_again_after_a_savepoint_is_undone_and_in_the_next_transaction():
+    with few_trips():
+        with pytest.raises(KeyError), few_trips():
+            queue(ADD, "a")
+            assert COUNT.once().rows == [(1,)]
+            raise KeyError
+        assert COUNT.once().rows == [(0,)]
+    execute(ADD, "b")
+    assert COUNT.once().rows == [(1,)]
+
+
+def test_reads_outside_a_transaction_can_share_a_trip(django_assert_num_queries):
+    with django_assert_num_queries(1), one_trip():
+        results = [COUNT(), Query("SELECT 2")()]
+    assert [each.rows for each in results] == [[(0,)], [(2,)]]

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from django.db import transaction
@@ -12,15 +13,16 @@ from approvals.audit.serials import expect_events
 from approvals.config.active import active, version
 from approvals.config.resolved import Config
 from approvals.lifecycle import locks, payload, pins
-from approvals.lifecycle.admission import admit, lock_budgets
+from approvals.lifecycle.admission import admit, budget_locks
 from approvals.lifecycle.asking.tying import comes_after_the_same, resolved, tie
+from approvals.lifecycle.context import ask_for_context
 from approvals.lifecycle.enforcement import enforce, recheck_siblings
 from approvals.lifecycle.predecessors import queue_behind
 from approvals.lifecycle.transitions import enter
 from approvals.models import Action, Agent
 from approvals.models.batches import Batch
 from approvals.models.statements import ModelQuery, Query
-from approvals.models.trips import few_trips
+from approvals.models.trips import few_trips, one_trip
 from approvals.policy.menu import Caller, granted_tool
 from approvals.providers import calling
 from approvals.tools.arguments import normalise, normalise_case
@@ -50,7 +52,7 @@ class Request:
     draft: Action | None = None
     refusal_event: int | None = None
 
-    @property
+    @cached_property
     def key_digest(self) -> str:
         agent, scope = self.caller.agent.name, self.caller.customer or ""
         return payload.key_digest(agent, scope, self.key, self.caller.namespace)
@@ -101,32 +103,38 @@ def checked_key(key: object) -> str:
 
 
 def _stage_once(request: Request) -> tuple[Action, bool]:
-    while not (earlier := _staged_with(request)):
+    while True:
+        with one_trip():
+            earlier, config = _KEY(request.key_digest), active()
+        if earlier.rows:
+            return Action.objects.select_related("personal").get(id=earlier.rows[0][0]), False
         try:
-            if action := _stage_new(request):
+            if action := _stage_new(request, config):
                 return action, True
         except Refusal:
             # A twin of this request may have been accepted meanwhile, and be why this one failed.
             with transaction.atomic():
                 locks.begin_change(locks.key_lock(request.key_digest))
-                if not _key_is_used(request):
+                if not _KEY(request.key_digest).rows:
                     raise
-    return earlier, False
 
 
-def _stage_new(request: Request) -> Action | None:
+def _stage_new(request: Request, config: Config) -> Action | None:
     """None if the key was taken or the configuration changed while the provider was asked."""
-    config = active()
     action, tool = draft_of(request, config, case_required=True)
     with few_trips():
-        begun = locks.queue_change(locks.key_lock(action.key_digest), locks.target_lock(action))
+        begun = locks.queue_change(
+            locks.key_lock(action.key_digest),
+            locks.target_lock(action),
+            *budget_locks(config, action),
+        )
         twin, agent = _KEY(action.key_digest), _AGENT(action.agent_id)
+        expect_events(1)
+        ask_for_context(action, config)
         in_force = begun()
         if in_force.config.number != config.number or twin.rows:
             return None
         action.agent = _still_granted(agent.rows[0], tool)
-        lock_budgets(action, in_force)
-        expect_events(1)
         admission = admit(action, tool, in_force)
         queue_behind(action)
         enter(
@@ -186,16 +194,6 @@ def _still_granted(agent: Agent, tool: Tool) -> Agent:
     if tool.name not in agent.grants:
         raise Forbidden("not_granted", f"You are no longer granted {tool.name}.")
     return agent
-
-
-def _staged_with(request: Request) -> Action | None:
-    if not _key_is_used(request):
-        return None
-    return Action.objects.select_related("personal").get(key_digest=request.key_digest)
-
-
-def _key_is_used(request: Request) -> bool:
-    return bool(_KEY(request.key_digest).rows)
 
 
 def _replay(request: Request, action: Action) -> None:

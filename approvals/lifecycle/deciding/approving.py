@@ -9,9 +9,9 @@ from approvals.lifecycle import locks
 from approvals.lifecycle.context import redefined_at
 from approvals.lifecycle.deciding.bulk_approval import why_not_in_bulk
 from approvals.lifecycle.deciding.confirming import require_second_factor, require_typed
-from approvals.lifecycle.deciding.decisions import decider, open_for_decision
+from approvals.lifecycle.deciding.decisions import ask_for_decider, decider, open_for_decision
 from approvals.lifecycle.deciding.screen import kept_with_decision, seen_of, shown_detail
-from approvals.lifecycle.enforcement import recheck_siblings
+from approvals.lifecycle.enforcement import recheck_siblings, waiting_siblings
 from approvals.lifecycle.locks import InForce
 from approvals.lifecycle.refusals import refusable, typed_text
 from approvals.lifecycle.transitions import (
@@ -52,13 +52,16 @@ def approve(
     those that can approve.
     """
     with refusable("approve", action_id, by), few_trips():
-        in_force, action = locks.begin_change_of(action_id, events=0)
+        begun = locks.queue_change_of(action_id, events=2)
+        ask_for_decider(by)
+        in_force, action = begun()
         by = decider(by)
         screen = seen_of(action, seen)
         approvals = open_for_decision(action, in_force, digest)
         if action.state == State.NEEDS_INFO:
             raise Conflict("awaiting_answer", "The agent has not answered the question yet.")
         panel = Panel([by], [action], in_force.config, in_force.now)
+        has_waiting_siblings = bool(waiting_siblings(action, in_force))
         seat = _take_seat(panel, by, action, approve_as)
         reason = typed_text(reason, "reason")
         if bulk:
@@ -102,7 +105,7 @@ def approve(
             personal={"reason": reason, **kept_with_decision(screen)},
         )
         _count(action, [*approvals, approval], in_force)
-    if action.state == State.APPROVED:
+    if action.state == State.APPROVED and has_waiting_siblings:
         recheck_siblings(action, in_force)
     return action
 
@@ -110,8 +113,9 @@ def approve(
 def _take_seat(panel: Panel, by: User, action: Action, holder: str) -> Seat:
     """A deputy and whoever they cover use up the same limits, so both take that person's lock."""
     holders = [seat.holder for seat in panel.seats[by.pk]]
-    locks.take(f"approver:{it.pk}" for it in holders if panel.limits_for(it) != Limits(None, None))
-    expect_events(2)
+    if limited := [it for it in holders if panel.limits_for(it) != Limits(None, None)]:
+        locks.take(f"approver:{it.pk}" for it in limited)
+        expect_events(2)
     found = panel.ask_ahead().seat_for(by, action, holder)
     if isinstance(found, Refusal):
         raise found

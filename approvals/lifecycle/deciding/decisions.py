@@ -111,9 +111,14 @@ def stop(action_id: str, *, by: User, reason: str) -> Action:
     return action
 
 
+def ask_for_decider(person: User) -> None:
+    """So that `decider` shares the next round trip."""
+    _PERSON.once(person.pk)
+
+
 def decider(person: User) -> User:
     """The person as they stand now, which may not be as they stood when the request came in."""
-    (person,) = _PERSON(person.pk).rows
+    (person,) = _PERSON.once(person.pk).rows
     if not person.decides:
         raise Forbidden("cannot_decide", "Only an analyst or a senior can decide.")
     return person

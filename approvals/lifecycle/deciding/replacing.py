@@ -7,7 +7,7 @@ from django.db import transaction
 
 from approvals.config.resolved import Config
 from approvals.lifecycle import locks, payload
-from approvals.lifecycle.admission import admit, lock_budgets
+from approvals.lifecycle.admission import admit, budget_locks
 from approvals.lifecycle.deciding.decisions import decider, open_for_decision
 from approvals.lifecycle.deciding.refreshing import checked_again
 from approvals.lifecycle.enforcement import recheck_siblings, void
@@ -57,7 +57,7 @@ def replace_action(
             # What may be changed was decided before the provider was asked.
             if in_force.config.number != config.number:
                 continue
-            lock_budgets(action, in_force)
+            locks.take(budget_locks(in_force.config, action))
             original = locks.lock_action(action_id)
             for approval in open_for_decision(original, in_force, digest):
                 void(approval, "amended", in_force)

@@ -7,7 +7,7 @@ from django.db import transaction
 from approvals.config.active import active
 from approvals.config.resolved import Config
 from approvals.lifecycle import locks, payload
-from approvals.lifecycle.admission import admit, lock_budgets
+from approvals.lifecycle.admission import admit, budget_locks
 from approvals.lifecycle.deciding.decisions import decider
 from approvals.lifecycle.refusals import refusable
 from approvals.lifecycle.transitions import enter
@@ -37,7 +37,7 @@ def undo(action_id: str, *, by: User) -> Action:
             if _require_undoable(original, config) != earlier_undos:
                 raise Conflict("already_undone", "Someone else has just tried this. Look again.")
             locks.take([locks.target_lock(action)])
-            lock_budgets(action, in_force)
+            locks.take(budget_locks(in_force.config, action))
             admit(action, tool, in_force)
             enter(action, in_force, actor=by.actor)
     return action

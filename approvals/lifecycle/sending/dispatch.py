@@ -6,7 +6,7 @@ from datetime import timedelta
 from approvals.audit.record import record
 from approvals.connectors.protocol import Checked
 from approvals.lifecycle import locks
-from approvals.lifecycle.context import context_of
+from approvals.lifecycle.context import ask_for_context, context_of
 from approvals.lifecycle.deciding.undoing import changed_since
 from approvals.lifecycle.enforcement import store
 from approvals.lifecycle.holders import holders_beside
@@ -45,7 +45,9 @@ def holds_lease(action: Action, attempt: Attempt) -> bool:
 def mark_sent(lease: Lease, checked: Checked) -> Stop | None:
     """Commit that the call is about to go out, unless something now stands in its way."""
     with few_trips():
-        in_force, action = locks.begin_change_of(lease.action.id, locks.target_lock(lease.action))
+        begun = locks.queue_change_of(lease.action.id, locks.target_lock(lease.action))
+        ask_for_context(lease.action, lease.config)
+        in_force, action = begun()
         if (
             not holds_lease(action, lease.attempt)
             or (action.due_at or in_force.now) <= in_force.now

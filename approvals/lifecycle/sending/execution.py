@@ -14,11 +14,12 @@ from django.db.models.functions import Now
 
 from approvals.lifecycle.sending import recovery
 from approvals.lifecycle.sending.attempts import carry_out
-from approvals.lifecycle.sending.leases import take_lease
+from approvals.lifecycle.sending.leases import take_lease, take_leases
 from approvals.lifecycle.sending.outcomes import next_look
 from approvals.models import Action
 from approvals.models.statements import ModelQuery, Query
 from approvals.runtime.clock import database_now
+from approvals.runtime.together import Together
 from approvals.runtime.wake import wake
 from approvals.values.errors import Busy
 from approvals.values.states import State
@@ -34,6 +35,7 @@ _TURN_SECONDS = 3
 _ENOUGH_TO_LEASE = (
     *("state", "attempt_count", "due_at", "first_sent_at", "created_at", "finished_at", "error"),
     *("config", "agent", "customer", "tool", "amount", "currency", "exponent", "effect", "undo_of"),
+    *("target", "fingerprint", "batch", "approvals_needed", "incoming"),
 )
 # As `due_actions`.
 _DUE = "due_at <= statement_timestamp() AND NOT (state = 'approved' AND paused_at IS NOT NULL)"
@@ -47,7 +49,13 @@ _lanes: defaultdict[str, threading.Semaphore] = defaultdict(
 )
 
 
-def run(action_id: str) -> None:
+# What this process's threads are running, so that they do not go for the same action.
+_in_hand: set[str] = set()
+_claim = Together(take_leases, take_lease)
+
+
+def run(action_id: str, *, together: bool = False) -> None:
+    """With `together`, it shares transactions with what other threads run that way."""
     seen = _IF_DUE(action_id).first
     if seen is None:
         return
@@ -56,8 +64,8 @@ def run(action_id: str) -> None:
         return
     if seen.state != State.APPROVED:
         seen = _look_again(seen)
-    if seen and (lease := take_lease(seen)):
-        carry_out(lease)
+    if seen and (lease := _claim(seen.id, seen) if together else take_lease(seen)):
+        carry_out(lease, together=together)
 
 
 def work(action_id: str, connector: str) -> None:
@@ -94,8 +102,9 @@ def due_actions() -> QuerySet[Action]:
 
 
 def run_or_put_off(action_id: str) -> None:
+    _in_hand.add(action_id)
     try:
-        run(action_id)
+        run(action_id, together=True)
     except OperationalError:
         raise
     except Exception:
@@ -103,12 +112,14 @@ def run_or_put_off(action_id: str) -> None:
         logger.exception("Could not run %s", action_id)
         still_due = due_actions().filter(id=action_id).exclude(state=State.EXECUTING)
         still_due.update(due_at=Now() + _AFTER_A_CRASH)
+    finally:
+        _in_hand.discard(action_id)
 
 
 def _next_due(connector: str) -> str | None:
     # One of the oldest few, so that workers seldom go for the same one.
-    oldest = _OLDEST_DUE(connector).rows
-    return random.choice(oldest)[0] if oldest else None
+    oldest = [id for (id,) in _OLDEST_DUE(connector).rows if id not in _in_hand]
+    return random.choice(oldest) if oldest else None
 
 
 def _look_again(seen: Action) -> Action | None:

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from approvals.audit.record import record
-from approvals.audit.serials import expect_events
+from approvals.config.active import last_seen
 from approvals.config.resolved import Config
 from approvals.lifecycle import locks
-from approvals.lifecycle.admission import lock_budgets
-from approvals.lifecycle.context import context_of
+from approvals.lifecycle.admission import budget_locks
+from approvals.lifecycle.context import ask_for_context, context_of
 from approvals.lifecycle.enforcement import enforce
 from approvals.lifecycle.locks import InForce
 from approvals.lifecycle.sending.handwork_offers import offer
 from approvals.lifecycle.transitions import requirement_of, transition
-from approvals.lifecycle.verdict import Obstacle, Remedy, judge
+from approvals.lifecycle.verdict import Context, Obstacle, Remedy, judge
 from approvals.models import Action, Approval, Attempt, User
 from approvals.models.statements import change, insert
 from approvals.models.trips import few_trips
@@ -49,49 +49,91 @@ def lease_for(seen: Action, taker: User | None) -> Lease | Obstacle | None:
 
     An unknown action is leased only by a worker that has just looked it up and found nothing.
     """
+    config = last_seen()
+    while True:
+        with few_trips():
+            begun = locks.queue_change_of(seen.id, *_budget_locks(config, [seen]))
+            ask_for_context(seen, config)
+            in_force, action = begun()
+            if _budget_locks(in_force.config, [seen]) == _budget_locks(config, [seen]):
+                if _has_moved_on(action, seen):
+                    return None
+                return _lease(action, context_of(action, in_force), in_force, taker)
+        # The guess was wrong, and budgets are locked before actions.
+        config = in_force.config
+
+
+def take_leases(all_seen: list[Action]) -> dict[str, Lease | None]:
+    """`take_lease` for several in one transaction, by id. It leaves out any that must wait."""
+    config = last_seen()
     with few_trips():
-        in_force = locks.begin_change()
-        # Under the configuration it was staged with, its place in each budget is already held.
-        budgets_changed = seen.config_id != in_force.config.number
-        if budgets_changed:
-            lock_budgets(seen, in_force)
-        action = locks.lock_action(seen.id)
-        expect_events(1)
-        if (action.state, action.attempt_count) != (seen.state, seen.attempt_count):
-            return None
-        if is_resend := action.state == State.UNKNOWN:
-            # Nothing is stored: the first attempt may yet land, and must read as it went out.
-            verdict = judge(action, context_of(action, in_force))
-            return verdict.obstacle or _begin(action, verdict.approvals, in_force, is_resend, None)
-        is_by_hand = action.connector in in_force.config.by_hand
-        if taker and not is_by_hand:
-            return Obstacle(Remedy.WAIT, "not_by_hand", "Secondkey sends this one itself.")
-        is_due = taker or (action.due_at or in_force.now) <= in_force.now
-        if action.state != State.APPROVED or not is_due:
-            return None
-        verdict = enforce(action, in_force)
-        obstacle = verdict.obstacle or _not_its_turn(action, in_force, budgets_changed)
-        if obstacle is None and is_by_hand and not taker:
-            offer(action, in_force)
-        elif obstacle is None:
-            if taker and (refusal := why_not_take(taker, action, in_force.config)):
-                raise refusal
-            return _begin(action, verdict.approvals, in_force, is_resend, taker)
-        elif obstacle.remedy == Remedy.HOLD_UP:
-            _hold_up(action, obstacle.code, obstacle.message, in_force)
-        elif obstacle.remedy == Remedy.FOLLOW:
-            change(action, due_at=None, waits_for=obstacle.awaited)
-        return obstacle
+        names = _budget_locks(config, all_seen)
+        begun = locks.queue_change_of_free([seen.id for seen in all_seen], *names)
+        for seen in all_seen:
+            ask_for_context(seen, config)
+        in_force, free = begun()
+        if _budget_locks(in_force.config, all_seen) != names:
+            return {}
+        leases: dict[str, Lease | None] = dict.fromkeys(free)
+        actions = [
+            action
+            for seen in all_seen
+            if (action := free.get(seen.id)) and not _has_moved_on(action, seen)
+        ]
+        # All are read before any is written, as if each had a worker of its own. What must
+        # take turns on a target does so in `mark_sent`.
+        contexts = [context_of(action, in_force) for action in actions]
+        for action, context in zip(actions, contexts, strict=True):
+            if isinstance(lease := _lease(action, context, in_force, None), Lease):
+                leases[action.id] = lease
+    return leases
 
 
-def _not_its_turn(action: Action, in_force: InForce, budgets_changed: bool) -> Obstacle | None:
+def _budget_locks(config: Config, actions: list[Action]) -> list[str]:
+    """Under the configuration it was staged with, an action's place in each budget is held."""
+    return budget_locks(config, *(each for each in actions if each.config_id != config.number))
+
+
+def _has_moved_on(action: Action, seen: Action) -> bool:
+    return (action.state, action.attempt_count) != (seen.state, seen.attempt_count)
+
+
+def _lease(
+    action: Action, context: Context, in_force: InForce, taker: User | None
+) -> Lease | Obstacle | None:
+    if is_resend := action.state == State.UNKNOWN:
+        # Nothing is stored: the first attempt may yet land, and must read as it went out.
+        verdict = judge(action, context)
+        return verdict.obstacle or _begin(action, verdict.approvals, in_force, is_resend, None)
+    is_by_hand = action.connector in in_force.config.by_hand
+    if taker and not is_by_hand:
+        return Obstacle(Remedy.WAIT, "not_by_hand", "Secondkey sends this one itself.")
+    is_due = taker or (action.due_at or in_force.now) <= in_force.now
+    if action.state != State.APPROVED or not is_due:
+        return None
+    verdict = enforce(action, in_force, context=context)
+    obstacle = verdict.obstacle or _not_its_turn(action, in_force)
+    if obstacle is None and is_by_hand and not taker:
+        offer(action, in_force)
+    elif obstacle is None:
+        if taker and (refusal := why_not_take(taker, action, in_force.config)):
+            raise refusal
+        return _begin(action, verdict.approvals, in_force, is_resend, taker)
+    elif obstacle.remedy == Remedy.HOLD_UP:
+        _hold_up(action, obstacle.code, obstacle.message, in_force)
+    elif obstacle.remedy == Remedy.FOLLOW:
+        change(action, due_at=None, waits_for=obstacle.awaited)
+    return obstacle
+
+
+def _not_its_turn(action: Action, in_force: InForce) -> Obstacle | None:
     if earlier := _earlier_write(action):
         # To a customer's token, the other action may be somebody else's.
         which = "" if action.scope else f"{earlier}, "
         message = f"It waits for {which}an earlier write to {action.target}."
         return Obstacle(Remedy.HOLD_UP, "behind_another", message)
     try:
-        if budgets_changed:
+        if action.config_id != in_force.config.number:
             check_budgets(in_force.config, action, in_force.now, count_unsent=False)
     except Forbidden as refusal:
         message = f"It waits for room in the budget “{refusal.extra['budget']}”."

@@ -236,10 +236,18 @@ def test_no_attempt_is_claimed_once_a_pause_commits(world, race, monkeypatch, lo
     if not locked:
         without(monkeypatch, "begin_exclusive_change")
 
+    queue_change = locks.queue_change
+
+    def queue_and_send():
+        in_force = queue_change()()
+        return lambda: in_force
+
+    # So that it can be stopped before it has locked the action.
+    monkeypatch.setattr(locks, "queue_change", queue_and_send)
     race(
         lambda: leases.take_lease(action),
         lambda: pause("all", by=world.senior.actor, reason="Now."),
-        after=(locks, "begin_change"),
+        after=(locks, "queue_change"),
     )
 
     order = Event.objects.filter(type__in=["action.executing", "pause.started"]).order_by("id")

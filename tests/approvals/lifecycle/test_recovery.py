@@ -8,7 +8,8 @@ from django.db.models.functions import Now
 
 from approvals.access.agents import revoke_agent
 from approvals.access.people import update_person
-from approvals.lifecycle.sending import attempts, execution, recovery
+from approvals.lifecycle.enforcement import enforce
+from approvals.lifecycle.sending import attempts, execution, leases, recovery
 from approvals.lifecycle.sending.attempts import carry_out
 from approvals.lifecycle.sending.leases import take_lease
 from approvals.lifecycle.sending.sweeper import sweep
@@ -163,14 +164,14 @@ def test_a_blocked_resend_leaves_the_action_as_it_was_sent(world):
 
 def test_an_answer_outlasts_a_lost_database_connection(world, monkeypatch):
     action = world.approve(world.refund())
-    record, failures = attempts._record, [OperationalError()]
+    record, failures = attempts.record_ending, [OperationalError()]
 
     def record_after_a_failure(*arguments):
         if failures:
             raise failures.pop()
         record(*arguments)
 
-    monkeypatch.setattr(attempts, "_record", record_after_a_failure)
+    monkeypatch.setattr(attempts, "record_ending", record_after_a_failure)
 
     assert world.run(action).state == "succeeded"
 
@@ -178,7 +179,9 @@ def test_an_answer_outlasts_a_lost_database_connection(world, monkeypatch):
 def test_an_action_that_crashes_the_worker_does_not_hold_up_the_rest(world, monkeypatch):
     bad, good = (world.approve(world.refund()) for _ in range(2))
     monkeypatch.setattr(
-        execution, "take_lease", lambda seen: take_lease(seen) if seen != bad else 1 / 0
+        leases,
+        "enforce",
+        lambda it, *rest, **more: enforce(it, *rest, **more) if it != bad else 1 / 0,
     )
 
     execution.work(bad.id, "office")
