@@ -3,8 +3,6 @@
 import csv
 import io
 
-import xlsxwriter
-
 from approvals.batches.receiving import MAX_BATCH_ROWS
 from console.spreadsheets.columns import KEY, SUMMARY, Column, Columns
 
@@ -44,6 +42,8 @@ def as_csv(columns: Columns) -> bytes:
 
 def as_workbook(columns: Columns) -> bytes:
     """Its columns are formatted as text, so that no id is turned into a number or a date."""
+    import xlsxwriter  # late, since every web process loads this module
+
     file = io.BytesIO()
     with xlsxwriter.Workbook(file, {"in_memory": True}) as book:
         sheet = book.add_worksheet("Rows")

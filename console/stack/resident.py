@@ -55,6 +55,8 @@ def main() -> None:
     logging.basicConfig(handlers=[handler])
     # Otherwise glibc keeps freed memory in a separate heap for each of many threads.
     os.environ.setdefault("MALLOC_ARENA_MAX", "2")
+    # The children print no help, so each can do without a megabyte of code that formats it.
+    os.environ.setdefault("TYPER_USE_RICH", "0")
     servers = private_servers(DataFolder.from_environment())
     with ExitStack() as stack:
         for server in servers:
