@@ -130,7 +130,8 @@ def _blocks(slot: int, start: int, end: int) -> list[Block]:
 
     def between(span: int, since: int, until: int) -> list[Block]:
         sign = 1 if since < until else -1
-        return [Block(slot, span, it, sign) for it in range(*sorted((since, until)), span)]
+        starts = range(min(since, until), max(since, until), span)
+        return [Block(slot, span, it, sign) for it in starts]
 
     ways: list[list[Block]] = []
     ends: list[Block] = []
