@@ -21,8 +21,10 @@ def rows_read(job):
 
 def most_read(job):
     """The most rows that it takes from any one table, or entries from any one index."""
+    with connection.cursor() as cursor:
+        # Indexes still hold entries for the rows of earlier tests, and those would be counted.
+        cursor.execute("VACUUM (ANALYZE, INDEX_CLEANUP ON)")
     with transaction.atomic(), connection.cursor() as cursor:
-        cursor.execute("ANALYZE")
         before = dict(cursor.execute(_RETURNED_SO_FAR).fetchall())
         job()
         return max(count - before[name] for name, count in cursor.execute(_RETURNED_SO_FAR))
