@@ -22,7 +22,8 @@ from agents_api.callers import identify, throttle
 from agents_api.executor import in_thread
 from agents_api.mcp import jsonrpc
 from agents_api.mcp.catalogue import Json, ToolResult
-from agents_api.problems import problem_of
+from agents_api.mcp.usual_call import UsualCall, usual_call
+from agents_api.problems import Problem, problem_of
 from agents_api.thread_header import lines_in, with_thread
 from agents_api.waiting import Waits
 from approvals.agents.calls import refusals_recorded
@@ -44,6 +45,12 @@ _LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
 class Admitted(NamedTuple):
     caller: Caller
     message: Json
+    # The SDK would fail the whole message on a lone surrogate, so here each is replaced. Tools get
+    # the arguments as they were sent, and name the field.
+    body: bytes
+
+
+Outcome = ToolResult | Problem
 
 
 class Door:
@@ -65,6 +72,7 @@ class Door:
         )
         # Its tracing costs time on every call, and Secondkey exports no traces.
         server.middleware.clear()
+        self._server_info = server.server_info_stamp
         self._sessions = StreamableHTTPSessionManager(server, json_response=True, stateless=True)
         self._guard = TransportSecurityMiddleware(_own_addresses())
 
@@ -72,14 +80,17 @@ class Door:
         return self._sessions.run()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        request = Request(scope)
+        scope = dict(scope)
+        # In HTTP, no Accept header means that anything will do.
+        MutableHeaders(scope=scope).setdefault("accept", "*/*")
+        request = Request(scope, receive)
         if foreign := await self._guard.validate_request(request):
             return await foreign(scope, receive, send)
         body = await bodies.receive_body(receive)
         if body is None:
             return None
         try:
-            admitted = await in_thread(_admit, request, body)
+            admitted, called = await in_thread(self._enter, request, body)
         except Exception as error:
             refusal = jsonrpc.refusal(error)
             if refusal.status_code == 401:
@@ -87,14 +98,22 @@ class Door:
                     scope["path"], sent_a_token="authorization" in request.headers
                 )
             return await refusal(scope, receive, send)
-        # The SDK would fail the whole message on a lone surrogate. Tools get the arguments as
-        # they were sent, and name the field.
-        body = json.dumps(admitted.message, ensure_ascii=False).encode(errors="replace")
-        scope = {**scope, "admitted": admitted}
-        # In HTTP, no Accept header means that anything will do.
-        MutableHeaders(scope=scope).setdefault("accept", "*/*")
+        if called:
+            call, outcome = called
+            result = await self._result(request, outcome)
+            return await call.response(result, self._server_info)(scope, receive, send)
+        scope["admitted"] = admitted
         send = jsonrpc.without_null_ids(send, admitted.message.get("id"))
-        return await self._sessions.handle_request(scope, bodies.replay(body, receive), send)
+        receive = bodies.replay(admitted.body, receive)
+        return await self._sessions.handle_request(scope, receive, send)
+
+    def _enter(
+        self, request: Request, body: bytes
+    ) -> tuple[Admitted, tuple[UsualCall, Outcome] | None]:
+        """Admit a message, and run it at once if it is a usual call."""
+        admitted = _admit(request, body)
+        call = usual_call(request, admitted.body)
+        return admitted, call and (call, self._outcome(request, admitted, call.name))
 
     async def _list_tools(
         self, context: ServerRequestContext[Any], params: types.PaginatedRequestParams | None
@@ -116,28 +135,39 @@ class Door:
         self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
         request = _request(context)
-        caller, message = request.scope["admitted"]
+        outcome = await in_thread(self._outcome, request, request.scope["admitted"], params.name)
+        return await self._result(request, outcome)
 
-        @one_configuration()
-        def called() -> ToolResult:
-            throttle(caller)
-            named = with_thread(caller, lines_in(request.headers.raw))
-            return self._call(named, params.name, message["params"].get("arguments") or {})
-
+    def _outcome(self, request: Request, admitted: Admitted, name: str) -> Outcome:
         try:
-            result, wait = await in_thread(called)
-            if wait:
-                authorization = request.headers["authorization"]
+            with one_configuration():
+                throttle(admitted.caller)
+                caller = with_thread(admitted.caller, lines_in(request.headers.raw))
+                return self._call(caller, name, admitted.message["params"].get("arguments") or {})
+        except Exception as error:
+            return problem_of(error)
+
+    async def _result(self, request: Request, outcome: Outcome) -> types.CallToolResult:
+        if isinstance(outcome, Problem):
+            return _error_result(outcome)
+        result, wait = outcome
+        if wait:
+            authorization = request.headers["authorization"]
+            try:
                 result = await self._waits.follow(
                     authorization, result, wait, request.receive, request.scope["path"]
                 )
-        except Exception as error:
-            # Only as text: some clients hold even an error's structure to the output schema.
-            text = problem_of(error).body.decode()
-            return types.CallToolResult(content=[types.TextContent(text=text)], is_error=True)
+            except Exception as error:
+                return _error_result(problem_of(error))
         value = result.model_dump(mode="json") if isinstance(result, BaseModel) else result
         content = types.TextContent(text=encoded(value))
         return types.CallToolResult(content=[content], structured_content=value)
+
+
+def _error_result(problem: Problem) -> types.CallToolResult:
+    # Only as text: some clients hold even an error's structure to the output schema.
+    content = types.TextContent(text=problem.body.decode())
+    return types.CallToolResult(content=[content], is_error=True)
 
 
 def _request(context: ServerRequestContext[Any]) -> Request:
@@ -149,11 +179,13 @@ def _admit(request: Request, body: bytes) -> Admitted:
     # Joined as they are for REST, so that two keys are no key.
     caller = identify(",".join(request.headers.getlist("authorization")), request.scope["path"])
     try:
-        return Admitted(caller, jsonrpc.message_in(body) if request.method == "POST" else {})
+        message = jsonrpc.message_in(body) if request.method == "POST" else {}
     except Refusal:
         throttle(caller)
         with refusals_recorded(caller, "mcp"):
             raise
+    mended = json.dumps(message, ensure_ascii=False).encode(errors="replace")
+    return Admitted(caller, message, mended)
 
 
 def _own_addresses() -> TransportSecuritySettings:
