@@ -2,6 +2,7 @@
 
 import logging
 import secrets
+from collections import deque
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -46,6 +47,9 @@ _APPEND = """
 _LEAF = Query("SELECT event_id FROM approvals_leaf WHERE event_id = $1")
 _LATEST = ModelQuery(Checkpoint, "ORDER BY log DESC, size DESC LIMIT 1")
 
+# The last note that this process signed. To verify it would cost twice what signing did.
+_signed_here: deque[tuple[SigningKey, str]] = deque(maxlen=1)
+
 
 @dataclass
 class OpenLog:
@@ -62,10 +66,12 @@ class OpenLog:
         first = self.tree.size
         hashes = [b"".join(self.tree.append(leaf_hash(text.encode()))) for _, text in events]
         head = TreeHead(self.origin, self.tree.size, self.tree.root)
+        note = head.signed_by(self.key)
+        _signed_here.append((self.key, note))
         queue(
             _APPEND,
             *(head.log, first, [event_id for event_id, _ in events], hashes),
-            *(head.size, head.signed_by(self.key), b"".join(self.tree.peaks), self.signers),
+            *(head.size, note, b"".join(self.tree.peaks), self.signers),
         )
 
 
@@ -131,10 +137,7 @@ def _log_after(last: Checkpoint | None) -> OpenLog:
         return OpenLog(f"secondkey/{secrets.token_hex(16)}/1", Tree(), key, [str(key.public)])
     key = keys.key_among(last.signers)
     tree = Tree(last.size, split(bytes(last.peaks)))
-    signed = key.public.signed(last.note) or any(
-        other.signed(last.note) for other in keys.related_to(key.public)
-    )
-    if signed and len(tree.peaks) == tree.size.bit_count():
+    if _is_signed(last.note, key) and len(tree.peaks) == tree.size.bit_count():
         head = TreeHead.parse(last.note)
         if (head.log, head.size, head.root) == (last.log, tree.size, tree.root):
             return OpenLog(head.origin, tree, key, last.signers)
@@ -142,6 +145,12 @@ def _log_after(last: Checkpoint | None) -> OpenLog:
         "The audit log cannot be sealed: its last checkpoint was altered in the database. "
         "Find out how, then restore a backup or run `secondkey audit new-log`."
     )
+
+
+def _is_signed(note: str, key: SigningKey) -> bool:
+    if (key, note) in _signed_here or key.public.signed(note):
+        return True
+    return any(other.signed(note) for other in keys.related_to(key.public))
 
 
 def take_waiting() -> list[Waiting]:

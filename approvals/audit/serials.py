@@ -6,14 +6,16 @@ put its transaction in order, and whatever takes a lock forgets those that were 
 
 from approvals.models.trips import execute, open_trips, queue
 
-_DRAW = "SELECT nextval('approvals_event_id_seq') FROM generate_series(1, $1)"
+# Not by a count, since PostgreSQL would plan that anew each time.
+_DRAW = "SELECT nextval('approvals_event_id_seq')"
 
 
 def expect_events(count: int) -> None:
     """Draw that many on the next trip, so that recording them takes no trip of its own."""
     if count and (trips := open_trips()):
         serials = trips.serials = []
-        queue(_DRAW, count, then=lambda rows: serials.extend(sorted(row[0] for row in rows)))
+        for _ in range(count):
+            queue(_DRAW, then=lambda rows: serials.append(rows[0][0]))
 
 
 def forget_serials() -> None:
@@ -26,4 +28,4 @@ def next_serial() -> int:
         return trips.serials.pop(0)
     # Any that are still on their way are lower than this one.
     forget_serials()
-    return int(execute(_DRAW, 1)[0][0])
+    return int(execute(_DRAW)[0][0])

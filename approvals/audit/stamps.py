@@ -4,6 +4,7 @@ A stamp has one half under each secret and either is enough, so one can change a
 """
 
 import hmac
+from functools import lru_cache
 
 from django.conf import settings
 
@@ -13,10 +14,19 @@ _HALF = 16
 def stamp(event_id: int, canonical: str) -> bytes:
     """For one row alone, so that it cannot be used again on a copy."""
     message = f"secondkey event stamp\n{event_id}\n{canonical}".encode()
-    return b"".join(
-        hmac.digest(secret.encode(), message, "sha256")[:_HALF]
-        for secret in (settings.SECRET_KEY, settings.SIGNING_KEY)
-    )
+    return _half(settings.SECRET_KEY, message) + _half(settings.SIGNING_KEY, message)
+
+
+def _half(secret: str, message: bytes) -> bytes:
+    mac = _keyed(secret).copy()
+    mac.update(message)
+    return mac.digest()[:_HALF]
+
+
+@lru_cache(maxsize=4)
+def _keyed(secret: str) -> hmac.HMAC:
+    """Setting a key up costs more than hashing an event."""
+    return hmac.new(secret.encode(), digestmod="sha256")
 
 
 def is_genuine(event_id: int, canonical: str, given: bytes) -> bool:

@@ -112,8 +112,8 @@ def judge(action: Action, context: Context) -> Verdict:
     found, shown = _warnings(action, tool, context)
     subject = subject_for(action, tool, shown, _total(action, context), context.now)
     # Rules also hear of what has come up since the approvers looked.
-    since = [each["code"] for each in found if each["code"] not in subject.warnings]
-    subject = replace(subject, warnings=[*subject.warnings, *since])
+    if since := [each["code"] for each in found if each["code"] not in subject.warnings]:
+        subject = replace(subject, warnings=[*subject.warnings, *since])
     asked = evaluate(context.config, subject)
     if asked.denial:
         return Verdict(Obstacle(Remedy.CANCEL, asked.denial.code, asked.denial.message))
@@ -128,7 +128,7 @@ def judge(action: Action, context: Context) -> Verdict:
     if context.redefined_at:
         wanted["approvals_needed"] = max(wanted["approvals_needed"], 1)
     changes = {name: value for name, value in wanted.items() if getattr(action, name) != value}
-    judged = copy(action)
+    judged = copy(action) if changes else action
     vars(judged).update(changes)
     # A stricter rule may just have brought the deadline forward.
     if _is_overdue(judged, context.now):

@@ -9,18 +9,17 @@ from django.db.models import Q
 from approvals.models.agents import CONSOLE, Agent, Customer
 from approvals.models.controls import ConfigVersion
 from approvals.models.people import User
-from approvals.models.triggers import erasable_only, kept
+from approvals.models.triggers import erasable_only, kept, update_of
 from approvals.values.money import Money
 from approvals.values.paths import joined
 from approvals.values.states import DONE, MOVES, OPEN, UNSENT, Effect, State
 
 _NEVER_CHANGED = [
-    *("id", "agent", "scope", "key_digest", "customer", "owner", "staged_by", "config"),
-    *("tool", "effect", "connector", "target", "public_arguments", "pinned", "digest"),
-    *("amount", "currency", "exponent", "title", "fingerprint", "amends", "undo_of", "created_at"),
-    "incoming",
-    "alias",
-    *("requested_by", "thread", "after", "batch", "edited", "editors"),
+    *("id", "agent_id", "scope", "key_digest", "customer_id", "owner_id", "staged_by_id"),
+    *("config_id", "tool", "effect", "connector", "target", "public_arguments", "pinned", "digest"),
+    *("amount", "currency", "exponent", "title", "fingerprint", "amends_id", "undo_of_id"),
+    *("created_at", "incoming", "alias", "requested_by_id", "thread", "after_id", "batch_id"),
+    *("edited", "editors"),
 ]
 
 
@@ -66,7 +65,9 @@ class Action(models.Model):
     edited = ArrayField(models.TextField(), default=list, db_default=[])
     # Everyone who edited the request on its way to this action, and so cannot approve it.
     editors = ArrayField(models.BigIntegerField(), default=list, db_default=[])
-    undo_of = models.ForeignKey("self", models.PROTECT, null=True, related_name="undos")
+    undo_of = models.ForeignKey(
+        "self", models.PROTECT, null=True, related_name="undos", db_index=False
+    )
     created_at = models.DateTimeField()
 
     # The application's name for the conversation. It may name a person, so erasure clears it.
@@ -221,6 +222,9 @@ class Action(models.Model):
                 condition=Q(state=State.REJECTED.value)
                 & ~Q(checks__contains=[{"result": "failed"}]),
             ),
+            models.Index(
+                fields=["undo_of"], name="action_undoing", condition=Q(undo_of__isnull=False)
+            ),
             models.Index(fields=["amount", "created_at"], name="action_by_amount"),
             models.Index(fields=["target", "fingerprint"], name="action_by_target"),
             models.Index(fields=["alias"], name="action_by_alias", condition=~Q(alias="")),
@@ -249,7 +253,10 @@ class Action(models.Model):
         ]
         triggers = [
             *kept(),
-            pgtrigger.ReadOnly(name="payload_is_fixed", fields=_NEVER_CHANGED),
+            # PostgreSQL compiles a trigger's condition for each statement that could fire it.
+            pgtrigger.ReadOnly(
+                name="payload_is_fixed", operation=update_of(*_NEVER_CHANGED), fields=_NEVER_CHANGED
+            ),
             pgtrigger.FSM(
                 name="lawful_moves",
                 field="state",
@@ -258,7 +265,7 @@ class Action(models.Model):
             pgtrigger.Trigger(
                 name="runs_only_with_approvals",
                 when=pgtrigger.Before,
-                operation=pgtrigger.Update,
+                operation=update_of("state"),
                 condition=pgtrigger.Q(old__state="approved", new__state="executing"),
                 func="""
                     IF NEW.approvals_needed > (
@@ -274,7 +281,7 @@ class Action(models.Model):
             pgtrigger.Trigger(
                 name="changes_are_fed",
                 when=pgtrigger.After,
-                operation=pgtrigger.Insert | pgtrigger.UpdateOf("state"),  # type: ignore[no-untyped-call]
+                operation=pgtrigger.Insert | update_of("state"),
                 func="""
                     IF OLD.state IS DISTINCT FROM NEW.state THEN
                         INSERT INTO approvals_change

@@ -9,6 +9,7 @@ from django.db import models
 from approvals.models.actions import Action
 from approvals.models.decisions import Approval
 from approvals.models.rollups import large_sum, listed
+from approvals.models.triggers import update_of
 from approvals.values.states import HOLDING
 
 # Approvals are summed in blocks of so many ids. By time, one block could hold a whole batch.
@@ -83,7 +84,7 @@ pgtrigger.register(
     pgtrigger.Trigger(
         name="approver_totals_are_told",
         when=pgtrigger.After,
-        operation=pgtrigger.Update,
+        operation=update_of("state"),
         # Its amount, currency and direction cannot change.
         condition=pgtrigger.Condition(
             f"((OLD.state IN {listed(HOLDING)}) <> (NEW.state IN {listed(HOLDING)}))"

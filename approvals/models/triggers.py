@@ -17,6 +17,10 @@ def _no_truncate() -> pgtrigger.Trigger:
     )
 
 
+def update_of(*columns: str) -> pgtrigger.Operation:
+    return pgtrigger.UpdateOf(*columns)  # type: ignore[no-untyped-call]
+
+
 def kept() -> list[pgtrigger.Trigger]:
     return [pgtrigger.Protect(name="no_delete", operation=pgtrigger.Delete), _no_truncate()]
 

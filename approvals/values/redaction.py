@@ -143,6 +143,8 @@ def _rewrite(value: Any, clean: Callable[[str], str], hidden: Collection[str], d
         return value
     if depth > MAX_DEPTH:
         return "[nested too deeply]"
+    if type(value) is str:
+        return clean(value)
     if isinstance(value, Mapping):
         return {
             clean(str(key)): REDACTED

@@ -8,10 +8,12 @@ from pathlib import Path
 
 import django
 
+from console.cli import collect_garbage_less_often
 from tests.harness import isolation
 
 BENCHMARKS = (
     "service",
+    "in_flight",
     "staging",
     "mcp_read",
     "latency",
@@ -19,6 +21,7 @@ BENCHMARKS = (
     "busy",
     "hourly",
     "budget_lock",
+    "sealer",
     "waiting",
     "concurrency",
     "memory",
@@ -44,6 +47,7 @@ def main():
     with isolation.own_data_folder() as folder, tempfile.TemporaryDirectory() as logs:
         root = str(Path(__file__).resolve().parents[2])
         isolation.point_at(folder, "tests.benchmarks.bare.settings", PYTHONPATH=root)
+        collect_garbage_less_often()  # as every Secondkey process does
         django.setup()
         from tests.benchmarks.install import Install  # needs Django
 

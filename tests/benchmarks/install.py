@@ -37,6 +37,15 @@ calls_per_minute = 10000000
 SUMMARY = "Six jars arrived broken. The customer sent photos."
 
 
+def refund_of(payment):
+    arguments = {"transaction_id": payment, "amount": 2550, "currency": "USD"}
+    return {
+        "tool": "refund_payment",
+        "arguments": arguments | {"reason": "requested_by_customer"},
+        "case": {"summary": SUMMARY},
+    }
+
+
 class Install(ExitStack):
     def __init__(self, folder, logs, options):
         super().__init__()
@@ -89,12 +98,7 @@ class Install(ExitStack):
     def request(self):
         """A new idempotency key, and the body of a refund of a new payment."""
         number = next(self.numbers)
-        arguments = {"transaction_id": f"txn_{number}", "amount": 2550, "currency": "USD"}
-        return f"key-{number}", {
-            "tool": "refund_payment",
-            "arguments": arguments | {"reason": "requested_by_customer"},
-            "case": {"summary": SUMMARY},
-        }
+        return f"key-{number}", refund_of(f"txn_{number}")
 
     def stage(self):
         key, body = self.request()
