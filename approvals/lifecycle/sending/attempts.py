@@ -29,7 +29,7 @@ logger = logging.getLogger(__name__)
 _SECONDS_TO_KEEP_AN_ANSWER = 15
 
 _seal = Together(lambda event_ids: dict.fromkeys(sealed_among(event_ids)), ensure_sealed)
-_record = Together(
+_record = Together[tuple[Lease, Ending], None](
     lambda ended: dict.fromkeys(record_endings(ended)), lambda one: record_ending(*one)
 )
 
