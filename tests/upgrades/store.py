@@ -7,6 +7,7 @@ import json
 import shutil
 import sys
 import tempfile
+from contextlib import chdir
 from pathlib import Path
 from unittest.mock import patch
 
@@ -49,6 +50,7 @@ def main(name):
     with (
         isolation.own_data_folder() as folder,
         tempfile.TemporaryDirectory() as scratch,
+        chdir(scratch),  # a configuration records its folder
         Postgres(folder).in_use(),
         Redis(folder).in_use(),
         patch("socket.gethostname", lambda: "sample-host"),
