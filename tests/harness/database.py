@@ -15,6 +15,8 @@ def empty_tables(statements=None):
             with transaction.atomic(), connection.cursor() as cursor:
                 cursor.execute("SET LOCAL session_replication_role = replica")
                 cursor.execute("SET LOCAL lock_timeout = '300ms'")
+                # Autovacuum gives way only to a wait that has lasted this long.
+                cursor.execute("SET LOCAL deadlock_timeout = '100ms'")
                 cursor.execute(f"LOCK TABLE {', '.join(tables)}")
                 cursor.execute("; ".join(f"DELETE FROM {table}" for table in tables))
             return
