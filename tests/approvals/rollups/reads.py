@@ -12,8 +12,10 @@ _RETURNED_SO_FAR = """
 
 def rows_read(job):
     """How many actions and events PostgreSQL looks at for it."""
+    tables = connection.introspection.django_table_names(only_existing=True)
     with transaction.atomic(), connection.cursor() as cursor:
-        cursor.execute("ANALYZE approvals_action, approvals_event")
+        # All of them, since an earlier test may have left the planner believing that one is empty.
+        cursor.execute(f"ANALYZE {', '.join(tables)}")
         [before] = cursor.execute(_READ_SO_FAR).fetchone()
         job()
         return cursor.execute(_READ_SO_FAR).fetchone()[0] - before
