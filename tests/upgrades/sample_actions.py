@@ -6,11 +6,9 @@ from approvals.batches.receiving import Item
 from approvals.compliance.erasure import request_erasure
 from approvals.controls import pauses
 from approvals.lifecycle.asking import requests
-from approvals.lifecycle.asking.staging import stage
 from approvals.lifecycle.deciding import amending, decisions, teamwork, undoing
 from approvals.lifecycle.sending import handwork
 from approvals.values.actors import SHELL
-from approvals.values.ties import Ties
 from console.management.audit_keys import rotate
 from tests.approvals.batches import sending as batches
 from tests.approvals.lifecycle.editing import credit, edited
@@ -84,14 +82,10 @@ def at_every_kind(world, providers):
 
 
 def in_a_thread(world, after):
-    follower, _ = stage(
-        world.caller,
-        idempotency_key="follower",
-        tool="credit_order",
-        arguments={"order_id": "ord_follower", "amount": 500},
-        case={"summary": "For the trouble."},
-        ties=Ties(thread=threads.THREAD, metadata={"channel": "mail"}, after=after),
-    )
+    arguments = {"order_id": "ord_follower", "amount": 500}
+    ties = {"metadata": {"channel": "mail"}, "after": after}
+    case = {"summary": "For the trouble."}
+    follower = threads.write(world, "credit_order", arguments, case=case, **ties)
     threads.say(world, "user: Where is my parcel?")
     threads.say(world, "user: Where is my parcel?", "assistant: It was lost at the depot.")
     assert world.approve(follower).waits_for_id == after

@@ -12,7 +12,6 @@ from approvals.compliance.report import controls_report
 from approvals.config.active import active
 from approvals.controls import configuration
 from approvals.lifecycle.asking.requests import answer
-from approvals.lifecycle.asking.staging import stage
 from approvals.lifecycle.deciding import teamwork
 from approvals.lifecycle.deciding.amending import amend
 from approvals.lifecycle.deciding.decisions import ask
@@ -21,10 +20,10 @@ from approvals.models import Action
 from approvals.policy.approvable import approvable_by
 from approvals.values.actors import SHELL
 from approvals.values.errors import Refusal
-from approvals.values.ties import Ties
 from tests.approvals.audit.integrity import integrity_problem
 from tests.approvals.batches.sending import actions_of, approved, checked, form_of, refund_item
 from tests.approvals.lifecycle.editing import TOOLS, credit, edited, parcel, shop  # noqa: F401
+from tests.console.review import threads
 
 pytestmark = pytest.mark.usefixtures("shop")
 
@@ -160,14 +159,10 @@ def test_an_edit_sheds_no_duplicate_warning_on_either_side(world, ask_for, chang
 
 def test_it_keeps_its_ties_and_its_open_question(world):
     before = credit(world, 100, "ord_2")
-    original, _ = stage(
-        world.caller,
-        idempotency_key="k",
-        tool="credit_order",
-        arguments={"order_id": "ord_1", "amount": 500},
-        case={"summary": "It came late."},
-        ties=Ties(thread="t-1", metadata={"run": "7"}, after=before.id),
-    )
+    arguments = {"order_id": "ord_1", "amount": 500}
+    ties = {"thread": "t-1", "metadata": {"run": "7"}, "after": before.id}
+    case = {"summary": "It came late."}
+    original = threads.write(world, "credit_order", arguments, case=case, **ties)
     ask(original.id, by=world.analyst2, digest=original.digest, question="How late?")
     new = world.fresh(edited(original, world.analyst, amount=700))
 

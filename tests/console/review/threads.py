@@ -11,14 +11,14 @@ THREAD = "ticket-881"
 _keys = count()
 
 
-def write(world, tool, arguments, *, thread=THREAD, caller=None, after=None):
+def write(world, tool, arguments, *, thread=THREAD, caller=None, case="Why.", **ties):
     return stage(
         caller or world.caller,
         idempotency_key=f"in-thread-{next(_keys)}",
         tool=tool,
         arguments=arguments,
-        case="Why.",
-        ties=Ties(thread=thread, after=after),
+        case=case,
+        ties=Ties(thread=thread, **ties),
     )[0]
 
 
