@@ -1,27 +1,30 @@
 """File locks. The kernel frees them when their holders die, so none is ever stale."""
 
 import fcntl
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-_held: list[tuple[Path, int]] = []
+_files: dict[int, IO[str]] = {}  # by descriptor, so a closed file soon gives up its place
 
 
-@contextmanager
-def locked(path: Path, mode: int = fcntl.LOCK_EX) -> Iterator[IO[str]]:
-    with path.open("a+") as file:
+def locked(path: Path, mode: int = fcntl.LOCK_EX) -> IO[str]:
+    """The file, locked until it is closed. Use it in `with`.
+
+    A signal's exception can cut short a context manager written in Python, but not a file's own.
+    The lock would stay held while the process cleans up, and it would wait for itself.
+    """
+    file = path.open("a+")
+    try:
         fcntl.flock(file, mode)
-        _held.append(entry := (path, file.fileno()))
-        try:
-            yield file
-        finally:
-            _held.remove(entry)
+        _files[file.fileno()] = file
+    except BaseException:
+        file.close()
+        raise
+    return file
 
 
 def held_descriptors() -> dict[Path, int]:
-    return dict(_held)
+    return {Path(file.name): descriptor for descriptor, file in _files.items() if not file.closed}
 
 
 def is_held(path: Path) -> bool:

@@ -39,11 +39,13 @@ class Supervisor:
     def __init__(self, servers: Sequence[Server] = ()) -> None:
         self.servers = servers
         self.children: dict[str, Child] = {}
+        self._polling = False
+        self._told_to_stop = False
 
     def __enter__(self) -> Self:
         for number in STOP_SIGNALS:
             if (number, signal.getsignal(number)) != (signal.SIGHUP, signal.SIG_IGN):  # nohup
-                signal.signal(number, lambda number, frame: sys.exit(0))
+                signal.signal(number, self._on_stop_signal)
         # Its input closes when we are gone, even by SIGKILL. It then stops its process group,
         # which the children join.
         self._guard = subprocess.Popen(
@@ -85,9 +87,8 @@ class Supervisor:
     def wait_until(self, ready: Callable[[], bool]) -> None:
         """Wait out the start. A child that dies this early would die again, so that is an error."""
         while not ready():
-            for name, child in self.children.items():
-                if child.process.poll() is not None:
-                    raise StackError(f"The {name} did not start. Its last words are above.")
+            for name in self._ended():
+                raise StackError(f"The {name} did not start. Its last words are above.")
             time.sleep(0.1)
 
     def keep_running(self) -> NoReturn:
@@ -96,11 +97,26 @@ class Supervisor:
             for server in self.servers:
                 if server.revive():
                     logger.error("The %s server had stopped, and was started again", server.name)
-            for name, child in self.children.items():
-                status = child.process.poll()
-                if status is not None and time.monotonic() > child.started + RESTART_SECONDS:
+            for name, status in self._ended().items():
+                child = self.children[name]
+                if time.monotonic() > child.started + RESTART_SECONDS:
                     logger.error("The %s stopped with status %s. Starting it again", name, status)
                     self.start(name, child.command, child.environment, child.descriptors)
+
+    def _ended(self) -> dict[str, int]:
+        """The exit status of each child that has ended."""
+        # A stop is put off meanwhile: an exception can leave `poll` with a lock that `wait` needs.
+        self._polling = True
+        statuses = {name: child.process.poll() for name, child in self.children.items()}
+        self._polling = False
+        if self._told_to_stop:
+            sys.exit(0)
+        return {name: status for name, status in statuses.items() if status is not None}
+
+    def _on_stop_signal(self, number: int, frame: object) -> None:
+        self._told_to_stop = True
+        if not self._polling:
+            sys.exit(0)
 
 
 def start_workers(supervisor: Supervisor, *options: str) -> None:

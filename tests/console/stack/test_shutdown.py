@@ -1,9 +1,12 @@
+import subprocess
+import sys
 import time
 
 import httpx
 from django.db import connection
 
 from tests.harness.commands import eventually
+from tests.harness.isolation import CHECKOUT
 
 
 def terminate_during(provider, step, running):
@@ -56,3 +59,10 @@ def test_workers_carry_on_after_postgresql_and_redis_restart(
     eventually(lambda: world.fresh(second).done)
     assert len(world.office.refunds) == 2
     assert all(running.process.poll() is None for running in worker.running.values())
+
+
+def test_the_supervisor_stops_wherever_the_signal_finds_it(new_install):
+    program = [sys.executable, "-m", "tests.console.stack.signal_everywhere"]
+    result = subprocess.run(program, env=new_install, cwd=CHECKOUT, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    assert int(result.stdout) > 20  # places tried
