@@ -13,7 +13,7 @@ from approvals.audit.serials import next_serial
 from approvals.audit.stamps import stamp
 from approvals.audit.wording import money_in
 from approvals.models import Action, Event
-from approvals.models.statements import stored
+from approvals.models.statements import mark_stored
 from approvals.models.trips import queue
 from approvals.tools.catalogue import BUILT_IN
 from approvals.tools.definition import Tool
@@ -104,13 +104,14 @@ def record(
         "personal_digest": personal_digest(salt, private) if private else None,
     }
     canonical = rfc8785.dumps(permanent).decode()
-    event = stored(Event, {"id": serial, "canonical": canonical, "at": at, "type": type, **labels})
+    event = Event(id=serial, canonical=canonical, at=at, type=type, **labels)
     queue(
         _INSERT,
         *(canonical, at, type, *labels.values()),
         *(salt, private.decode(), stamp(serial, canonical), serial),
         json.dumps(worth_storing(links, labels["target"])),
     )
+    mark_stored(event)
     event.personal_detail = personal
     return event
 

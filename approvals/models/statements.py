@@ -1,12 +1,11 @@
 """Plain SQL for the way of a write, where building a query costs more than answering it."""
 
 import json
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import cache, cached_property
 from typing import Any, Generic, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, models
-from django.db.models.base import ModelState
 
 from approvals.models.pipeline import Rows
 from approvals.models.trips import queue, read_once, send_queued
@@ -111,7 +110,7 @@ def _reader(
         values = row[own]
         if values[key] is None:
             return None
-        made = stored(model, zip(names, values, strict=True))
+        made = model.from_db(DEFAULT_DB_ALIAS, names, values)
         for name, read_other in others:
             if (other := read_other(row)) is not None:
                 setattr(made, name, other)
@@ -124,7 +123,7 @@ def insert(row: models.Model) -> None:
     """In `few_trips`, an id that the database gives is set once the queue has been sent."""
     sql, fields = _insertion(type(row))
     queue(sql, *_values(row, fields), then=lambda rows: setattr(row, "pk", rows[0][0]))
-    _mark_stored(row)
+    mark_stored(row)
 
 
 def change(row: models.Model, **changes: Any) -> None:
@@ -164,13 +163,6 @@ def _values(row: models.Model, fields: list[Any]) -> list[Any]:
     return values
 
 
-def stored(model: type[Model], values: Mapping[str, Any] | Iterable[tuple[str, Any]]) -> Model:
-    """As unpickling makes one. `from_db` sets each of up to 70 fields through its descriptor."""
-    made = model.__new__(model)
-    vars(made).update(values, _state=ModelState())
-    _mark_stored(made)
-    return made
-
-
-def _mark_stored(row: models.Model) -> None:
+def mark_stored(row: models.Model) -> None:
+    """As `save` does. Despite the underscore, Django documents these two attributes."""
     row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
