@@ -50,7 +50,7 @@ def measure(install):
             path = path.format(waiting=waiting.id)
             long, short = in_turns(20, *(_page(client, port, path) for port in ports))
             yield Ratio(f"{name} {against}", long, short, "ms", at_most=1.5)
-        long, short = in_turns(3, *(_staging(install, port) for port in ports))
+        long, short = in_turns(20, *(_staging(install, port) for port in ports))
         yield Ratio(f"Staging {against}", long, short, "ms", at_most=1.5)
 
 
@@ -73,4 +73,4 @@ def _page(client, port, path):
 
 
 def _staging(install, port):
-    return lambda: 1000 / posts_per_second(install, port, connections=1, seconds=2)
+    return lambda: 1000 / posts_per_second(install, port, connections=1, seconds=1)
